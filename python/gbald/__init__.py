@@ -1,0 +1,35 @@
+"""Choose which rows of a large unlabelled pool to pay to label.
+
+>>> import numpy as np, gbald
+>>> X = np.random.default_rng(0).normal(size=(500, 8))
+>>> len(gbald.select(X, 10))
+10
+"""
+
+from gbald import strategies
+from gbald._select import select
+from gbald._selection import Selection
+from gbald.kernels.batch_bald import batch_bald
+from gbald.kernels.boundary import boundary_points
+from gbald.kernels.coreset import ellipsoid_coreset
+from gbald.kernels.maxmin import k_centers
+from gbald.kernels.neighbors import Neighbors, knn, tour_scores
+from gbald.kernels.uncertainty import bald_scores
+from gbald.strategies._registry import strategy_names
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Neighbors",
+    "Selection",
+    "bald_scores",
+    "batch_bald",
+    "boundary_points",
+    "ellipsoid_coreset",
+    "k_centers",
+    "knn",
+    "select",
+    "strategies",
+    "strategy_names",
+    "tour_scores",
+]

@@ -1,0 +1,199 @@
+"""Checks that turn what users pass into plain arrays and numbers, or say what is wrong."""
+
+import math
+import numbers
+import os
+import sys
+import warnings
+from collections.abc import Collection
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from gbald._typing import Array, Data, Floats, Indices
+
+#: A sparse matrix with more cells than this (1 GB as float32) is refused.
+MAX_DENSIFIED_CELLS = 250_000_000
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+def warn(message: str) -> None:
+    """Issue a ``UserWarning`` that points at the first caller outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def as_array(value: Data, name: str) -> Array:
+    """``value`` as a NumPy array, without a copy where it already has that layout."""
+    if hasattr(value, "detach") and hasattr(value, "cpu"):
+        value = value.detach().cpu()
+        if value.is_sparse:
+            _check_dense_size(value.shape, name)
+            value = value.to_dense()
+        return (value.float() if "bfloat" in str(value.dtype) else value).numpy()
+    if hasattr(value, "toarray"):
+        _check_dense_size(value.shape, name)
+        return np.asarray(value.toarray())
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        row = np.argwhere(np.ma.getmaskarray(value))[0][0]
+        raise ValueError(f"{name} has a masked value in row {row}; fill it or drop the row")
+    if isinstance(value, range | set | frozenset):
+        value = list(value)
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        sizes = [np.size(np.asarray(row, dtype=object)) for row in value]
+        row = next((i for i, size in enumerate(sizes) if size != sizes[0]), 0)
+        raise ValueError(f"{name} is ragged at row {row}; give every row one length") from error
+
+
+def _check_dense_size(shape: tuple[int, ...], name: str) -> None:
+    if math.prod(shape) > MAX_DENSIFIED_CELLS:
+        raise ValueError(
+            f"{name} is a sparse matrix of shape {tuple(shape)}, too large to make dense; "
+            "reduce its columns first, for example with sklearn.decomposition.TruncatedSVD"
+        )
+
+
+def as_floats(value: Data, name: str) -> Floats:
+    """``value`` as an aligned, contiguous float array that holds its numbers exactly."""
+    array = as_array(value, name)
+    if array.ndim == 0:
+        raise TypeError(f"{name} must be an array of numbers, not {type(value).__name__}")
+    dtype: Any = np.float64
+    if array.dtype.kind == "f":
+        dtype = f"f{min(array.itemsize, 8)}"
+    elif array.dtype.kind in "biu":
+        if array.size == 0 or max(int(array.max()), -int(array.min())) <= 2**24:
+            dtype = np.float32
+    elif array.dtype.kind == "O":
+        for position, cell in enumerate(array.flat):
+            if isinstance(cell, str | bytes) or not hasattr(cell, "__float__"):
+                row = position // (array.size // len(array))
+                raise TypeError(
+                    f"{name} must hold numbers, but row {row} holds {cell!r}; "
+                    "encode categories and text, and fill missing cells"
+                )
+    else:
+        raise TypeError(
+            f"{name} must hold real numbers, but its dtype is {array.dtype}; "
+            "encode categories and text first"
+        )
+    return np.require(array, dtype, ["C", "A"])
+
+
+def as_matrix(value: Data, name: str = "X") -> Floats:
+    """``value`` as (rows, columns), with images flattened. Its values are not yet checked."""
+    array = as_floats(value, name)
+    if array.ndim == 1:
+        raise ValueError(
+            f"{name} must be (rows, columns), but its shape is {array.shape}; "
+            f"for a single feature pass {name}.reshape(-1, 1)"
+        )
+    columns = math.prod(array.shape[1:])
+    if columns == 0:
+        raise ValueError(f"{name} has no columns: its shape is {array.shape}")
+    return array.reshape(len(array), columns)
+
+
+def as_count(value: Any, name: str, minimum: int = 0) -> int:
+    """``value`` as an int of at least ``minimum``."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if int(value) < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, not {value}")
+    return int(value)
+
+
+def as_seed(value: Any) -> int:
+    """A non-negative integer of any size, folded into 64 bits."""
+    return as_count(value, "seed") % 2**64
+
+
+def as_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    """``value`` as a finite float in [low, high]."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if not (math.isfinite(number) and low <= number <= high):
+        raise ValueError(f"{name} must be a finite number from {low:g} to {high:g}, not {value}")
+    return number
+
+
+def as_positive(value: Any, name: str) -> float:
+    """``value`` as a finite float above zero."""
+    if as_number(value, name) <= 0:
+        raise ValueError(f"{name} must be above 0, not {value}")
+    return float(value)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def as_rows(value: Data, name: str, size: int) -> Indices:
+    """Row numbers, or a boolean mask over ``size`` rows, as row numbers in the given order."""
+    if value is None:
+        return np.empty(0, np.int64)
+    rows = as_array(value, name)
+    if rows.ndim != 1:
+        raise ValueError(
+            f"{name} must be a list of row numbers or a boolean mask, but its shape is {rows.shape}"
+        )
+    if rows.size == 0:
+        return np.empty(0, np.int64)
+    if rows.dtype.kind == "b":
+        if len(rows) != size:
+            raise ValueError(f"{name} is a mask of {len(rows)} rows, but X has {size}")
+        return np.flatnonzero(rows)
+    if rows.dtype.kind not in "iu":
+        raise TypeError(
+            f"{name} must be integer row numbers or a boolean mask, but its dtype is {rows.dtype}"
+        )
+    outside = (rows < 0) | (rows >= size)
+    if outside.any():
+        raise ValueError(
+            f"{name} names row {rows[outside.argmax()]}, but the rows of X are 0 to {size - 1}"
+        )
+    if len(rows) == size > 2 and rows.max() <= 1:
+        raise ValueError(f"{name} looks like a mask of 0s and 1s; convert it with .astype(bool)")
+    return rows.astype(np.int64)
+
+
+def first_occurrences(rows: Indices) -> Indices:
+    """The ascending positions at which each value first appears."""
+    return np.sort(np.unique(rows, return_index=True)[1])
+
+
+def other_rows(size: int, *taken: Indices) -> Indices:
+    """The ascending rows below ``size`` that are in none of ``taken``."""
+    free = np.ones(size, bool)
+    for rows in taken:
+        free[rows] = False
+    return np.flatnonzero(free)
+
+
+def as_row_values(value: Data, name: str) -> Floats:
+    """One finite, non-negative float64 a row."""
+    values = as_floats(value, name).astype(np.float64, copy=False)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must have one value a row, but its shape is {values.shape}")
+    bad = ~(np.isfinite(values) & (values >= 0))
+    if bad.any():
+        row = bad.argmax()
+        raise ValueError(f"{name} must be finite and not negative, but row {row} is {values[row]}")
+    return values
+
+
+def clamp_picks(n: Any, left: int) -> int:
+    """``n`` as a count, cut to the ``left`` rows that can be picked, with a warning."""
+    count = as_count(n, "n")
+    if count > left:
+        warn(f"n={count}, but only {left} rows are left to pick; returning those")
+    return min(count, left)

@@ -1,0 +1,40 @@
+"""Random draws keyed by seed and row, so that they do not depend on order or chunking."""
+
+import numpy as np
+
+from gbald._selection import largest
+from gbald._typing import Floats, Indices
+
+
+def row_uniforms(seed: int, rows: Indices, purpose: str) -> Floats:
+    """One uniform number in (0, 1) a row. Draws for different purposes are independent."""
+    key = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
+    bits = rows.astype(np.uint64)
+    # SplitMix64, evaluated at each row's position in the stream.
+    bits *= np.uint64(0x9E3779B97F4A7C15)
+    bits += key
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    bits ^= bits >> np.uint64(31)
+    bits >>= np.uint64(12)
+    return (bits + 0.5) * 2.0**-52
+
+
+def sample_rows(seed: int, rows: Indices, size: int, purpose: str) -> Indices:
+    """Up to ``size`` distinct entries of ``rows``, in random order."""
+    return rows[largest(row_uniforms(seed, rows, purpose), size)]
+
+
+def priority_sample(seed: int, rows: Indices, weights: Floats, size: int) -> tuple[Indices, Floats]:
+    """Up to ``size`` of the ascending ``rows``, with weights that keep every sum unbiased.
+
+    Priority sampling keeps the rows with the largest weight / uniform, and raises their weights
+    to the first priority that was left out.
+    """
+    if len(rows) <= size:
+        return rows, weights
+    priorities = weights / row_uniforms(seed, rows, "priority")
+    best = largest(priorities, size + 1)
+    keep = np.sort(best[:-1])
+    return rows[keep], np.maximum(weights[keep], priorities[best[-1]])

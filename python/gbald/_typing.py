@@ -1,0 +1,17 @@
+"""Type names shared by all layers."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.int64]
+
+#: An array, nested list, data frame, tensor or sparse matrix.
+Data: TypeAlias = Any
+
+Metric: TypeAlias = Literal["euclidean", "cosine"]
+Method: TypeAlias = Literal["tree", "brute", "exact", "approximate", "auto"]
+Objective: TypeAlias = Literal["coverage", "farthest"]

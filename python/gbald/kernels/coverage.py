@@ -1,0 +1,98 @@
+"""Greedy weighted coverage, and the radius that suits a label budget."""
+
+from typing import Literal
+
+import numpy as np
+
+from gbald import _core
+from gbald._random import priority_sample, sample_rows
+from gbald._selection import Selection, chain, no_picks, with_info
+from gbald._typing import Floats, Indices
+from gbald.kernels.maxmin import farthest_first
+from gbald.kernels.neighbors import neighbors
+from gbald.kernels.points import Points
+
+#: Coverage is exact up to this many rows, and works on a sample of at least this size beyond.
+SAMPLE_ROWS = 5_000
+#: The sample also holds this many rows for every pick, and one for every earlier label.
+SAMPLE_ROWS_PER_PICK = 6
+
+_RADIUS_QUERIES = 256
+
+
+def budget_radius(points: Points, n_labels: int, seed: int) -> float:
+    """The median distance from a row to its (N / ``n_labels``)-th neighbour, from a sample.
+
+    Balls of this radius around ``n_labels`` well-spread rows hold about the whole pool. If
+    duplicates make it 0, it is the median positive distance, else 1.
+    """
+    n_labels = max(n_labels, 1)
+    size = min(max(32 * n_labels, 512), max(4 * n_labels, 4096))
+    sample = points.take(sample_rows(seed, np.arange(len(points)), size, "radius"))
+    if len(sample) < 2:
+        return 1.0
+    queries = sample.take(np.arange(min(len(sample), _RADIUS_QUERIES)))
+    rank = min(max(len(sample) // n_labels, 1), len(sample) - 1)
+    # Each query finds itself first, so column `rank` holds its rank-th neighbour.
+    radius = np.median(neighbors(sample, rank + 1, queries).distances[:, rank])
+    if radius > 0:
+        return float(radius)
+    distances = queries.distances(sample.take(np.arange(min(len(sample), 4096))))
+    return float(np.median(distances[distances > 0])) if distances.any() else 1.0
+
+
+def cover(
+    points: Points,
+    n: int,
+    centres: Indices,
+    free: Indices,
+    *,
+    radius: float,
+    kernel: Literal["gaussian", "likelihood", "ball"] = "gaussian",
+    weights: Floats | None = None,
+    eta: float = 1.0,
+    exact_rows: int = SAMPLE_ROWS,
+    seed: int = 0,
+) -> Selection:
+    """Greedily maximise Σ_i w_i max(0, k(i, x) − c_i) over x among the ascending ``free`` rows.
+
+    c_i is the largest k(i, ·) over ``centres`` and earlier picks. With d the distance, k is
+    exp(−d²/radius²) for ``"gaussian"``; (1 − p) log p with p = radius / max(d, radius) for
+    ``"likelihood"``, which needs a centre; and d ≤ radius for ``"ball"``. ``weights`` is (N,),
+    1 by default. ``eta`` < 1 adds the geodesic step, which needs a centre too.
+
+    Beyond ``exact_rows`` rows it works on a priority sample. Scores are the gains. Once every
+    gain is 0 it goes on by farthest point, with a score of 0.
+    """
+    if n == 0:
+        return no_picks()
+    weights = np.ones(len(points)) if weights is None else weights
+    size = max(exact_rows, SAMPLE_ROWS_PER_PICK * n + len(centres))
+    wanted = weights > 0
+    wanted[centres] = False
+    rows = np.flatnonzero(wanted)
+    targets, target_weights = priority_sample(seed, rows, weights[rows], size)
+    if np.array_equal(free, rows):
+        offered = targets
+    else:
+        offered, _ = priority_sample(seed, free, np.maximum(weights[free], 1e-300), size)
+    picks, gains, moved = _core.greedy_coverage(
+        points.take(targets).rows,
+        target_weights,
+        points.take(offered).rows,
+        points.take(centres).rows,
+        kernel,
+        radius,
+        n,
+        eta,
+        points.run,
+    )
+    result = Selection(offered[picks], gains)
+    if len(result) < n:
+        left = np.setdiff1d(free, result.indices, assume_unique=True)
+        covered = np.r_[centres, result.indices]
+        rest = farthest_first(points, n - len(result), covered, left, eta=eta, seed=seed)
+        moved += rest.info.get("moved", 0)
+        result = chain(result, Selection(rest.indices, np.zeros(len(rest))))
+    sampled = len(targets) < len(rows) or len(offered) < len(free)
+    return with_info(result, radius=radius, sampled=sampled, rows_used=len(targets), moved=moved)

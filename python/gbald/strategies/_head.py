@@ -1,0 +1,107 @@
+"""The built-in model: logistic regression on the pool's own features."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gbald._random import sample_rows
+from gbald._typing import Array, Floats, Indices
+from gbald.kernels.points import Points
+
+#: Bootstrap heads fitted where a strategy needs draws.
+DRAWS = 10
+#: Inverse strength of the L2 penalty, on features of unit mean square norm.
+PENALTY_C = 30.0
+
+_SCALE_ROWS = 4096
+_FITTING = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Head:
+    """K linear classifiers over the sorted ``classes``."""
+
+    classes: Array  # (C,)
+    origin: Floats  # (D,)
+    weights: Floats  # (K, C, D)
+    biases: Floats  # (K, C)
+
+    def predict(self, points: Points) -> Floats:
+        """(N, K, C) float32 probabilities."""
+        logits = points.project(self.origin, self.weights.reshape(-1, points.columns))
+        logits = np.nan_to_num(logits, copy=False).clip(-1e30, 1e30, out=logits)
+        logits = logits.reshape(len(points), *self.biases.shape)
+        logits += self.biases.astype(np.float32)
+        logits -= logits.max(axis=-1, keepdims=True)
+        np.exp(logits, out=logits)
+        logits /= logits.sum(axis=-1, keepdims=True)
+        return logits
+
+
+def centre_and_scale(points: Points, seed: int) -> tuple[Floats, float]:
+    """The mean row and the root mean square distance to it (1 if that is 0), from a sample."""
+    rows = sample_rows(seed, np.arange(len(points)), _SCALE_ROWS, "scale")
+    values = points.take(rows).values()
+    first = values[0].copy()
+    values -= first
+    # Rounded as an offset from a row, the mean moves exactly with a shift of the data.
+    mantissa, exponent = np.frexp(values.mean(axis=0))
+    offset = np.ldexp(mantissa.astype(np.float32).astype(np.float64), exponent)
+    values -= offset
+    return first + offset, float(np.sqrt(np.square(values).sum(axis=1).mean())) or 1.0
+
+
+def fit_head(points: Points, rows: Indices, labels: Array, seed: int, draws: int = 1) -> Head:
+    """Fit on the labelled ``rows``, which must hold two classes or more.
+
+    With ``draws`` > 1 each head weighs the rows by a Bayesian bootstrap, which keeps every class.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    classes, codes = np.unique(labels, return_inverse=True)
+    if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+        raise ValueError(
+            "labels must be classes (integers or strings) to fit a model, but they hold "
+            "fractions; for regression, leave them out or pass uncertainty="
+        )
+    origin, scale = centre_and_scale(points, seed)
+    features = (points.take(rows).values() - origin) / scale
+    rng = np.random.default_rng(seed)
+    model = LogisticRegression(C=PENALTY_C, max_iter=200, warm_start=True)
+    weights = np.zeros((draws, len(classes), points.columns))
+    biases = np.zeros((draws, len(classes)))
+    with quiet_fit():
+        for draw in range(draws):
+            model.fit(features, codes, rng.exponential(size=len(rows)) if draws > 1 else None)
+            fitted = slice(len(classes) - len(model.coef_), None)  # Two classes give one row.
+            weights[draw, fitted], biases[draw, fitted] = model.coef_ / scale, model.intercept_
+    return Head(classes, origin, weights, biases)
+
+
+@contextmanager
+def quiet_fit() -> Iterator[None]:
+    """Fit scikit-learn models on one thread, without their warnings about small training sets.
+
+    One thread makes the result independent of the core count, and is faster at this size.
+    """
+    from sklearn.exceptions import ConvergenceWarning
+
+    with _FITTING, _thread_pools().limit(limits=1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,49 @@
+"""MaxHerding (Bae, Noh and Sutherland, arXiv 2407.12212)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gbald._checks import as_positive
+from gbald._selection import Selection
+from gbald.kernels.coverage import cover
+from gbald.strategies._base import Needs
+from gbald.strategies._head import centre_and_scale
+from gbald.strategies._pool import Pool
+
+#: Up to this many rows the picks are exact.
+EXACT_ROWS = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaxHerding:
+    """``"max_herding"``: greedy coverage of the pool by the kernel exp(−d²/bandwidth²).
+
+    It is exact, in quadratic time and linear memory, up to 20,000 rows, and samples that many
+    beyond. Scores are coverage gains.
+
+    Attributes:
+        bandwidth: In the units of ``X``. The default is the published 1 on normalised features:
+            1 under the cosine metric, else the root mean square distance to the mean row.
+    """
+
+    needs: ClassVar[Needs] = "nothing"
+    bandwidth: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.bandwidth is not None:
+            as_positive(self.bandwidth, "bandwidth")
+
+    def select(self, pool: Pool, n: int) -> Selection:
+        points, seed = pool._points, pool.seed
+        radius = self.bandwidth
+        if radius is None:
+            radius = 1.0 if pool.metric == "cosine" else centre_and_scale(points, seed)[1]
+        return cover(
+            points,
+            n,
+            pool.covered,
+            pool.candidates,
+            radius=radius,
+            exact_rows=EXACT_ROWS,
+            seed=seed,
+        )

@@ -1,0 +1,24 @@
+"""Random sampling: the baseline, and the cold start of methods that need a model."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gbald._random import row_uniforms
+from gbald._selection import Selection, top, with_info
+from gbald.strategies._base import Needs
+from gbald.strategies._pool import Pool
+
+
+@dataclass(frozen=True)
+class Random:
+    """``"random"``: uniform picks without replacement, scored by the random key that chose them."""
+
+    needs: ClassVar[Needs] = "nothing"
+
+    def select(self, pool: Pool, n: int) -> Selection:
+        return top(pool.candidates, row_uniforms(pool.seed, pool.candidates, "random"), n)
+
+
+def cold_start(pool: Pool, n: int) -> Selection:
+    """Random picks, marked as made for want of a model."""
+    return with_info(Random().select(pool, n), cold_start=True)

@@ -1,0 +1,55 @@
+"""The one table of strategy names."""
+
+import difflib
+from collections.abc import Callable
+
+from gbald.strategies._auto import Auto
+from gbald.strategies._base import Strategy
+from gbald.strategies._batch_bald import BatchBALD
+from gbald.strategies._gal import GAL
+from gbald.strategies._gbald import GBALD
+from gbald.strategies._k_centers import KCenters
+from gbald.strategies._max_herding import MaxHerding
+from gbald.strategies._random import Random
+from gbald.strategies._uncertainty import BALD, Entropy, Margin, VariationRatio
+
+REGISTRY: dict[str, Callable[..., Strategy]] = {
+    "auto": Auto,
+    "gbald": GBALD,
+    "gal": GAL,
+    "bald": BALD,
+    "batch_bald": BatchBALD,
+    "entropy": Entropy,
+    "variation_ratio": VariationRatio,
+    "margin": Margin,
+    "k_centers": KCenters,
+    "max_herding": MaxHerding,
+    "random": Random,
+}
+
+
+def strategy_names() -> list[str]:
+    """Every name that ``strategy=`` accepts.
+
+    Example:
+        >>> "gbald" in strategy_names()
+        True
+    """
+    return list(REGISTRY)
+
+
+def resolve(strategy: str | Strategy) -> Strategy:
+    """The strategy of that name at its default settings, or the object itself."""
+    if isinstance(strategy, str):
+        if strategy in REGISTRY:
+            return REGISTRY[strategy]()
+        close = difflib.get_close_matches(strategy.lower(), REGISTRY, 1)
+        hint = f"did you mean {close[0]!r}? " if close else ""
+        raise ValueError(f"unknown strategy {strategy!r}; {hint}choose from {', '.join(REGISTRY)}")
+    if isinstance(strategy, type):
+        raise TypeError(f"strategy must be an object, not a class: pass {strategy.__name__}()")
+    if not isinstance(strategy, Strategy):
+        raise TypeError(
+            f"strategy must be a name or an object with select(pool, n), not {strategy!r}"
+        )
+    return strategy

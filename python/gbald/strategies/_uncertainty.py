@@ -1,0 +1,51 @@
+"""Strategies that take the most uncertain rows.
+
+With no predictions and under two labelled classes they pick at random, and set
+``info["cold_start"]``.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gbald._selection import Selection, top
+from gbald.kernels.uncertainty import Measure
+from gbald.strategies._base import Needs
+from gbald.strategies._pool import Pool
+from gbald.strategies._predictions import can_predict, scores
+from gbald.strategies._random import cold_start
+
+
+@dataclass(frozen=True)
+class _MostUncertain:
+    needs: ClassVar[Needs] = "predictions"
+    _measure: ClassVar[Measure]
+
+    def select(self, pool: Pool, n: int) -> Selection:
+        if not can_predict(pool):
+            return cold_start(pool, n)
+        return top(pool.candidates, scores(pool, self._measure, pool.candidates), n)
+
+
+class BALD(_MostUncertain):
+    """``"bald"``: the rows on which the draws disagree most (Houlsby et al.; GBALD Eq. 1)."""
+
+    needs = "draws"
+    _measure = "bald"
+
+
+class Entropy(_MostUncertain):
+    """``"entropy"``: the highest entropy of the mean prediction (GBALD Eq. 16)."""
+
+    _measure = "entropy"
+
+
+class VariationRatio(_MostUncertain):
+    """``"variation_ratio"``: the highest 1 − largest mean probability (GBALD Eq. 15)."""
+
+    _measure = "variation_ratio"
+
+
+class Margin(_MostUncertain):
+    """``"margin"``: the smallest gap between the two largest probabilities; scores are 1 − gap."""
+
+    _measure = "margin"
