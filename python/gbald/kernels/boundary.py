@@ -1,20 +1,16 @@
 """Cluster-boundary detection (GAL: Cao, doi 10.1016/j.eswa.2019.112907)."""
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
 
-from gbald._checks import as_number, as_seed, check_choice
+from gbald._checks import as_count, as_number, as_seed, check_choice
 from gbald._selection import Selection
-from gbald._typing import Data, Floats, Method, Metric
-from gbald.kernels.neighbors import tour
-from gbald.kernels.points import Points, as_points
+from gbald._typing import Data, Method, Metric
+from gbald.kernels.detectors import DETECTORS
+from gbald.kernels.points import as_points
 from gbald.kernels.runtime import runtime
-
-#: Each detector scores (points, k, method, seed): low for core rows, highest for noise.
-DETECTORS: dict[str, Callable[[Points, int, Method, int], Floats]] = {"gal": tour}
 
 
 def boundary_points(
@@ -35,16 +31,29 @@ def boundary_points(
     Rows are sorted by ascending score. Those of rank up to ⌈N·inner⌉ are core, those above
     ⌈N·outer⌉ are noise, and those between are the boundary.
 
+    The detectors other than GAL's own are its baselines, and hold N × k neighbours in memory:
+
+    - ``"border"`` scores minus the number of rows that have this one among their k nearest.
+    - ``"brim"`` splits the neighbours within ε into the P on the side of the densest one and the
+      Q others, and scores (P / max(Q, 1)) |P − Q|. ε is the median distance to the k-th
+      neighbour, and at most 4k count. It was not checked against the original paper.
+    - ``"spinver"`` scores how far the offsets to the neighbours fail to cancel, axis by axis.
+    - ``"berge"`` counts the fuzzy c-means runs, of 20, in which a row is far from its centre for
+      its membership.
+
+    The last two are reconstructions from outlines, not checked against the original papers. The
+    last three take the sparsest rows as the noise, and rank the others by score.
+
     Args:
         X: (N, D) rows.
         k: Neighbours a row.
         inner, outer: Shares of the pool, with 0 ≤ inner ≤ outer ≤ 1.
-        detector: ``"gal"``, which scores by ``tour_scores``.
+        detector: ``"gal"``, which scores by ``tour_scores``, or one of the baselines above.
         method, metric, seed, n_threads, progress: As in ``tour_scores``.
 
     Returns:
-        The boundary rows by ascending score. ``info["core"]`` and ``info["noise"]`` hold the
-        other rows, in the same order.
+        The boundary rows by ascending score. ``info["core"]`` holds the rows below them, and
+        ``info["noise"]`` the rest, ending with the most isolated.
 
     Example:
         >>> line = [[float(i)] for i in range(10)]
@@ -54,10 +63,14 @@ def boundary_points(
     check_shares(inner, outer)
     check_choice(detector, "detector", DETECTORS)
     with runtime(n_threads, progress, "Boundary") as run:
-        scores = DETECTORS[detector](as_points(X, metric, run), k, method, as_seed(seed))
-    order = np.argsort(scores, kind="stable")
-    order.flags.writeable = False
+        points = as_points(X, metric, run)
+        scores, noise = DETECTORS[detector](points, as_count(k, "k", 1), method, as_seed(seed))
+    order = np.argsort(noise, kind="stable")
     low, high = rank_at(inner, len(order)), rank_at(outer, len(order))
+    if noise is not scores:
+        kept = np.sort(order[:high])
+        order[:high] = kept[np.argsort(scores[kept], kind="stable")]
+    order.flags.writeable = False
     rows = order[low:high]
     return Selection(rows, scores[rows], {"core": order[:low], "noise": order[high:]})
 

@@ -7,28 +7,52 @@
 """
 
 from gbald.strategies._auto import Auto
+from gbald.strategies._badge import BADGE
 from gbald.strategies._base import Strategy
 from gbald.strategies._batch_bald import BatchBALD
+from gbald.strategies._frank_wolfe import FrankWolfe
 from gbald.strategies._gal import GAL
 from gbald.strategies._gbald import GBALD
+from gbald.strategies._hierarchical import Hierarchical
 from gbald.strategies._k_centers import KCenters
+from gbald.strategies._k_medoids import KMedoids
+from gbald.strategies._lcmd import LCMD
 from gbald.strategies._max_herding import MaxHerding
 from gbald.strategies._pool import Pool
+from gbald.strategies._power_bald import PowerBALD
+from gbald.strategies._prob_cover import ProbCover
 from gbald.strategies._random import Random
+from gbald.strategies._reactive import Reactive
+from gbald.strategies._svm_margin import SVMMargin
+from gbald.strategies._ted import TED
+from gbald.strategies._typiclust import TypiClust
+from gbald.strategies._uherding import UHerding
 from gbald.strategies._uncertainty import BALD, Entropy, Margin, VariationRatio
 
 __all__ = [
+    "BADGE",
     "BALD",
     "GAL",
     "GBALD",
+    "LCMD",
+    "TED",
     "Auto",
     "BatchBALD",
     "Entropy",
+    "FrankWolfe",
+    "Hierarchical",
     "KCenters",
+    "KMedoids",
     "Margin",
     "MaxHerding",
     "Pool",
+    "PowerBALD",
+    "ProbCover",
     "Random",
+    "Reactive",
+    "SVMMargin",
     "Strategy",
+    "TypiClust",
+    "UHerding",
     "VariationRatio",
 ]

@@ -59,23 +59,34 @@ def centre_and_scale(points: Points, seed: int) -> tuple[Floats, float]:
     return first + offset, float(np.sqrt(np.square(values).sum(axis=1).mean())) or 1.0
 
 
-def fit_head(points: Points, rows: Indices, labels: Array, seed: int, draws: int = 1) -> Head:
-    """Fit on the labelled ``rows``, which must hold two classes or more.
-
-    With ``draws`` > 1 each head weighs the rows by a Bayesian bootstrap, which keeps every class.
-    """
-    from sklearn.linear_model import LogisticRegression
-
+def class_codes(labels: Array) -> tuple[Array, Indices]:
+    """The sorted classes, and each label's place among them."""
     classes, codes = np.unique(labels, return_inverse=True)
     if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
         raise ValueError(
             "labels must be classes (integers or strings) to fit a model, but they hold "
             "fractions; for regression, leave them out or pass uncertainty="
         )
+    return classes, codes
+
+
+def new_model() -> Any:
+    """The unfitted classifier. Fitted again, it starts from its last weights."""
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(C=PENALTY_C, max_iter=200, warm_start=True)
+
+
+def fit_head(points: Points, rows: Indices, labels: Array, seed: int, draws: int = 1) -> Head:
+    """Fit on the labelled ``rows``, which must hold two classes or more.
+
+    With ``draws`` > 1 each head weighs the rows by a Bayesian bootstrap, which keeps every class.
+    """
+    classes, codes = class_codes(labels)
     origin, scale = centre_and_scale(points, seed)
     features = (points.take(rows).values() - origin) / scale
     rng = np.random.default_rng(seed)
-    model = LogisticRegression(C=PENALTY_C, max_iter=200, warm_start=True)
+    model = new_model()
     weights = np.zeros((draws, len(classes), points.columns))
     biases = np.zeros((draws, len(classes)))
     with quiet_fit():
@@ -88,20 +99,25 @@ def fit_head(points: Points, rows: Indices, labels: Array, seed: int, draws: int
 
 @contextmanager
 def quiet_fit() -> Iterator[None]:
-    """Fit scikit-learn models on one thread, without their warnings about small training sets.
-
-    One thread makes the result independent of the core count, and is faster at this size.
-    """
+    """Fit scikit-learn models on one thread, without their warnings about small training sets."""
     from sklearn.exceptions import ConvergenceWarning
 
-    with _FITTING, _thread_pools().limit(limits=1), warnings.catch_warnings():
+    with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         yield
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Run BLAS on one thread, so that results do not depend on the core count."""
+    with _FITTING, _thread_pools().limit(limits=1):
+        yield
+
+
 @functools.cache
 def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (the controller sees only libraries that are loaded)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -34,16 +34,17 @@ class MaxHerding:
             as_positive(self.bandwidth, "bandwidth")
 
     def select(self, pool: Pool, n: int) -> Selection:
-        points, seed = pool._points, pool.seed
-        radius = self.bandwidth
-        if radius is None:
-            radius = 1.0 if pool.metric == "cosine" else centre_and_scale(points, seed)[1]
         return cover(
-            points,
+            pool._points,
             n,
             pool.covered,
             pool.candidates,
-            radius=radius,
+            radius=self.bandwidth or unit_bandwidth(pool),
             exact_rows=EXACT_ROWS,
-            seed=seed,
+            seed=pool.seed,
         )
+
+
+def unit_bandwidth(pool: Pool) -> float:
+    """The distance that would be 1 on normalised features."""
+    return 1.0 if pool.metric == "cosine" else centre_and_scale(pool._points, pool.seed)[1]

@@ -4,13 +4,25 @@ import difflib
 from collections.abc import Callable
 
 from gbald.strategies._auto import Auto
+from gbald.strategies._badge import BADGE
 from gbald.strategies._base import Strategy
 from gbald.strategies._batch_bald import BatchBALD
+from gbald.strategies._frank_wolfe import FrankWolfe
 from gbald.strategies._gal import GAL
 from gbald.strategies._gbald import GBALD
+from gbald.strategies._hierarchical import Hierarchical
 from gbald.strategies._k_centers import KCenters
+from gbald.strategies._k_medoids import KMedoids
+from gbald.strategies._lcmd import LCMD
 from gbald.strategies._max_herding import MaxHerding
+from gbald.strategies._power_bald import PowerBALD
+from gbald.strategies._prob_cover import ProbCover
 from gbald.strategies._random import Random
+from gbald.strategies._reactive import Reactive
+from gbald.strategies._svm_margin import SVMMargin
+from gbald.strategies._ted import TED
+from gbald.strategies._typiclust import TypiClust
+from gbald.strategies._uherding import UHerding
 from gbald.strategies._uncertainty import BALD, Entropy, Margin, VariationRatio
 
 REGISTRY: dict[str, Callable[..., Strategy]] = {
@@ -24,6 +36,18 @@ REGISTRY: dict[str, Callable[..., Strategy]] = {
     "margin": Margin,
     "k_centers": KCenters,
     "max_herding": MaxHerding,
+    "power_bald": PowerBALD,
+    "badge": BADGE,
+    "uherding": UHerding,
+    "prob_cover": ProbCover,
+    "typiclust": TypiClust,
+    "lcmd": LCMD,
+    "k_medoids": KMedoids,
+    "frank_wolfe": FrankWolfe,
+    "svm_margin": SVMMargin,
+    "ted": TED,
+    "hierarchical": Hierarchical,
+    "reactive": Reactive,
     "random": Random,
 }
 

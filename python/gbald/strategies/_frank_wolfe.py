@@ -1,0 +1,77 @@
+"""Bayesian core-sets by Frank-Wolfe (Pinsler et al., arXiv 1908.02144; GBALD Eq. 3)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from gbald._selection import Selection, chain, top, with_info
+from gbald._typing import Floats, Indices
+from gbald.kernels.uncertainty import uncertainty
+from gbald.strategies._base import Needs
+from gbald.strategies._pool import Pool
+from gbald.strategies._predictions import can_predict, draws
+from gbald.strategies._random import cold_start
+
+_BLOCK_CELLS = 1 << 20
+#: Probabilities are raised to this, so that a draw that rules a class out stays finite.
+_FLOOR = 1e-12
+#: Lengths below this share of their scale are rounding.
+_NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True)
+class FrankWolfe:
+    """``"frank_wolfe"``: a few weighted rows whose expected log-likelihood matches the pool's.
+
+    Row n is the vector L_n[k] = −KL(mean prediction ‖ draw k) / √K, and Frank-Wolfe steps
+    approximate Σ_n L_n. Steps can repeat a row, so it stops at n distinct rows, 10n steps or a
+    negligible residual, and tops up by BALD; ``info["topped_up"]`` counts those. Scores are each
+    row's alignment with the residual when it entered, or its BALD. The cold start is random.
+    """
+
+    needs: ClassVar[Needs] = "draws"
+
+    def select(self, pool: Pool, n: int) -> Selection:
+        if not can_predict(pool):
+            return cold_start(pool, n)
+        probs, places = draws(pool)
+        found = _frank_wolfe(_likelihoods(probs, places), n)
+        missing = n - len(found)
+        if missing:
+            rest = np.delete(np.arange(len(places)), found.indices)
+            bald = uncertainty(probs, "bald", pool._points.run)
+            found = chain(found, top(rest, bald[places[rest]], missing))
+        return with_info(Selection(pool.candidates[found.indices], found.scores), topped_up=missing)
+
+
+def _likelihoods(probs: Floats, places: Indices) -> Floats:
+    """The (len(places), K) vectors L_n."""
+    vectors = np.empty((len(places), probs.shape[1]))
+    step = max(_BLOCK_CELLS // probs[0].size, 1)
+    for start in range(0, len(places), step):
+        block = np.maximum(probs[places[start : start + step]], _FLOOR, dtype=np.float64)
+        mean = block.mean(axis=1, keepdims=True)
+        vectors[start : start + step] = (mean * np.log(block / mean)).sum(axis=2)
+    return vectors / np.sqrt(probs.shape[1])
+
+
+def _frank_wolfe(vectors: Floats, n: int) -> Selection:
+    norms = np.linalg.norm(vectors, axis=1)
+    rows = np.flatnonzero(norms > _NEGLIGIBLE)
+    directions = vectors[rows] / norms[rows, None]
+    total, reach = vectors[rows].sum(axis=0), norms[rows].sum()
+    approximation = np.zeros_like(total)
+    entered: dict[int, float] = {}
+    for _ in range(10 * n):
+        residual = total - approximation
+        if len(entered) == n or np.linalg.norm(residual) <= _NEGLIGIBLE * reach:
+            break
+        alignments = np.einsum("nk,k->n", directions, residual)
+        best = int(alignments.argmax())
+        step = reach * directions[best] - approximation
+        if step @ residual <= 0:
+            break
+        approximation += min(step @ residual / (step @ step), 1.0) * step
+        entered.setdefault(int(rows[best]), float(alignments[best]))
+    return Selection(np.fromiter(entered, np.int64), np.fromiter(entered.values(), np.float64))
