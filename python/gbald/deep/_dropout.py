@@ -27,7 +27,7 @@ from gbald.deep._state import Device, device_of, evaluating, seeded
 
 # Rows are mapped in chunks whose largest dropout output, over all draws, is about this size:
 # on a CPU it then stays in cache, and on an accelerator it fills the device.
-_CPU_CHUNK_BYTES = 16 << 20
+_CPU_CHUNK_BYTES = 8 << 20
 _ACCELERATOR_CHUNK_BYTES = 256 << 20
 
 

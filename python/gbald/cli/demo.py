@@ -1,0 +1,33 @@
+"""``gbald demo``: what choosing rows well is worth, on data that needs no download."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gbald.cli._console import say
+from gbald.cli._tables import print_table
+
+
+def command(
+    plot: Annotated[Path, typer.Option(help="Where to write the plot.")] = Path("gbald-demo.png"),
+    seeds: Annotated[int, typer.Option(min=1, help="How many splits to average over.")] = 5,
+) -> None:
+    """Compare strategies on scikit-learn's handwritten digits.
+
+    Starting with no labels, `auto`, `gbald`, `gal` and `random` each pick 100 rows, 10 at a time,
+    and a logistic regression trained on them is scored on held-out rows.
+    """
+    from gbald._files import replacing
+    from gbald.experiments import plot_curves
+    from gbald.experiments._demo import demo_curves, demo_table
+
+    with replacing(plot) as temporary:
+        curves = demo_curves(seeds)
+        print_table(demo_table(curves))
+        ax = plot_curves(curve for repeats in curves.values() for curve in repeats)
+        ax.set_title("Handwritten digits, logistic regression")
+        ax.figure.savefig(temporary, format=plot.suffix[1:] or "png")  # type: ignore[union-attr]
+    say(f"The plot is {plot}")

@@ -1,0 +1,121 @@
+"""``gbald experiment``: rerun an experiment of the two papers."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gbald.cli._console import say
+from gbald.cli._tables import print_table
+
+
+def command(
+    name: Annotated[str, typer.Argument(help="The experiment, or `all`.", show_default=False)],
+    data: Annotated[
+        Path | None,
+        typer.Option(help="The folder of data sets.", show_default="$GBALD_DATA or ~/.cache/gbald"),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", help="The results folder.", show_default="results/SCALE"),
+    ] = None,
+    scale: Annotated[
+        str, typer.Option(help="`paper` (days on a CPU), `small` (minutes) or `tiny` (a check).")
+    ] = "paper",
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Change a setting; lists take commas."),
+    ] = None,
+    strategy: Annotated[
+        list[str] | None,
+        typer.Option(help="Add an arm: a strategy's name, or `module:object` for your own."),
+    ] = None,
+    skip: Annotated[list[str] | None, typer.Option(help="Leave this arm for a later call.")] = None,
+    device: Annotated[str, typer.Option(help="Where networks train, such as `cuda`.")] = "cpu",
+    jobs: Annotated[int, typer.Option("--jobs", "-j", help="Runs at once.")] = 1,
+    download: Annotated[
+        bool, typer.Option("--download", help="Fetch MNIST, SVHN and CIFAR-10 if missing.")
+    ] = False,
+    show_settings: Annotated[
+        bool, typer.Option("--show-settings", help="List the settings and run nothing.")
+    ] = False,
+    report_only: Annotated[
+        bool, typer.Option("--report-only", help="Report on the saved results and run nothing.")
+    ] = False,
+) -> None:
+    """Rerun an experiment of the GBALD or GAL paper.
+
+    Results are saved after every round: repeat the command to resume. It prints the tables, and
+    writes NAME.html and NAME.csv to the results folder.
+
+    GBALD, which needs torch:
+
+    - `one-class`: a start from one class (5.1)
+    - `shortlist`: shortlist sizes (5.2)
+    - `baselines`: the baselines on MNIST, SVHN and CIFAR-10 (Tables 1 and 2)
+    - `batchbald`: against BatchBALD (Table 3)
+    - `repeated`: repeated samples (Table 4)
+    - `noisy`: noisy labels (Table 5)
+    - `coreset-size`: the size of the core-set (Table 6)
+    - `acceleration`: acceleration curves (Figs. 9 to 11)
+    - `penalty`: the penalty matrix (Fig. 12)
+    - `ablation`: objective, eta, R0 and ranking direction
+
+    GAL:
+
+    - `boundary`: precision, recall and F1 of boundary detection (Table 2)
+    - `shapes`: an SVM on clusters in the plane (Table 3)
+    - `letter`: an SVM on letters (Fig. 7)
+    - `timing`: time against rows, columns and classes (Fig. 8)
+    """
+    from gbald.experiments import experiment_names, load_results, run_experiment, write_report
+    from gbald.experiments._page import Table
+    from gbald.experiments._papers import declare, results_folder
+    from gbald.experiments._report import blocks_of, settings_table, status
+
+    options: dict[str, Any] = {
+        "scale": scale,
+        "settings": dict(map(_assignment, changes or ())),
+        "strategies": dict(map(_arm, strategy or ())),
+        "device": device,
+        "download": download,
+    }
+    folder = results_folder(out, scale)
+    for each in experiment_names() if name == "all" else [name]:
+        if show_settings:
+            study = declare(each, data, **options)
+            print_table(settings_table(f"{each}: {len(study.runs)} runs", study.settings))
+            continue
+        if report_only:
+            write_report(folder, each)
+        else:
+            run_experiment(each, data, folder, skip=skip or (), jobs=jobs, **options)
+        results = load_results(folder, each)
+        for block in blocks_of(results):
+            if isinstance(block, Table):
+                print_table(block)
+        say(f"{status(results)} The report is {folder / each}.html")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes NAME=VALUE, not {text!r}; --show-settings lists the names")
+    return name.strip(), value.strip()
+
+
+def _arm(text: str) -> tuple[str, Any]:
+    module, colon, name = text.partition(":")
+    if not colon:
+        return text, text
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    found = getattr(importlib.import_module(module), name, None)
+    if found is None:
+        raise ValueError(f"--strategy {text}: the module {module} has no {name!r}")
+    return name, found() if isinstance(found, type) else found

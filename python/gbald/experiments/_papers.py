@@ -1,0 +1,109 @@
+"""The papers' experiments by name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from gbald._checks import check_choice
+from gbald.experiments import _gal_paper as gal
+from gbald.experiments import _gbald_paper as gbald
+from gbald.experiments._describe import describe
+from gbald.experiments._report import write_report
+from gbald.experiments._runner import Declaration, Study, run_study
+from gbald.experiments._settings import Scale, Settings
+from gbald.experiments._store import Results
+from gbald.strategies._base import Strategy
+
+EXPERIMENTS: dict[str, tuple[str, Callable[[Settings], Declaration]]] = {
+    "one-class": ("GBALD 5.1: a start from one class", gbald.one_class_start),
+    "shortlist": ("GBALD 5.2: shortlist sizes", gbald.shortlist),
+    "baselines": ("GBALD Tables 1 and 2: the baselines on three image sets", gbald.baselines),
+    "batchbald": ("GBALD Table 3: against BatchBALD", gbald.batchbald),
+    "repeated": ("GBALD Table 4: repeated samples", gbald.repeated),
+    "noisy": ("GBALD Table 5: noisy labels", gbald.noisy),
+    "coreset-size": ("GBALD Table 6: the size of the core-set", gbald.coreset_size),
+    "acceleration": ("GBALD Figs. 9 to 11: acceleration curves", gbald.acceleration),
+    "penalty": ("GBALD Fig. 12: the penalty matrix", gbald.penalty),
+    "ablation": ("GBALD ablation: objective, eta, R0 and ranking direction", gbald.ablation),
+    "boundary": ("GAL Table 2: boundary detection", gal.boundary),
+    "shapes": ("GAL Table 3: an SVM on clusters in the plane", gal.shapes),
+    "letter": ("GAL Fig. 7: an SVM on letters", gal.letter),
+    "timing": ("GAL Fig. 8: time against rows, columns and classes", gal.timing),
+}
+
+
+def experiment_names() -> list[str]:
+    """Return every name that ``run_experiment`` accepts."""
+    return list(EXPERIMENTS)
+
+
+def run_experiment(
+    name: str,
+    data: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    scale: Scale = "paper",
+    settings: Mapping[str, Any] | None = None,
+    strategies: Mapping[str, str | Strategy] | None = None,
+    skip: Collection[str] = (),
+    device: str = "cpu",
+    jobs: int = 1,
+    download: bool = False,
+    progress: bool = True,
+) -> Results:
+    """Run or resume one of the papers' experiments, and write its report.
+
+    Args:
+        name: One of ``experiment_names()``.
+        data: The folder of data sets, as in ``gbald.datasets.load``.
+        out: The results folder; by default ``results/SCALE``. Experiments in one folder share
+            identical runs. A folder that holds this experiment with other settings is refused.
+        scale: ``"paper"`` is the full protocol, ``"small"`` takes minutes on a CPU, and ``"tiny"``
+            only shows that everything runs.
+        settings: Changes to the scale's settings, such as ``{"seeds": 10}``.
+        strategies: More arms, by name: anything that ``gbald.select`` accepts.
+        skip: Arms to leave for a later call.
+        device: Where networks train. GAL's experiments have none, and run on the CPU.
+        jobs: How many runs go at once, each in a process of its own.
+        download: Fetch MNIST, SVHN or CIFAR-10 if it is missing.
+        progress: Show a progress bar on a terminal.
+    """
+    study = declare(name, data, scale, settings, strategies, device, download)
+    arms = {run.arm for run in study.runs}
+    for arm in skip:
+        check_choice(arm, "each arm to skip", sorted(arms))
+    folder = results_folder(out, scale)
+    results = run_study(study, folder, jobs=jobs, skip=skip, progress=progress)
+    write_report(folder, name)
+    return results
+
+
+def results_folder(out: str | os.PathLike[str] | None, scale: str) -> Path:
+    """Return ``out``, or the default folder of that scale."""
+    return Path("results", scale) if out is None else Path(out)
+
+
+def declare(
+    name: str,
+    data: str | os.PathLike[str] | None,
+    scale: Scale,
+    settings: Mapping[str, Any] | None = None,
+    strategies: Mapping[str, str | Strategy] | None = None,
+    device: str = "cpu",
+    download: bool = False,
+) -> Study:
+    """Return the experiment's runs and views, having checked that its data is there."""
+    check_choice(name, "name", EXPERIMENTS)
+    check_choice(scale, "scale", get_args(Scale))
+    folder = None if data is None else Path(data).expanduser()
+    chosen = Settings(scale, folder, settings or {}, strategies or {}, device, download)
+    title, declaration = EXPERIMENTS[name]
+    runs, views = declaration(chosen)
+    chosen.check_all_used(name)
+    extra = {"strategies": describe(chosen.extra)} if chosen.extra else {}
+    return Study(
+        name, title, {"scale": scale, **dict(sorted(chosen.used.items())), **extra}, runs, views
+    )

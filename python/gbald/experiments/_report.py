@@ -1,0 +1,91 @@
+"""A study's report: one HTML page and one CSV file, from its saved results alone."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from gbald._files import write_text
+from gbald.experiments._page import Block, Table, render_page
+from gbald.experiments._store import Results, load_results
+from gbald.experiments._views import VIEWS
+from gbald.io._sheets import write_csv
+
+_COLUMNS = ("group", "arm", "seed", "labels", "measure", "value")
+
+
+def write_report(folder: str | os.PathLike[str], name: str) -> Path:
+    """Write ``NAME.html`` and ``NAME.csv`` beside a study's results, and return the page's path.
+
+    It needs neither the data nor torch. Unfinished runs are counted and left out.
+    """
+    results = load_results(folder, name)
+    return save_report(results, blocks_of(results), Path(folder))
+
+
+def blocks_of(results: Results) -> list[Block]:
+    """Return the tables and plots that the study declares."""
+    blocks: list[Block] = []
+    for view in results.views if results.finished_runs() else ():
+        options = dict(view)
+        kind = options.pop("view")
+        if kind not in VIEWS:
+            raise ValueError(f"{results.name} asks for the unknown view {kind!r}; upgrade gbald")
+        blocks += VIEWS[kind](results, **options)
+    return blocks
+
+
+def save_report(results: Results, blocks: list[Block], folder: Path) -> Path:
+    """Write the page of these blocks, followed by the settings, and the CSV of every score."""
+    page = folder / f"{results.name}.html"
+    write_text(page, render_page(results.title, status(results), [*blocks, _settings(results)]))
+    text = io.StringIO()
+    rows = list(_score_rows(results))
+    write_csv(text, {name: [row[i] for row in rows] for i, name in enumerate(_COLUMNS)})
+    write_text(folder / f"{results.name}.csv", text.getvalue())
+    return page
+
+
+def status(results: Results) -> str:
+    """Say how much of the study has been run."""
+    finished = sum(run.finished for run in results.runs)
+    if finished == len(results.runs):
+        return f"All {finished} runs are finished."
+    return f"{finished} of {len(results.runs)} runs are finished; the others are left out."
+
+
+def settings_table(title: str, settings: Mapping[str, Any]) -> Table:
+    """Return the settings as a table, with lists written as ``--set`` takes them."""
+    rows = [
+        [name, ", ".join(map(str, value)) if isinstance(value, list) else str(value)]
+        for name, value in settings.items()
+    ]
+    return Table(title, ["", "value"], rows)
+
+
+def _settings(results: Results) -> Table:
+    versions: dict[str, set[str]] = {}
+    for run in results.runs:
+        for sitting in run.versions:
+            for package, version in sitting.items():
+                versions.setdefault(package, set()).add(version)
+    packages = {f"{package} version": sorted(seen) for package, seen in versions.items()}
+    return settings_table("Settings", results.settings | packages)
+
+
+def _score_rows(results: Results) -> Iterator[list[object]]:
+    scoring = results.settings.get("scoring", "accuracy")
+    for run in (run for run in results.runs if run.finished):
+        who = [run.group, run.arm, run.seed]
+        n_labels = 0
+        for record in run.rounds:
+            n_labels += len(record.get("picks", ()))
+            for n, score in record.get("scores", ()):
+                yield [*who, n, scoring, score]
+            if "seconds" in record:
+                yield [*who, n_labels, "seconds", record["seconds"]]
+            for name in ("precision", "recall", "f1") if "f1" in record else ():
+                yield [*who, record["found"], f"{record['setting']} {name}", record[name]]

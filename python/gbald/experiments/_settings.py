@@ -1,0 +1,181 @@
+"""Every setting of the papers' experiments, at each of the three scales."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from gbald.datasets._catalogue import LETTER_PAIRS, LETTER_RANGES, SHAPES, locate
+from gbald.datasets._shapes import SCENES
+from gbald.strategies._base import Strategy
+
+Scale = Literal["paper", "small", "tiny"]
+
+
+def _same(value: Any) -> tuple[Any, Any, Any]:
+    return value, value, value
+
+
+# name: (paper, small, tiny). Where a paper gives no value, the first is our choice.
+PRESETS: dict[str, tuple[Any, Any, Any]] = {
+    # GBALD: the data. A pool or test size of 0 takes every row.
+    "pool": (0, 8000, 120),
+    "test": (0, 2000, 30),
+    "shrink": (1, 2, 4),
+    "components": (50, 50, 5),
+    # GBALD: the network and its training
+    "filters": ([32, 64, 128], [16, 32], [4]),
+    "hidden": (128, 64, 8),
+    "dropout": (0.5, 0.5, 0.5),
+    "conv_dropout": (0.5, 0.1, 0.1),
+    "epochs": (60, 0, 0),
+    "learning_rate": (0.001, 0.008, 0.01),
+    "draws": (20, 10, 3),
+    "candidates": (2000, 2000, 40),
+    "seeds": (3, 5, 2),
+    # GBALD: the method. A radius of 0 is set from the data.
+    "shortlist_factor": _same(3),
+    "eta": _same(0.9),
+    "radius": _same(0.0),
+    "objective": _same("coverage"),
+    "ranking": _same("farthest"),
+    # GBALD, section 5.3: labels at the start, in the core-set, acquired in all, a round, and
+    # between checkpoints; and the least number of training steps.
+    "images": _same(["mnist", "svhn", "cifar10"]),
+    "mnist.initial": (20, 20, 4),
+    "mnist.coreset": (100, 40, 4),
+    "mnist.acquire": (600, 240, 8),
+    "mnist.batch": (100, 40, 4),
+    "mnist.step": (10, 20, 4),
+    "mnist.steps": (1500, 150, 2),
+    "svhn.initial": (1000, 200, 4),
+    "svhn.coreset": (1000, 200, 4),
+    "svhn.acquire": (10000, 1200, 8),
+    "svhn.batch": (100, 200, 4),
+    "svhn.step": (100, 200, 4),
+    "svhn.steps": (3000, 350, 2),
+    "cifar10.initial": (1000, 200, 4),
+    "cifar10.coreset": (1000, 200, 4),
+    "cifar10.acquire": (20000, 1200, 8),
+    "cifar10.batch": (100, 200, 4),
+    "cifar10.step": (100, 200, 4),
+    "cifar10.steps": (3000, 300, 2),
+    # GBALD, sections 5.1 and 5.2
+    "start.filters": ([32], [16], [4]),
+    "start.steps": (1500, 120, 2),
+    "start.acquire": (130, 130, 4),
+    "start.step": (10, 10, 2),
+    "start.digits": _same([0, 1]),
+    "start.batches": ([1, 10, 20, 30, 40], [1, 10, 20, 30, 40], [1, 4]),
+    "start.shortlists": _same([3, 5, 7]),
+    "start.seeds": (3, 3, 2),
+    # GBALD, Table 3
+    "batchbald.single": (1, 4, 2),
+    "batchbald.batches": ([10, 40, 100], [10, 40, 100], [2, 4]),
+    "batchbald.samples": (10000, 1000, 50),
+    "batchbald.seeds": (3, 3, 2),
+    # GBALD, Tables 4 to 6. The small counts are the paper's shares of the pool.
+    "spoilt": ([0, 5000, 10000], [0, 550, 1100], [0, 20]),
+    "coreset.sizes": ([1000, 2000, 3000, 4000, 5000], [200, 400, 600, 800, 1000], [4, 8]),
+    "coreset.budget": (20000, 1400, 12),
+    "coreset.batch": (500, 200, 4),
+    "coreset.shortlist": (1000, 400, 8),
+    # The ablation. Radii are in grey levels.
+    "ablation.etas": ([1.0, 0.7, 0.5], [1.0, 0.5], [1.0]),
+    "ablation.radii": ([100.0, 1000.0, 2000.0], [100.0, 1000.0, 2000.0], [2000.0]),
+    # GAL: the baselines
+    "ted.sigma": _same(1.8),
+    "ted.ridge": _same(0.01),
+    "ted.ridges": ([i / 100 for i in range(1, 101)], [0.01, 0.1, 1.0], [0.01, 1.0]),
+    "reactive.shortlist": (200, 10, 2),
+    # GAL: the grid of the tuned arms. 0 tries every k up to 5% of the rows.
+    "tuning.ks": (0, 6, 2),
+    "tuning.inners": (30, 6, 2),
+    # GAL, Table 2. 0 rows is the size of the paper's sets.
+    "boundary.sets": _same([*SCENES, "waving_trees"]),
+    "boundary.rows": (0, 0, 150),
+    "boundary.ks": (list(range(5, 105, 5)), [5, 10, 20, 40, 80], [5, 20]),
+    "boundary.seeds": (10, 3, 1),
+    # GAL, Table 3. A batch of 0 is 1% of the rows.
+    "shapes.sets": (list(SHAPES), list(SHAPES), ["flame", "r15"]),
+    "shapes.percents": (*[[1, 5, 10, 15, 20, 30, 40, 50, 60]] * 2, [10, 20]),
+    "shapes.batch": (1, 0, 4),
+    "shapes.seeds": (100, 5, 2),
+    # GAL, Fig. 7
+    "letter.sets": (*[[*LETTER_PAIRS, *LETTER_RANGES]] * 2, ["DvsP", "A-D"]),
+    "letter.rows": (10000, 1500, 60),
+    "letter.budget": (300, 150, 12),
+    "letter.step": (10, 30, 6),
+    "letter.batch": (1, 10, 4),
+    "letter.seeds": (100, 5, 2),
+    # GAL, Fig. 8
+    "timing.rows": ([1000, 2000, 5000, 10000, 20000, 40000], [1000, 3000, 10000, 40000], [40, 80]),
+    "timing.columns": ([2, 10, 50, 100, 300, 700], [2, 30, 700], [2, 5]),
+    "timing.classes": ([2, 5, 10, 15, 20, 25, 30], [2, 10, 30], [2, 3]),
+    "timing.picks": (100, 100, 4),
+    "timing.batch": (1, 10, 2),
+    "timing.seeds": (3, 3, 1),
+}
+
+
+@dataclass
+class Settings:
+    """What a declaration reads its numbers from. It notes which ones are read.
+
+    Attributes:
+        extra: The user's own strategies, by the name of their arm.
+        used: The settings read so far, which are those that the experiment depends on.
+    """
+
+    scale: Scale
+    folder: Path | None
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    extra: Mapping[str, str | Strategy] = field(default_factory=dict)
+    device: str = "cpu"
+    download: bool = False
+    used: dict[str, Any] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Any:
+        preset = PRESETS[name][get_args(Scale).index(self.scale)]
+        self.used[name] = _like(preset, self.changes.get(name, preset), name)
+        return self.used[name]
+
+    def joining(self, arms: Collection[str]) -> dict[str, str | Strategy]:
+        """Return the strategies that join every experiment's ``arms``."""
+        own: dict[str, str | Strategy] = {"auto": "auto", "random": "random"}
+        for name in self.extra.keys() & {*arms, *own}:
+            raise ValueError(f"the experiment already has an arm named {name!r}")
+        return {**own, **self.extra}
+
+    def need(self, name: str) -> None:
+        """Make sure that a data set is there, before anything is run."""
+        locate(name, self.folder, download=self.download, progress=True)
+
+    def check_all_used(self, experiment: str) -> None:
+        """Refuse a change that would have had no effect."""
+        for name in self.changes.keys() - self.used.keys():
+            known = ", ".join(key for key in self.used if key in PRESETS)
+            raise ValueError(f"{experiment} has no setting {name!r}; its settings are {known}")
+
+
+def _like(preset: Any, value: Any, name: str) -> Any:
+    """Return ``value`` in the type of ``preset``. Text is parsed, as from a command line."""
+    if isinstance(preset, list):
+        if isinstance(value, str):
+            value = [item.strip() for item in value.strip("[]").split(",") if item.strip()]
+        items = list(value) if isinstance(value, (list, tuple, range)) else [value]
+        if not items:
+            raise ValueError(f"the setting {name} needs at least one value")
+        return [_like(preset[0], item, name) for item in items]
+    if isinstance(preset, str):
+        return str(value)
+    try:
+        number = type(preset)(str(value))
+    except ValueError:
+        number = -1
+    if not number >= 0:
+        kind = "whole number" if isinstance(preset, int) else "number"
+        raise ValueError(f"the setting {name} must be a {kind} from 0 up, not {value!r}")
+    return number

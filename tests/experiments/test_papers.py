@@ -1,0 +1,169 @@
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+from typer.testing import CliRunner
+
+from gbald import datasets
+from gbald.cli import build_app
+from gbald.experiments import experiment_names, load_results, run_experiment
+from gbald.experiments._papers import EXPERIMENTS, declare
+from gbald.experiments._recipes import Images
+from published_files import images, write_all, write_mnist
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return write_all(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("results")
+
+
+def gbald(*args):
+    return CliRunner().invoke(build_app(), [str(arg) for arg in args])
+
+
+@pytest.mark.parametrize("name", experiment_names())
+def test_every_experiment_runs_at_a_tiny_size(name, data, out):
+    if EXPERIMENTS[name][0].startswith("GBALD"):
+        pytest.importorskip("torch")
+    results = run_experiment(name, data, out, scale="tiny")
+    assert all(run.finished and run.rounds for run in results.runs)
+    assert all({"auto", "random"} < arms.keys() for arms in results.finished_runs().values())
+    assert (out / f"{name}.html").read_text(encoding="utf-8").count("<section>") > 1
+    assert len((out / f"{name}.csv").read_text(encoding="utf-8").splitlines()) > len(results.runs)
+
+
+def test_the_full_protocol_is_the_papers(data):
+    pytest.importorskip("torch")
+    runs = declare("baselines", data, "paper").runs
+    plans = {run.group: run.task for run in runs if run.arm == "gbald"}
+    assert [len(plan.checkpoints) for plan in plans.values()] == [61, 101, 201]
+    assert [plan.initial for plan in plans.values()] == [20, 1000, 1000]
+    svhn = plans["SVHN"]
+    assert (svhn.strategy.shortlist, svhn.batch_size, svhn.n_candidates) == (300, 100, 2000)
+
+
+@pytest.mark.parametrize("scale", ["paper", "small"])
+def test_every_experiment_can_be_declared_at_the_larger_scales(data, scale):
+    pytest.importorskip("torch")
+    for name in experiment_names():
+        runs = declare(name, data, scale, {"shapes.sets": "flame"} if name == "shapes" else {}).runs
+        assert len({(run.group, run.arm, run.seed) for run in runs}) == len(runs)
+
+
+def test_repeated_rows_noisy_labels_and_the_scale_of_distances(data):
+    svhn = datasets.load("svhn", data)
+    problem = Images("svhn", data, pool=50, components=0, repeated=7, noisy=10)(0)
+    np.testing.assert_array_equal(problem.x[50:], problem.x[:7])
+    assert problem.y[:12].tolist() == [1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 0, 1]
+    np.testing.assert_array_equal(problem.y_test, svhn.y_test)
+    np.testing.assert_allclose(pdist(problem.features[:50]), pdist(svhn.x[:50].reshape(50, -1)))
+
+
+def test_tuning_never_scores_below_a_setting_that_it_tries(data, out):
+    for arms in run_experiment("shapes", data, out, scale="tiny").curves().values():
+        assert (arms["ted, tuned"][0].scores >= arms["ted"][0].scores).all()
+
+
+def test_a_killed_network_run_resumes_to_the_same_result(data, tmp_path):
+    pytest.importorskip("torch")
+    code = (
+        "import os, sys\n"
+        "from gbald.experiments import _store, run_experiment\n"
+        "add = _store.RunFile.add\n"
+        "_store.RunFile.add = lambda f, i, record: (add(f, i, record), i == 2 and os._exit(9))\n"
+        "run_experiment('batchbald', *sys.argv[1:], scale='tiny')"
+    )
+    killed = subprocess.run([sys.executable, "-c", code, data, tmp_path / "a"], check=False)
+    assert killed.returncode == 9
+    assert len(load_results(tmp_path / "a", "batchbald").runs[0].rounds) == 3
+    resumed, whole = (
+        run_experiment("batchbald", data, tmp_path / folder, scale="tiny").curves()["MNIST"]["bald"]
+        for folder in "ab"
+    )
+    np.testing.assert_array_equal(resumed[0].labeled, whole[0].labeled)
+    np.testing.assert_array_equal(resumed[0].scores, whole[0].scores)
+
+
+def test_the_help_lists_every_experiment():
+    text = gbald("experiment", "--help").output
+    assert all(name in text for name in experiment_names())
+
+
+def test_the_command_takes_settings_and_a_strategy_of_ones_own(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("own_strategy.py").write_text(
+        "import gbald\n"
+        "class Last:\n"
+        "    def select(self, pool, n):\n"
+        "        return gbald.Selection(pool.candidates[-n:], [0.0] * n)\n"
+    )
+    command = ["experiment", "letter", "--scale", "tiny"]
+    options = ["--data", data, "--set", "letter.sets=EvsF", "--strategy", "own_strategy:Last"]
+    first = gbald(*command, *options)
+    assert first.exit_code == 0, first.output
+    last = load_results("results/tiny", "letter").curves()["EvsF"]["Last"][0]
+    assert last.labeled[:4].tolist() == [36, 37, 38, 39]
+    Path("results/tiny/letter.html").unlink()
+    assert gbald(*command, "--report-only").output == first.output
+    assert Path("results/tiny/letter.html").exists()
+    assert "other settings" in gbald(*command, "--data", data).output
+    assert "letter.budget" in gbald(*command, "--data", data, "--show-settings").output
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["table-9"], "must be one of 'one-class'"),
+        (["letter", "--scale", "huge"], "scale must be one of"),
+        (["letter", "--set", "seeds"], "NAME=VALUE"),
+        (["letter", "--set", "eta=1"], "no setting 'eta'"),
+        (["letter", "--set", "letter.seeds=1.5"], "whole number"),
+        (["letter", "--skip", "atuo"], "each arm to skip"),
+        (["letter", "--strategy", "gal"], "already has an arm"),
+        (["letter", "--strategy", "gbald:Nothing"], "has no 'Nothing'"),
+        (["shapes", "--set", "shapes.sets=jain"], "put jain.txt there"),
+        (["letter", "--report-only"], "no results"),
+    ],
+)
+def test_mistakes_give_one_line_and_write_nothing(args, message, data, tmp_path):
+    result = gbald("experiment", "--scale", "tiny", "--data", data, "-o", tmp_path / "out", *args)
+    assert (result.exit_code, len(result.output.splitlines())) == (1, 1)
+    assert message in result.output
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_demo(tmp_path):
+    result = gbald("demo", "--seeds", 1, "--plot", tmp_path / "demo.png")
+    rows = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines()[2:6]}
+    assert list(rows) == ["auto", "gbald", "gal", "random"]
+    assert float(rows["auto"][1]) > float(rows["random"][1])
+    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_example_of_ones_own_training_loop(capsys):
+    pytest.importorskip("torch")
+    runpy.run_path(str(EXAMPLES / "torch_training_loop.py"), run_name="__main__")
+    last = capsys.readouterr().out.splitlines()[-1]
+    assert last.startswith("100 labels") and float(last.split()[-1][:-1]) > 80
+
+
+def test_the_mnist_example(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("torch")
+    write_mnist(tmp_path, images((16, 16), 320))
+    args = ["--seeds=1", "--steps=1", "--candidates=30", f"--plot={tmp_path / 'plot.png'}"]
+    monkeypatch.setattr(sys, "argv", ["mnist_gbald.py", str(tmp_path), *args])
+    runpy.run_path(str(EXAMPLES / "mnist_gbald.py"), run_name="__main__")
+    assert [line.count("±") for line in capsys.readouterr().out.splitlines()] == [0, 4, 4]
+    assert (tmp_path / "plot.png").exists()
