@@ -13,12 +13,15 @@ from gbald.kernels.points import Points
 
 #: BRIM counts at most this many times k neighbours within its radius.
 BRIM_REACH = 4
-#: BERGE's runs of fuzzy c-means have these numbers of centres.
-BERGE_CENTRES = range(2, 22)
+#: BERGE's runs of fuzzy c-means have these numbers of centres. More would cut clusters into
+#: cells, whose seams then win the votes.
+BERGE_CENTRES = (2, 3, 4, 5, 6) * 4
 #: Each run votes for this share of the rows.
 BERGE_SHARE = 0.3
 
+# The centres are fitted to a sample of the denser rows, so that noise captures none.
 _BERGE_ROWS = 2_000
+_BERGE_DENSE = 0.95
 _BERGE_PASSES = 5
 _BLOCK_CELLS = 1 << 20
 
@@ -73,10 +76,12 @@ def spinver(points: Points, k: int, method: Method, seed: int) -> Detection:
 def berge(points: Points, k: int, method: Method, seed: int) -> Detection:
     """After Li, Geng and Qiu (2015): a boundary row fits badly in many fuzzy clusterings."""
     noise = neighbors(points, k, None, method, seed).distances[:, -1]
-    sample = points.take(sample_rows(seed, np.arange(len(points)), _BERGE_ROWS, "berge"))
+    dense = np.flatnonzero(noise <= np.quantile(noise, _BERGE_DENSE))
+    sample = points.take(sample_rows(seed, dense, _BERGE_ROWS, "berge"))
     votes, ranks = np.zeros(len(points)), np.zeros(len(points))
-    for count in BERGE_CENTRES:
-        distances = points.distances(fuzzy_centres(sample, min(count, len(sample)), seed))
+    for run, count in enumerate(BERGE_CENTRES):
+        centres = fuzzy_centres(sample, min(count, len(sample)), (seed + run) % 2**64)
+        distances = points.distances(centres)
         clusters, gaps = distances.argmin(axis=1), distances.min(axis=1)
         usual = np.bincount(clusters, gaps)[clusters] / np.bincount(clusters)[clusters]
         misfit = gaps / np.where(usual > 0, usual, 1) / memberships(distances).max(axis=1)
