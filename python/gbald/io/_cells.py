@@ -1,0 +1,123 @@
+"""What one cell can mean: a missing value, a number or a date, in the ways people write them."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+#: What programs write for "no value". Compare with ``cell.casefold()``.
+MISSING = frozenset(
+    ("", "?", "na", "n/a", "nan", "<na>", "nat", "null", "\\n", *_SPREADSHEET_ERRORS)
+)
+#: Among numbers and dates these are missing too; among words they can be real values.
+MISSING_NUMBER = MISSING | {"none", "n.a.", "-", "--", "\u2013", "\u2014", "."}
+
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_PLAIN_SIGNS = _FULL_WIDTH | str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '")
+_CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥₹] ?| ?[$€£¥₹](?=\)?$)")
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+)"
+    return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?")
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_UNGROUP = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE_START = re.compile(
+    rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}(?![\d.])|\d{{1,2}}[ -]{_MONTH}[ -]\d{{2,4}}"
+    rf"|{_MONTH} \d{{1,2}}, \d{{4}}",
+    re.IGNORECASE,
+)
+_DAY_FORMATS = (
+    *("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d.%m.%Y", "%d.%m.%y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"),
+    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
+)
+_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+DATE_STYLES = ("iso", *_DAY_FORMATS)
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
+
+
+class Number(str):
+    """The text of a cell that its file stores as a number, so its point is a decimal point."""
+
+    __slots__ = ()
+
+
+def parse_number(cell: str, decimal: str) -> float | None:
+    """Return the cell's value when ``decimal`` is the decimal mark, or None if it has none."""
+    if isinstance(cell, Number):
+        return float(cell)
+    text = _CURRENCY.sub(r"\1", cell.translate(_PLAIN_SIGNS), count=1)
+    scale = 1.0
+    if text.endswith("%"):
+        text, scale = text[:-1].rstrip(), 0.01
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    if _NUMBER[decimal].fullmatch(text):
+        return float(text.translate(_UNGROUP[decimal])) * scale
+    return float("inf") if _INFINITY.fullmatch(text) else None
+
+
+def is_number(cell: str) -> bool:
+    """Say whether the cell is a number under either decimal mark."""
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+
+
+def is_date(cell: str) -> bool:
+    """Say whether the cell is a date in some known style."""
+    return bool(_DATE_START.match(cell)) and any(
+        parse_date(cell, style) is not None for style in DATE_STYLES
+    )
+
+
+def parse_date(cell: str, style: str) -> float | None:
+    """Return days since 1970 for a date in one of ``DATE_STYLES``. No zone means UTC."""
+    for time in ("",) if style == "iso" else _TIME_FORMATS:
+        try:
+            if style == "iso":
+                moment = datetime.datetime.fromisoformat(cell.replace("Z", "+00:00"))
+            else:
+                moment = datetime.datetime.strptime(cell, style + time)
+        except ValueError:
+            continue
+        return (
+            moment.replace(tzinfo=moment.tzinfo or _EPOCH.tzinfo) - _EPOCH
+        ).total_seconds() / 86400
+    return None
+
+
+def tidy(cell: str) -> str:
+    """Return the cell with composed accents and single plain spaces, which read the same."""
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+def fold(name: str) -> str:
+    """Return a key that names share when they differ only in case, spaces, ``_`` or ``-``."""
+    return re.sub(r"(?<=[^\W_])[ _-]+(?=[^\W_])", " ", tidy(name).casefold())
+
+
+def quote(cell: str, limit: int = 40) -> str:
+    """Return the cell as it is shown in a message."""
+    return repr(str(cell) if len(cell) <= limit else cell[: limit - 3] + "...")
+
+
+def name_some(cells: Iterable[str], limit: int = 8) -> str:
+    """Return the first few cells, quoted, and how many more there are."""
+    items = list(cells)
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(map(quote, items[:limit])) + more
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """Return ``1 row`` or ``1,200 rows``."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,150 @@
+"""Matching the ids in a returned file to rows, including ids that a spreadsheet has rewritten."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import overload
+
+from gbald.io._cells import MISSING, fold, parse_number, quote, tidy
+from gbald.io._sheets import unguard
+from gbald.io._table import Column, Table
+
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
+_DATE_LIKE = re.compile(
+    rf"\d+(?:[-/.:]\d+)+\.?(?:[ T][\d:]+)?(?: ?[ap]m)?|(?:\d+[-. ]*)?{_MONTH}[-. ]*\d*",
+    re.IGNORECASE,
+)
+
+
+class RowNumbers(Sequence[str]):
+    """The ids of a pool that has none of its own: "0", "1", "2" and so on."""
+
+    def __init__(self, size: int) -> None:
+        self._rows = range(size)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        if isinstance(index, slice):
+            return list(map(str, self._rows[index]))
+        return str(self._rows[index])
+
+    def __repr__(self) -> str:
+        return f"RowNumbers({len(self)})"
+
+
+def read_ids(table: Table, column: Column) -> list[str]:
+    """Return a column's cells as ids, refusing an empty or a repeated one."""
+    ids = [str(cell) for cell in table.words(column)]
+    first_seen: dict[str, int] = {}
+    for row, cell in enumerate(ids):
+        if not cell:
+            raise ValueError(f"{table.where(row, column)}: the id is empty; give each row one.")
+        if first_seen.setdefault(cell, row) != row:
+            raise ValueError(
+                f"{table.where(row, column)}: the id {quote(cell)} is also in {table.unit} "
+                f"{table.lines[first_seen[cell]]}. Make the ids distinct, or name another column."
+            )
+    return ids
+
+
+def _numbers(cell: str) -> list[float]:
+    values = (parse_number(cell, mark) for mark in ".,")
+    return [value for value in values if value is not None and math.isfinite(value)]
+
+
+def _whole_number(cell: str) -> int | None:
+    """Return the integer in ``7``, ``007``, ``7.0`` or ``1,007``, unless digits may be lost."""
+    if cell.isdecimal() and len(cell) < 100:
+        return int(cell)
+    whole = [value for value in _numbers(cell) if value.is_integer() and abs(value) < 1e15]
+    if "e" in cell.lower() or len(set(whole)) != 1:
+        return None
+    return int(whole[0])
+
+
+def _is_same_number(original: str, cell: str) -> bool:
+    tolerance = 6e-3 if "e" in cell.lower() else 1e-14
+    pairs = ((a, b) for a in _numbers(original) for b in _numbers(cell))
+    return any(math.isclose(a, b, rel_tol=tolerance) for a, b in pairs)
+
+
+def _is_rewritten(original: str, cell: str) -> bool:
+    """Say whether saving in a spreadsheet, or in a narrow encoding, turns one into the other."""
+    if fold(original) == fold(cell) or _is_same_number(original, cell):
+        return True
+    if _DATE_LIKE.fullmatch(original):
+        return bool(_DATE_LIKE.fullmatch(cell) or _numbers(cell))
+    if cell.startswith("#") and cell.casefold() in MISSING:
+        return original[0] in "=+-@"
+    plain = re.sub(r"[^\x00-\x7f]+", "\0", original).split("\0")
+    return bool(re.fullmatch(r"[?\x80-\U0010ffff]+".join(map(re.escape, plain)), cell))
+
+
+class IdIndex:
+    """Finds the pool row that an id, a row number or both refer to."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        self.ids = ids
+        #: The (as returned, as in the pool) ids that were matched although they differ.
+        self.repaired: list[tuple[str, str]] = []
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.ids)}
+
+    @cached_property
+    def _loose_rows(self) -> dict[int | str, list[int]]:
+        rows = defaultdict(list)
+        for row, name in enumerate(self.ids):
+            rows[self._loose(name)].append(row)
+        return rows
+
+    @staticmethod
+    def _loose(name: str) -> int | str:
+        number = _whole_number(name)
+        return tidy(name) if number is None else number
+
+    def row_number(self, cell: str) -> int | None:
+        """Return the row that a cell gives by number, if the pool has it."""
+        number = _whole_number(cell)
+        return number if number is not None and 0 <= number < len(self.ids) else None
+
+    def exact(self, cell: str) -> int | None:
+        """Return the row whose id this is."""
+        if isinstance(self.ids, RowNumbers):
+            return self.row_number(cell)
+        return self._rows.get(unguard(cell), self._rows.get(cell))
+
+    def find(self, cell: str, row_cell: str = "") -> int | None:
+        """Return the row for an id. A row number beside it vouches for an id that was rewritten."""
+        row = self.row_number(row_cell)
+        if not cell or (row is not None and self.ids[row] in (cell, unguard(cell))):
+            return row
+        exact = self.exact(cell)
+        if isinstance(self.ids, RowNumbers):
+            return exact
+        if (
+            row is not None
+            and _is_rewritten(self.ids[row], unguard(cell))
+            # "7" beside the row of "007" means that row, even if "7" is an id too.
+            and (exact is None or self._loose(cell) == self._loose(self.ids[row]))
+        ):
+            return self._repair(cell, row)
+        if exact is not None:
+            return exact
+        rows = self._loose_rows.get(self._loose(cell), [])
+        return self._repair(cell, rows[0]) if len(rows) == 1 else None
+
+    def _repair(self, cell: str, row: int) -> int:
+        self.repaired.append((cell, self.ids[row]))
+        return row

@@ -1,0 +1,287 @@
+"""Finds the table in a grid of cells: titles above it, its header, units and totals.
+
+Every row that is set aside gets a note, and a row that does not fit the header is an error.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from gbald.io._cells import MISSING, MISSING_NUMBER, count, fold, is_date, is_number, quote
+from gbald.io._table import Column, Table, TableOptions
+
+_SEARCH_ROWS = 30
+_SAMPLE_ROWS = 100
+_SAMPLE_COLUMNS = 200
+LABEL_NAMES = ("label", "labels", "class", "target")
+_USUAL_NAMES = frozenset(
+    (*LABEL_NAMES, "id", "gbald id", "row", "text", "image", "path", "name", "category")
+)
+_TOTAL = re.compile(
+    r"(?:grand |sub)?totals?|sum|summe|gesamt\w*|totale|totaal|average|mean|итого|合計|合计",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(r"[(\[].{0,20}[)\]]|[^\d\s]{1,12}[23]?")
+
+
+class Record(NamedTuple):
+    """One row of a file, and the line that it starts on."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """The cells that are not empty."""
+        return [cell for cell in self.cells if cell]
+
+    def at(self, position: int) -> str:
+        """Return a cell, or "" beyond the row's end."""
+        return self.cells[position] if position < len(self.cells) else ""
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_date(cell)
+
+
+def _is_word(cell: str) -> bool:
+    return cell.casefold() not in MISSING_NUMBER and not _is_value(cell)
+
+
+class _Top:
+    """The first rows of a grid, and the evidence in them for where the data begins."""
+
+    def __init__(self, records: list[Record], expected: tuple[str, ...]) -> None:
+        self.records = records[:_SAMPLE_ROWS]
+        self.expected = {fold(name) for name in expected if not name.isdecimal()}
+        later = self.records[len(self.records) // 3 :]
+        self.width = Counter(len(record.cells) for record in later).most_common(1)[0][0]
+        #: Positions of the columns that hold numbers or dates.
+        self.valued = []
+        for position in range(min(self.width, _SAMPLE_COLUMNS)):
+            cells = [
+                r.at(position) for r in later if r.at(position).casefold() not in MISSING_NUMBER
+            ]
+            if cells and 2 * sum(map(_is_value, cells)) >= len(cells):
+                self.valued.append(position)
+
+    def values_in(self, record: Record) -> int:
+        return sum(_is_value(record.at(position)) for position in self.valued)
+
+    def words_in(self, record: Record) -> int:
+        return sum(_is_word(record.at(position)) for position in self.valued)
+
+    def known_names(self, record: Record) -> int:
+        names = {fold(cell) for cell in record.filled}
+        return 2 * len(names & {"id", *self.expected}) + len(names & _USUAL_NAMES)
+
+    def is_numbered_header(self, index: int) -> bool:
+        """Recognise the names 0, 1, 2... that a data frame gives to unnamed columns."""
+        numbers = [cell for cell in self.records[index].filled if not _is_word(cell)]
+        if len(numbers) < 2 or numbers != [str(i) for i in range(len(numbers))]:
+            return False
+        below = (cell for record in self.records[index + 1 :] for cell in record.filled)
+        return len(numbers) > 4 or any(is_number(c) and not c.lstrip("-").isdigit() for c in below)
+
+    def is_header(self, index: int) -> bool:
+        """Say whether this row, with nothing but titles above it, names the columns."""
+        record = self.records[index]
+        if self.is_numbered_header(index):
+            return True
+        if self.valued:
+            words, values = self.words_in(record), self.values_in(record)
+            if words:  # names such as 2023 are allowed beside real ones
+                return words >= values or bool(self.known_names(record)) or self._has_years(record)
+            if values:
+                return self.known_names(record) >= 2
+        if self.known_names(record):
+            return True
+        is_sentence = any(len(c.split()) > 4 or c[-1] in ".?!" for c in record.filled)
+        return not (is_sentence or self._recurs(index) or self._has_same_shape(index))
+
+    def _has_years(self, record: Record) -> bool:
+        numbers = [cell for cell in record.filled if not _is_word(cell)]
+        return len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
+
+    def _recurs(self, index: int) -> bool:
+        first = self.records[index]
+        return any(
+            cell and other.at(position) == cell
+            for other in self.records[index + 1 :]
+            if other.cells != first.cells
+            for position, cell in enumerate(first.cells)
+        )
+
+    def _has_same_shape(self, index: int) -> bool:
+        """Say whether a cell is a code like the ones below it, as ``a01`` is above ``a02``."""
+        below = self.records[index + 1 : index + 4]
+        return bool(below) and any(
+            re.search(r"\d", cell)
+            and all(re.sub(r"\d+", "0", r.at(position)) == re.sub(r"\d+", "0", cell) for r in below)
+            for position, cell in enumerate(self.records[index].cells)
+        )
+
+    def is_units(self, record: Record) -> bool:
+        """Recognise a row such as ``kg, cm, -`` under the header."""
+        filled = record.filled
+        if self.values_in(record) or any(cell.casefold() in MISSING for cell in filled):
+            return False
+        over_values = sum(bool(record.at(position)) for position in self.valued)
+        fits = over_values == len(filled) or over_values >= 2 or filled[0][0] in "(["
+        return bool(over_values) and fits and all(_UNIT.fullmatch(cell) for cell in filled)
+
+    def first_row(self) -> int:
+        """Return the index of the header or, where there is none, of the first data row."""
+        top = self.records[:_SEARCH_ROWS]
+        fullest = max(len(record.filled) for record in top)
+        candidates = []
+        for index, record in enumerate(top):
+            if 2 * len(record.filled) <= fullest or len(record.cells) < self.width - 1:
+                continue
+            candidates.append(index)
+            # Among numbers the search ends at the first data row; among words, at a full row.
+            if self.valued:
+                is_last = bool(self.values_in(record)) and not self.words_in(record)
+            else:
+                is_last = len(record.filled) == fullest
+            if is_last and not self._precedes_header(index):
+                break
+        headers = [index for index in candidates if self.is_header(index)]
+        if headers:
+            return max(headers, key=self._rank)
+        # With no header, only a lone piece of text is safely a title.
+        return next((i for i, record in enumerate(top) if not self._is_title(record)), 0)
+
+    def _rank(self, index: int) -> tuple[int, ...]:
+        record = self.records[index]
+        follows_gap = index > 0 and record.line > self.records[index - 1].line + 1
+        names = len(set(record.filled))
+        return (self.known_names(record), names, follows_gap, not self.is_units(record), -index)
+
+    def _precedes_header(self, index: int) -> bool:
+        """Say whether a clear header follows, so that this row is a detail like ``Rows, 500``."""
+        record = self.records[index]
+        following = self.records[index + 1 : index + 6]
+        for above, below in zip([record, *following], following, strict=False):
+            if self.values_in(below) or below.cells == record.cells:
+                continue
+            if self.known_names(below) >= max(2, self.known_names(record) + 1):
+                return True
+            has_gap = below.line > above.line + 1
+            if has_gap and self.words_in(below) == len(self.valued) > 0:
+                return len(below.filled) >= len(record.filled)
+        return False
+
+    def _is_title(self, record: Record) -> bool:
+        if self.width == 1 or not all(map(_is_word, record.filled)):
+            return False
+        return len(record.cells) < self.width or (
+            len(record.filled) == 1 and bool(self.words_in(record))
+        )
+
+
+def lay_out(path: Path, records: list[Record], options: TableOptions, unit: str = "line") -> Table:
+    """Return the table that a grid holds. Blank rows are dropped."""
+    records = [record for record in records if any(record.cells)]
+    if not records:
+        raise ValueError(f"{path} is empty; save or export it again.")
+    top = _Top(records, options.expected)
+    start = 0 if options.header is False else top.first_row()
+    has_header = top.is_header(start) if options.header is None else options.header
+    notes = [
+        f"skipped {unit} {record.line}, above the table: {quote(' '.join(record.filled))}"
+        for record in records[:start]
+    ]
+    header, body = (records[start], records[start + 1 :]) if has_header else (None, records[start:])
+
+    if header:
+        if len(body) > 1 and top.is_units(body[0]):
+            notes.append(f"skipped {unit} {body.pop(0).line}, which holds units")
+        repeats = sum(record.cells == header.cells for record in body)
+        if repeats and len(header.filled) > 1:
+            body = [record for record in body if record.cells != header.cells]
+            notes.append(f"skipped {count(repeats, 'repeat')} of the header")
+        if not top.valued and not top.known_names(header) and options.header is None:
+            notes.append(f"took {unit} {header.line} as the header; pass --no-header if it is data")
+    else:
+        notes.append("found no header, so columns go by position, from 1 (--header says otherwise)")
+    while len(body) > 1 and _is_total(body[-1], body[:-1][:_SAMPLE_ROWS], top):
+        notes.append(f"skipped {unit} {body.pop().line}, which holds totals")
+    if not body:
+        raise ValueError(f"{path} has a header but no data rows.")
+
+    names = _names(header, body)
+    _check_widths(path, unit, names, body, top.expected)
+    cells = itertools.zip_longest(*(record.cells for record in body), fillvalue="")
+    pairs = [
+        (name, list(values or [""] * len(body)))
+        for name, values in itertools.zip_longest(names, cells)
+    ]
+    if header:
+        pairs = [(name, values) for name, values in pairs if name or any(values)]
+    else:
+        pairs = list(itertools.dropwhile(lambda pair: not any(pair[1]), pairs))
+    columns = [
+        Column(name or str(position), values, named=bool(name))
+        for position, (name, values) in enumerate(pairs, start=1)
+    ]
+    return Table(path, columns, [r.line for r in body], unit, has_header=has_header, notes=notes)
+
+
+def _names(header: Record | None, body: list[Record]) -> list[str]:
+    """Return one name for each column, empty where it has none."""
+    widths = Counter(len(record.cells) for record in body)
+    if header is None:
+        return [""] * widths.most_common(1)[0][0]
+    names = [" ".join(cell.split()) for cell in header.cells]
+    if set(widths) == {len(names) + 1} and len(body) > 1:
+        if not any(record.cells[-1] for record in body):  # each row ends with a delimiter
+            return [*names, ""]
+        has_row_names = len({record.cells[0] for record in body}) == len(body) and len(names) > 1
+        if has_row_names and not any(_is_word(r.cells[-1]) for r in body[:_SAMPLE_ROWS]):
+            return ["", *names]  # R leaves out the name of its row names
+    return names
+
+
+def _is_total(record: Record, above: list[Record], top: _Top) -> bool:
+    words = [cell for cell in record.filled if _is_word(cell)]
+    if (
+        len(words) != 1
+        or record.filled[0] != words[0]
+        or not _TOTAL.fullmatch(words[0].rstrip(":"))
+    ):
+        return False
+    position = record.cells.index(words[0])
+    is_category = any(other.at(position) == words[0] for other in above)
+    return bool(top.values_in(record)) and not is_category
+
+
+def _check_widths(
+    path: Path, unit: str, names: list[str], body: list[Record], expected: set[str]
+) -> None:
+    """Refuse a row whose cells may have slipped into other columns."""
+    needed = len(names)
+    # People who type into a text file leave out empty cells at the end of a line.
+    while needed > 1 and (
+        fold(names[needed - 1]) in {*LABEL_NAMES, *expected}
+        or sum(not record.at(needed - 1) for record in body) > max(1, len(body) / 4)
+    ):
+        needed -= 1
+        if fold(names[needed]) in {*LABEL_NAMES, *expected}:
+            break
+    for record in body:
+        if needed <= len(record.cells) <= len(names):
+            continue
+        cure = (
+            "Put quotation marks around a cell that holds the delimiter, or pass --delimiter."
+            if len(record.cells) > len(names)
+            else "Complete or delete that line; the file may have been cut short."
+        )
+        raise ValueError(
+            f"{path}, {unit} {record.line} has {count(len(record.cells), 'cell')} where the table "
+            f"has {len(names)}. {cure}"
+        )

@@ -1,0 +1,149 @@
+"""Tables whose files name their columns and type their cells: JSON Lines and Parquet."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gbald._extras import require
+from gbald.io._cells import Number, quote
+from gbald.io._decode import read_text
+from gbald.io._delimited import strip_fence
+from gbald.io._table import Column, Table, TableOptions, as_cell
+
+# Numbers stay as they were typed, so a long id keeps every digit.
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
+
+
+def parse_json(path: Path, text: str) -> tuple[list[Any], list[int], str]:
+    """Return the values of JSON Lines or of one JSON list, their places, and the places' unit."""
+    text = io.StringIO(strip_fence(text), newline=None).read()
+    values, lines, position, line = [], [], 0, 1
+    while True:
+        start = position
+        while start < len(text) and text[start].isspace():
+            start += 1
+        if start == len(text):
+            break
+        line += text.count("\n", position, start)
+        try:
+            value, position = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise ValueError(
+                f"{path}, line {error.lineno}: not valid JSON ({error.msg.lower()}, at character "
+                f"{error.colno}). Repair the line or export the file again."
+            ) from None
+        except RecursionError:
+            raise ValueError(f"{path}, line {line}: nested too deeply to be a row.") from None
+        values.append(value)
+        lines.append(line)
+        line += text.count("\n", start, position)
+    if len(values) == 1 and isinstance(values[0], list):
+        values = values[0]
+        return values, list(range(1, len(values) + 1)), "item"
+    return values, lines, "line"
+
+
+def read_json(path: Path, options: TableOptions) -> Table:
+    """Read one object a line, or one list of objects. Nested keys are joined by points."""
+    decoded = read_text(path, options.encoding)
+    table = json_table(path, *parse_json(path, decoded.text))
+    table.doubt = decoded.doubt
+    table.notes += filter(None, [decoded.note])
+    return table
+
+
+def json_table(path: Path, values: list[Any], lines: Sequence[int], unit: str) -> Table:
+    """Return the table whose rows are these JSON values."""
+    if not values:
+        raise ValueError(f"{path} is empty; save or export it again.")
+    table = Table(path, [], lines, unit)
+    is_object = [isinstance(value, dict) for value in values]
+    if any(is_object) and not all(is_object):
+        raise ValueError(f"{table.where(is_object.index(False))} is not an object like the others.")
+    rows = [dict(_flatten(v)) if isinstance(v, dict) else {"value": v} for v in values]
+    names = dict.fromkeys(name for row in rows for name in row)
+    table.columns = [_column(table, name, [row.get(name) for row in rows]) for name in names]
+    return table
+
+
+def _flatten(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in row.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key.strip()}.")
+        else:
+            yield prefix + key.strip(), value
+
+
+def _column(table: Table, name: str, values: list[Any]) -> Column:
+    """Return a column of text or, for lists of numbers that are mostly as long, of vectors."""
+    lists = [value for value in values if isinstance(value, list)]
+    is_numeric = bool(lists and lists[0]) and isinstance(lists[0][0], (Number, int, float))
+    if is_numeric and len(lists[0]) > 1:
+        size = len(lists[0])
+        odd = [i for i, v in enumerate(values) if not isinstance(v, list) or len(v) != size]
+        if odd and len(odd) <= len(values) / 4 + 1 and size > 4:
+            raise ValueError(
+                f"{table.where(odd[0])}: {quote(name)} is not a list of {size} numbers, as it is "
+                "in other rows. Complete or delete that row."
+            )
+        if not odd:
+            try:
+                return Column(name, np.array(values, dtype=np.float64))
+            except (ValueError, TypeError):
+                pass  # not numbers after all
+    return Column(name, [_cell(value) for value in values])
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return (
+            _cell(value[0]) if len(value) == 1 else json.dumps(value, default=str) if value else ""
+        )
+    # JSON can hold half of a surrogate pair, which no file or database can store.
+    cell = as_cell(value)
+    return cell if cell.isascii() else cell.encode("utf-8", errors="replace").decode("utf-8")
+
+
+def read_parquet(path: Path, options: TableOptions) -> Table:
+    """Read a Parquet file. Columns of numbers and of number lists stay arrays."""
+    arrow = require("pyarrow", "tables")
+    parquet = require("pyarrow.parquet", "tables")
+    with path.open("rb") as file:
+        try:
+            data = parquet.ParquetFile(file).read().flatten()
+            data.validate(full=True)
+        except (arrow.ArrowException, OSError, UnicodeError) as error:
+            raise ValueError(
+                f"{path} is not a readable Parquet file ({error}); write or copy it again."
+            ) from None
+    if not data.num_rows:
+        raise ValueError(f"{path} has no data rows.")
+    table = Table(path, [], range(data.num_rows), "row")
+    for name, values in zip(data.column_names, data.columns, strict=True):
+        table.columns.append(_arrow_column(arrow, table, name.strip(), values))
+    return table
+
+
+def _arrow_column(arrow: Any, table: Table, name: str, values: Any) -> Column:
+    def is_plain(array: Any) -> bool:  # NumPy would turn integers with gaps into rounded floats
+        is_whole = arrow.types.is_integer(array.type) and not array.null_count
+        return bool(is_whole or arrow.types.is_floating(array.type))
+
+    if is_plain(values):
+        return Column(name, values.to_numpy())
+    if hasattr(values.type, "value_field") and not values.null_count:  # any kind of list
+        compute = require("pyarrow.compute", "tables")
+        flat = compute.list_flatten(values)
+        sizes = np.unique(compute.list_value_length(values).to_numpy())
+        if is_plain(flat) and len(sizes) == 1 and sizes[0] > 1:
+            return Column(name, flat.to_numpy().reshape(len(table), -1))
+    is_bytes = arrow.types.is_binary(values.type) or arrow.types.is_large_binary(values.type)
+    if is_bytes and any(len(item or b"") > 256 for item in values[:100].to_pylist()):
+        return Column(name, [""] * len(table))  # images or sound, not text
+    return _column(table, name, values.to_pylist())

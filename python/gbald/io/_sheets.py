@@ -1,0 +1,121 @@
+"""Writing tables. Users' text stays text: no cell can act as a formula in a spreadsheet."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from gbald._extras import require
+from gbald._files import replacing
+
+Columns = Mapping[str, Sequence[Any]]
+
+# A sign alone, or before a plain number, is not a formula. Apostrophes already there are counted,
+# so that taking one off always restores the cell.
+_FORMULA = re.compile(
+    r"'*(?:[\t\r]|\s*(?![-+]\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?\Z)[-+=@].)", re.DOTALL
+)
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_DELIMITERS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+_SUFFIXES = (*_DELIMITERS, ".xlsx", ".jsonl", ".parquet")
+_XLSX_ROWS = 1_048_575
+_XLSX_CHARACTERS = 32_767
+
+
+def guard(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    """Undo ``guard``."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def beside(fixed: Iterable[str], extra: Columns) -> dict[str, Sequence[Any]]:
+    """Return the extra columns, renamed where they clash with the fixed ones."""
+    taken = {name.casefold() for name in fixed}
+    return {f"{n} (pool)" if n.casefold() in taken else n: cells for n, cells in extra.items()}
+
+
+def write_csv(file: TextIO, columns: Columns, delimiter: str = ",") -> None:
+    """Write columns as CSV with a header. None is an empty cell."""
+    writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+    writer.writerow(map(guard, columns))
+    for row in zip(*columns.values(), strict=True):
+        writer.writerow(guard(c).replace("\r", "\n") if isinstance(c, str) else c for c in row)
+
+
+def check_table_path(path: Path) -> None:
+    """Refuse, before any work is done, a path that ``write_table`` could not write."""
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise ValueError(f"cannot write {path}: use .csv, .tsv, .xlsx, .jsonl or .parquet.")
+    if suffix in (".xlsx", ".parquet"):
+        require("openpyxl" if suffix == ".xlsx" else "pyarrow", "tables")
+    check_folder(path)
+
+
+def check_folder(path: Path) -> None:
+    """Refuse a path that is a folder, or whose folder is missing."""
+    if path.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder; name a file.")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: the folder {path.parent} does not exist.")
+
+
+def write_table(path: Path, columns: Columns) -> None:
+    """Write a table, all or nothing, in the format of the path's extension."""
+    check_table_path(path)
+    data = table_bytes(path.suffix, columns)
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def table_bytes(suffix: str, columns: Columns) -> bytes:
+    """Return the content of a file with this extension."""
+    suffix = suffix.lower()
+    if suffix == ".xlsx":
+        return _xlsx(columns)
+    if suffix == ".parquet":
+        table = require("pyarrow", "tables").table({n: list(c) for n, c in columns.items()})
+        require("pyarrow.parquet", "tables").write_table(table, buffer := io.BytesIO())
+        return buffer.getvalue()
+    if suffix == ".jsonl":
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+    write_csv(text := io.StringIO(), columns, _DELIMITERS[suffix])
+    # Without a byte-order mark Excel reads UTF-8 as a Windows encoding.
+    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def _xlsx(columns: Columns) -> bytes:
+    openpyxl = require("openpyxl", "tables")
+    if any(len(cells) > _XLSX_ROWS for cells in columns.values()):
+        raise ValueError(f"an xlsx sheet holds at most {_XLSX_ROWS:,} rows; write CSV instead.")
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.title, sheet.freeze_panes = "gbald", "A2"
+    wrapped = openpyxl.styles.Alignment(wrap_text=True, vertical="top")
+    for position, (name, values) in enumerate(columns.items(), start=1):
+        for row, value in enumerate([name, *values], start=1):
+            cell = sheet.cell(row, position)
+            cell.alignment = wrapped
+            if isinstance(value, str):
+                cell.value = _NOT_IN_XML.sub("\ufffd", value)[:_XLSX_CHARACTERS]
+                # Typed as text, "=A1" is shown and not run, and a label typed as 007 stays 007.
+                cell.data_type, cell.number_format = "s", "@"
+            else:
+                cell.value = value
+        header = sheet.cell(1, position)
+        header.font = openpyxl.styles.Font(bold=True)
+        longest = max(len(str(value)) for value in [name, *values])
+        width = 24 if not any(values) and name == "label" else min(max(longest + 2, 8), 80)
+        sheet.column_dimensions[header.column_letter].width = width
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()

@@ -1,0 +1,96 @@
+"""Excel workbooks, read with openpyxl."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+from gbald._extras import require
+from gbald.io._cells import fold, name_some, quote
+from gbald.io._layout import Record, lay_out
+from gbald.io._table import Table, TableOptions, as_cell
+
+_HEADER_SEARCH_ROWS = 30
+
+
+def read_xlsx(path: Path, options: TableOptions) -> Table:
+    """Read the named worksheet, or else the one with the expected columns and the most cells."""
+    sheets, formulas = _load(path, options.sheet, computed=False)
+    if any(formulas.values()):
+        sheets, _ = _load(path, options.sheet, computed=True)
+    expected = {fold(name) for name in options.expected}
+
+    def merit(name: str) -> tuple[int, int]:
+        top = {fold(cell) for record in sheets[name][:_HEADER_SEARCH_ROWS] for cell in record.cells}
+        return len(expected & top), sum(len(record.filled) for record in sheets[name])
+
+    name = max(sheets, key=merit)
+    records = sheets[name]
+    if formulas[name] and not any(records[row].at(column) for row, column in formulas[name]):
+        raise ValueError(
+            f"{path}, row {formulas[name][0][0] + 1}: the file holds formulas but not their "
+            "results. Open it in a spreadsheet program and save it again."
+        )
+    width = max((len(record.cells) for record in records), default=0)
+    for record in records:
+        record.cells.extend([""] * (width - len(record.cells)))
+    table = lay_out(path, records, options, unit="row")
+    if others := [other for other in sheets if other != name and merit(other)[1]]:
+        table.notes.insert(
+            0, f"read sheet {quote(name)}, not {name_some(others)}; --sheet chooses another"
+        )
+    return table
+
+
+def _load(
+    path: Path, wanted: str | None, *, computed: bool
+) -> tuple[dict[str, list[Record]], dict[str, list[tuple[int, int]]]]:
+    """Return each sheet's rows, and the (row, column) of its formulas."""
+    openpyxl = require("openpyxl", "tables")
+    sheets: dict[str, list[Record]] = {}
+    formulas: dict[str, list[tuple[int, int]]] = {}
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
+        try:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=computed)
+            with contextlib.closing(book):
+                names = [sheet.title for sheet in book.worksheets]
+                for sheet in book.worksheets:
+                    is_wanted = wanted is not None and fold(sheet.title) == fold(wanted)
+                    if is_wanted or (wanted is None and sheet.sheet_state == "visible"):
+                        sheets[sheet.title], formulas[sheet.title] = _read_sheet(sheet)
+        except MemoryError:
+            raise
+        except Exception as error:  # damage surfaces from zip, zlib, XML and openpyxl alike
+            raise ValueError(
+                f"{path} is not a readable xlsx workbook ({error}). Save it again as .xlsx or CSV, "
+                "without a password."
+            ) from None
+    if not sheets:
+        raise ValueError(f"{path} has no sheet {wanted!r}. Its sheets are {name_some(names)}.")
+    return sheets, formulas
+
+
+def _read_sheet(sheet: Any) -> tuple[list[Record], list[tuple[int, int]]]:
+    sheet.reset_dimensions()  # some programs store a wrong size, which would cut the table short
+    records, formulas = [], []
+    for row, cells in enumerate(sheet.iter_rows()):
+        texts = [_text(cell) for cell in cells]
+        while texts and not texts[-1]:
+            texts.pop()
+        records.append(Record(row + 1, texts))
+        formulas += [(row, column) for column, cell in enumerate(cells) if cell.data_type == "f"]
+    return records, formulas
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(sep=" ").removesuffix(" 00:00:00")
+    if type(value) is int and re.fullmatch(r"00+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))  # a code that the sheet shows as 007
+    return as_cell(value)

@@ -1,0 +1,56 @@
+"""Written tables: users' text stays text."""
+
+import csv
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gbald.io._read import read_table
+from gbald.io._sheets import guard, unguard, write_table
+
+FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=A1", " =A1", '=HYPERLINK("x")']
+PLAIN = ["007", "-5", "+1.5e3", "-", "a=b", "'tis", "<b>bold</b>", "two\nlines, and a comma"]
+
+
+@given(st.text("'=+-@ \t1a"))
+def test_the_guard_can_always_be_undone(cell):
+    assert unguard(guard(cell)) == cell
+
+
+def test_csv_has_no_live_formula(tmp_path):
+    write_table(tmp_path / "out.csv", {"=name": FORMULAS + PLAIN})
+    with (tmp_path / "out.csv").open(newline="") as file:
+        cells = [row[0] for row in csv.reader(file)]
+    assert cells == ["'" + cell for cell in ["=name", *FORMULAS]] + PLAIN
+
+
+def test_xlsx_holds_text_cells(tmp_path):
+    openpyxl = pytest.importorskip("openpyxl")
+    write_table(tmp_path / "out.xlsx", {"text": [*FORMULAS, *PLAIN, "bell\a"]})
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"][1:]
+    assert [cell.value for cell in cells] == [*FORMULAS, *PLAIN, "bell\ufffd"]
+    assert {(cell.data_type, cell.number_format) for cell in cells} == {("s", "@")}
+
+
+def test_json_lines_are_exact(tmp_path):
+    write_table(tmp_path / "out.jsonl", {"text": FORMULAS})
+    lines = (tmp_path / "out.jsonl").read_text().splitlines()
+    assert [json.loads(line)["text"] for line in lines] == FORMULAS
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"])
+def test_what_is_written_is_read_back(tmp_path, suffix):
+    if suffix in (".xlsx", ".parquet"):
+        pytest.importorskip("openpyxl" if suffix == ".xlsx" else "pyarrow")
+    ids = ["007", "=1+1", "猫", 'a "b"; c,d']
+    write_table(tmp_path / f"out{suffix}", {"row": range(4), "id": ids, "label": [None] * 4})
+    table = read_table(tmp_path / f"out{suffix}")
+    assert [unguard(cell) for cell in table.find("id").text()] == ids
+    assert table.find("label").text() == [""] * 4
+
+
+def test_excel_is_told_when_csv_is_utf8(tmp_path):
+    write_table(tmp_path / "out.csv", {"text": ["café"]})
+    assert (tmp_path / "out.csv").read_bytes() == "\ufefftext\ncafé\n".encode()
