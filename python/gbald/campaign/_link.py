@@ -1,0 +1,161 @@
+"""A campaign's tie to its pool: where the file is, how to read it, and whether it is the same.
+
+The fingerprint covers ids and feature values, not bytes, so saving a table in another way or
+editing a column that is not used is no change. Rows may be appended.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gbald.campaign._store import Store
+from gbald.io._cells import count, quote, tidy
+from gbald.io._embedded import relative_to
+from gbald.io._features import Values
+from gbald.io._ids import RowNumbers
+from gbald.io._pool import PoolOptions, Schema, Source, open_pool
+
+_BLOCK_BYTES = 1 << 24
+_KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding")
+_CURE = (
+    "Restore the file (new rows go at its end), or start afresh with the labels so far: "
+    "`gbald export DIR -o labels.csv`, then `gbald init NEW POOL --labels labels.csv`."
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    """What a campaign stores about its pool."""
+
+    #: The pool and its table of rows, each as a path from the campaign's folder and a full path.
+    pool: list[str]
+    rows: list[str] | None
+    options: dict[str, Any]
+    schema: dict[str, Any]
+    size: int = 0
+    types: Sequence[str] = ()
+    digest: str = ""
+
+    @classmethod
+    def load(cls, store: Store) -> Link:
+        """Return the stored link."""
+        return cls(**store.settings()["link"])
+
+    @classmethod
+    def to(cls, folder: Path, path: Path, options: PoolOptions, source: Source) -> Link:
+        """Return the link to a pool that has just been read."""
+        names = [column.name for column in (*source.kinds, *source.shown)]
+        if source.table:
+            for name in names:
+                source.table.find(name)  # refuses a name that two columns share
+        kinds = {column.name: kind for column, kind in source.kinds.items()}
+        schema = Schema(source.id_name, kinds, [column.name for column in source.shown])
+        kept = {name: getattr(options, name) for name in _KEPT_OPTIONS}
+        rows = None if options.rows is None else _both_paths(Path(options.rows), folder)
+        return cls(_both_paths(path, folder), rows, kept, asdict(schema))
+
+    def moved(self, folder: Path, path: Path, rows: Path | None) -> Link:
+        """Return the link to the same pool in another place."""
+        table = _both_paths(rows, folder) if rows else self.rows
+        return replace(self, pool=_both_paths(path, folder), rows=table)
+
+    def ids(self, store: Store) -> Sequence[str]:
+        """Return the pool's ids, without opening the pool."""
+        if self.schema["id_column"] is None:
+            return RowNumbers(self.size)
+        return [name for (name,) in store.query("SELECT id FROM ids ORDER BY row")]
+
+    def open(self, folder: Path, ids: Sequence[str]) -> Source:
+        """Read the pool, and refuse it unless it begins with the rows that it had."""
+        path = _locate(self.pool, folder)
+        rows = _locate(self.rows, folder) if self.rows else None
+        source = open_pool(path, PoolOptions(rows=rows, **self.options), Schema(**self.schema))
+        if change := self._change(source, ids):
+            raise ValueError(f"the pool {path} has changed: {change}. {_CURE}")
+        return source
+
+    def _change(self, source: Source, ids: Sequence[str]) -> str | None:
+        if len(source.X) < self.size:
+            return f"it has {count(len(source.X), 'row')}, and had {self.size:,}"
+        if self.schema["id_column"] is not None:
+            for row, (old, new) in enumerate(zip(ids, source.ids, strict=False)):
+                if tidy(old) != tidy(new):
+                    return f"row {row} has the id {quote(new)}, and had {quote(old)}"
+        if _digest(_identity(source), self.size, self.types) != self.digest:
+            return f"the values in its first {count(self.size, 'row')} are not what they were"
+        return None
+
+    def growth(self, source: Source) -> list[str]:
+        """Return a note if rows have been appended."""
+        added = len(source.X) - self.size
+        return [f"the pool has grown by {count(added, 'row')}"] if added else []
+
+    def protect(self, folder: Path, output: Path) -> None:
+        """Refuse to write over the pool."""
+        files = [folder / path for path in (*self.pool, *(self.rows or ()))]
+        if output.exists() and any(file.exists() and output.samefile(file) for file in files):
+            raise ValueError(f"{output} is the campaign's pool; choose another name.")
+
+    def save(self, store: Store, source: Source) -> None:
+        """Store the link, taking in any appended rows."""
+        link, added = self, range(self.size, len(source.X))
+        if added:
+            if source.id_column:
+                store.run_many("INSERT INTO ids VALUES (?, ?)", ((r, source.ids[r]) for r in added))
+            values = _identity(source)
+            types = [_type_name(column) for column in values]
+            digest = _digest(values, added.stop, types)
+            link = replace(self, size=added.stop, types=types, digest=digest)
+        if store.settings().get("link") != asdict(link):
+            store.set(link=asdict(link))
+
+
+def _both_paths(path: Path, folder: Path) -> list[str]:
+    return [relative_to(path, folder), str(path.resolve())]
+
+
+def _locate(paths: list[str], folder: Path) -> Path:
+    """Find a file that moved with the campaign's folder, or that stayed where it was."""
+    for path in paths:
+        if (folder / path).exists():
+            return (folder / path).resolve()
+    raise FileNotFoundError(
+        f"the campaign's file {paths[-1]} is gone. Put it back, or say where it is with "
+        f"`gbald init {folder} POOL --moved`."
+    )
+
+
+def _identity(source: Source) -> list[Values]:
+    """Return what makes a row that row. Without ids, only its text ties a table to an array."""
+    if source.id_column or source.kinds:
+        return source.values
+    return [*source.values, *([tidy(cell) for cell in column.text()] for column in source.shown)]
+
+
+def _type_name(values: Values) -> str:
+    return values.dtype.newbyteorder("<").str if isinstance(values, np.ndarray) else "text"
+
+
+def _digest(columns: list[Values], size: int, types: Sequence[str]) -> str:
+    """Hash the first ``size`` rows. Appending can widen floats, so they are cast to ``types``."""
+    digest = hashlib.sha256()
+    for position, values in enumerate(columns):
+        if isinstance(values, list):
+            digest.update(json.dumps(values[:size]).encode())
+            continue
+        kind, was = _type_name(values), types[position] if position < len(types) else ""
+        kind = was if kind[1] == was[1:2] == "f" else kind
+        digest.update(f"{kind}{values.shape[1:]}".encode())
+        step = max(1, _BLOCK_BYTES // values[:1].nbytes)
+        for first in range(0, size, step):
+            with np.errstate(over="ignore"):
+                block = np.ascontiguousarray(values[first : min(first + step, size)], dtype=kind)
+            digest.update(block.data)
+    return digest.hexdigest()

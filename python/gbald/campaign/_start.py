@@ -1,0 +1,77 @@
+"""Starting a campaign."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gbald._checks import as_matrix
+from gbald._files import replacing
+from gbald._typing import Data
+from gbald.campaign._link import Link
+from gbald.campaign._model import checked_points
+from gbald.campaign._store import FILE_NAME, now, transaction
+from gbald.io._cells import name_some, tidy
+from gbald.io._pool import Names, PoolOptions, StrPath, open_pool
+from gbald.io._table import as_cell
+
+_ARRAY_NAME = "pool.npy"
+
+
+def start(
+    folder: Path,
+    pool: StrPath | Data,
+    options: PoolOptions,
+    show: Names | None,
+    classes: Sequence[str],
+    settings: dict[str, Any],
+) -> list[str]:
+    """Create the campaign file and return notes. If that fails, nothing is left behind."""
+    if isinstance(classes, str):
+        raise TypeError("classes must be a list of names, not one string.")
+    names = list(dict.fromkeys(filter(None, (tidy(as_cell(name)) for name in classes))))
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file. Name the campaign's folder, then the pool.")
+    with contextlib.ExitStack() as undo:
+        if not folder.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            undo.callback(_remove_if_empty, folder)
+        if isinstance(pool, (str, os.PathLike)):
+            path = Path(pool)
+        else:
+            path = _save(folder, pool)
+            undo.callback(path.unlink)
+        source = open_pool(path, options, classes=names)
+        if show is not None:
+            source.show(show)
+        source.cells([0])  # refuses text in an encoding that is in doubt
+        checked_points(source.X, settings["metric"])
+        link = Link.to(folder, path, options, source)
+        with transaction(folder, create=True) as store:
+            store.set(**settings, classes=names, created=now())
+            link.save(store, source)
+            store.answer(dict(source.labels), Path(options.labels or path).name)
+        undo.pop_all()
+    if source.shown:
+        return [*source.notes, f"sheets will show {name_some((c.name for c in source.shown), 30)}"]
+    return [*source.notes, "sheets will show only ids; --rows and --show give labellers more"]
+
+
+def _save(folder: Path, pool: Data) -> Path:
+    path = folder / _ARRAY_NAME
+    for taken in (folder / FILE_NAME, path):
+        if taken.exists() and taken.stat().st_size:
+            raise FileExistsError(f"{taken} exists already; choose another folder.")
+    with replacing(path) as temporary:
+        np.save(temporary, as_matrix(pool, "pool"))
+    return path
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()

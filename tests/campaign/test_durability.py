@@ -1,0 +1,167 @@
+"""Kills, full disks and commands that run at once never lose a label or hand a row out twice."""
+
+import itertools
+import multiprocessing
+import os
+import shutil
+import signal
+import sqlite3
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from gbald.campaign import Campaign
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and resource limits")
+
+
+def start(work, *arguments):
+    process = multiprocessing.get_context("fork").Process(target=work, args=arguments)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # about fork in a threaded process
+        process.start()
+    return process
+
+
+def run(work, *arguments):
+    process = start(work, *arguments)
+    process.join(60)
+    return process.exitcode
+
+
+def killed_at(moment, work):
+    """Run ``work``, and die by SIGKILL at its n-th SQL statement or file operation."""
+    ticks, connect = itertools.count(), sqlite3.connect
+
+    def tick(*_):
+        if next(ticks) == moment:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def traced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(tick)
+        return connection
+
+    def around(function):
+        def call(*arguments):
+            tick()
+            result = function(*arguments)
+            tick()
+            return result
+
+        return call
+
+    sqlite3.connect, os.fsync, Path.rename = traced, around(os.fsync), around(Path.rename)
+    work()
+
+
+def every_kill(folder, work):
+    """Kill ``work`` at each moment in turn, from the same start, and yield after each."""
+    backup = shutil.copytree(folder, folder.with_name("backup"))
+    for moment in itertools.count():
+        shutil.rmtree(folder)
+        shutil.copytree(backup, folder)
+        code = run(killed_at, moment, work)
+        assert code in (0, -signal.SIGKILL)
+        yield
+        if code == 0:
+            return
+
+
+def rows_in_sheets(project):
+    sheets = project.campaign.folder.glob("batch-*.csv")
+    return [row[0] for sheet in sheets for row in project.read(sheet)[1:]]
+
+
+def test_a_killed_next_hands_out_all_of_its_rows_once_or_none(project):
+    campaign, outcomes = project.campaign, []
+    campaign.next(4)
+    for _ in every_kill(campaign.folder, lambda: campaign.next(3)):
+        visible = len(rows_in_sheets(project))
+        campaign.next(5)
+        rows = rows_in_sheets(project)
+        assert len(rows) == len(set(rows)) == len(campaign.release())
+        outcomes.append((visible, len(rows)))
+    # Not recorded; recorded, and finished by the next command; finished.
+    assert list(dict.fromkeys(outcomes)) == [(4, 9), (4, 12), (7, 12)]
+
+
+def test_a_killed_teach_takes_every_label_or_none(project):
+    project.round(3)
+    before = project.labels()
+    rows = project.filled(project.campaign.next(3))
+    sheet, after = project.sheet(rows), before | {row[1]: row[-1] for row in rows[1:]}
+    outcomes = []
+    for _ in every_kill(project.campaign.folder, lambda: project.campaign.teach(sheet)):
+        outcomes.append(project.labels())
+        project.campaign.teach(sheet)
+        assert project.labels() == after
+    assert len(outcomes) > 20
+    assert outcomes == [before] * (len(outcomes) - 1) + [after]
+
+
+def test_a_killed_init_can_be_repeated(project):
+    pool, folder = project.save_pool(project.rows[:5]), project.folder / "new"
+    folder.mkdir()
+    finished = 0
+    for _ in every_kill(folder, lambda: Campaign.create(folder, pool)):
+        try:
+            campaign = Campaign.create(folder, pool)
+        except FileExistsError:
+            campaign, finished = Campaign(folder), finished + 1
+        assert campaign.export(history=True)["id"] == []
+    assert finished
+
+
+@pytest.mark.parametrize("is_fatal", [False, True], ids=["error", "killed while committing"])
+def test_a_full_disk_changes_nothing(project, is_fatal):
+    import resource
+
+    project.round(3)
+    before = project.campaign.export(history=True)
+    answers = {row[0]: f"class {i} " + "x" * 300 for i, row in enumerate(project.rows[1:])}
+
+    def with_limit(size, work):
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL if is_fatal else signal.SIG_IGN)
+        with pytest.raises(OSError, match=r"Nothing was changed|No row was handed out"):
+            work()
+
+    # The last limit lets the journal and part of the commit reach the file.
+    size = (project.campaign.folder / "campaign.sqlite").stat().st_size
+    attempts = [(limit, lambda: project.campaign.next(20)) for limit in (100, 5000)]
+    attempts += [
+        (limit, lambda: project.campaign.teach(answers)) for limit in (0, 5000, size + 5000)
+    ]
+    for limit, work in attempts:
+        assert run(with_limit, limit, work) == (-signal.SIGXFSZ if is_fatal else 0)
+        assert project.campaign.export(history=True) == before
+        assert len(rows_in_sheets(project)) == 3
+    with closing(sqlite3.connect(project.campaign.folder / "campaign.sqlite")) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert project.campaign.teach(answers).added == 57
+
+
+@pytest.mark.parametrize("workers", ["processes", "threads"])
+def test_commands_at_once_share_no_row_and_lose_no_label(project, workers):
+    def work(_):
+        for _ in range(3):
+            project.round(5)
+            project.campaign.export()
+
+    Campaign.create(project.folder / "warm", project.pool).teach({"005": "a"})
+    if workers == "threads":
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, range(4)))
+    else:
+        processes = [start(work, i) for i in range(4)]
+        for process in processes:
+            process.join(120)
+        assert [process.exitcode for process in processes] == [0] * 4
+    assert sorted(map(int, rows_in_sheets(project))) == list(range(60))
+    assert project.labels() == {row[0]: project.truth(i) for i, row in enumerate(project.rows[1:])}

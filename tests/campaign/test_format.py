@@ -1,0 +1,70 @@
+"""Stored campaigns must open in every later release. Never regenerate a fixture: add another."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from gbald.campaign import Campaign
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def version_1(tmp_path):
+    return shutil.copytree(FIXTURES / "version-1", tmp_path / "copy")
+
+
+def test_a_version_1_campaign_on_a_table_goes_on(version_1):
+    campaign = Campaign(version_1 / "table")
+    exported = campaign.export()
+    assert dict(zip(exported["id"], exported["label"], strict=True)) == {
+        "001": "cat",
+        "002": "émeu",
+        "003": "cat",
+        "004": "dog",
+    }
+    status = campaign.status()
+    assert (status.rows, status.labeled, status.pending, status.skipped) == (12, 4, 2, 1)
+    assert status.classes == {"cat": 2, "dog": 1, "émeu": 1, "yak": 0}
+    assert campaign.export(history=True)["state"].count("labeled") == 5
+
+    pending = campaign.resend(1, version_1 / "again.csv").ids
+    assert not set(campaign.next(5).ids) & {*pending, *exported["id"]}
+    assert campaign.teach(version_1 / "returned.csv").corrected == 0
+    assert campaign.teach({pending[0]: "yak"}).added == 1
+
+
+def test_a_version_1_campaign_on_version_1_embeddings_goes_on(version_1):
+    campaign = Campaign(version_1 / "texts")
+    assert campaign.export() == {
+        "row": [0, 2],
+        "id": ["0", "2"],
+        "text": ["My card is lost", "=Top up failed"],
+        "label": ["card", "top up"],
+    }
+    assert sorted(campaign.next(2).rows) == [1, 3]
+
+
+def test_newer_versions_are_refused(version_1):
+    with closing(sqlite3.connect(version_1 / "table" / "campaign.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+        Campaign(version_1 / "table")
+    rows = version_1 / "texts.rows.jsonl"
+    rows.write_bytes(rows.read_bytes().replace(b'"version": 1', b'"version": 2'))
+    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+        Campaign(version_1 / "texts").next(1)
+
+
+def test_other_files_are_refused(tmp_path):
+    path = tmp_path / "campaign.sqlite"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("CREATE TABLE other (x)")
+    with pytest.raises(ValueError, match="another program's database"):
+        Campaign(tmp_path)
+    path.write_text("row,id,label\n" * 100)
+    with pytest.raises(ValueError, match="not a campaign file"):
+        Campaign(tmp_path)

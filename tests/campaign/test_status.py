@@ -1,0 +1,102 @@
+"""Status, its page, and exports."""
+
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from gbald.campaign import Campaign
+from gbald.campaign._report import findings
+
+
+def test_counts(project):
+    assert "Too early" in project.campaign.status().hint
+    first = project.round(9)
+    project.campaign.teach({project.campaign.next(4).ids[0]: "skip"})
+    status = project.campaign.status()
+    assert (status.rows, status.labeled, status.pending, status.skipped) == (60, 9, 3, 1)
+    truth = [project.truth(row) for row in first.rows]
+    assert status.classes == {name: truth.count(name) for name in truth}
+    assert [batch[4:] for batch in status.batches] == [(9, 9, 0, 0), (4, 0, 3, 1)]
+
+
+def test_coverage_is_the_share_of_rows_with_a_labelled_neighbour(tmp_path):
+    X = np.random.default_rng(0).normal(size=(500, 4))
+    campaign = Campaign.create(tmp_path, X)
+    campaign.teach(dict.fromkeys(range(40), "a"))
+    nearest = cdist(X, X).argsort(axis=1)[:, :6]  # the row itself, and 1% of the pool
+    assert campaign.status().coverage == pytest.approx((nearest < 40).any(axis=1).mean())
+
+
+def test_the_hint_follows_the_changes_of_prediction(project):
+    for _ in range(3):
+        project.round(6)
+    status = project.campaign.status()
+    assert status.changes == [(6, 12, 0.0), (12, 18, 0.0)]
+    assert "have settled" in status.hint
+
+    before = project.campaign.export(predictions=True)
+    free = [
+        i for i, guess in zip(before["id"], before["prediction"], strict=True) if guess == "cat"
+    ]
+    project.campaign.teach(dict.fromkeys(free, "dog"))
+    status = project.campaign.status()
+    assert status.changes[-1].share > 0.2
+    assert "still likely to help" in status.hint
+
+
+def test_a_handful_of_labels_is_no_reason_to_stop(project):
+    project.round(30)
+    for _ in range(2):
+        project.round(1)
+    assert project.campaign.status().changes == []
+
+
+def test_accuracy_comes_only_from_a_whole_random_batch(project):
+    project.round(9)
+    project.round(9)
+    batch = project.campaign.next(10, strategy="random")
+    answers = {name: project.truth(row) for name, row in zip(batch.ids, batch.rows, strict=True)}
+    project.campaign.teach({name: answers[name] for name in batch.ids[1:]})
+    status = project.campaign.status()
+    assert status.audit is None
+    assert "biased" in findings(status)["Accuracy"]
+
+    project.campaign.teach({batch.ids[0]: "yak"})
+    status = project.campaign.status()
+    assert status.audit == pytest.approx((3, 9, 10, 0.5958, 0.9821), abs=1e-4)  # Wilson's interval
+    assert "9 of its 10" in findings(status)["Accuracy"]
+
+
+def test_the_page_shows_markup_as_text(project):
+    names = ["<script>alert(1)</script>", "$\\frac$ & co", "_猫"]
+    project.campaign.teach({f"{5 + i:03}": names[i % 3] for i in range(6)})
+    project.campaign.teach({f"{5 + i:03}": names[i % 3] for i in range(6, 12)})
+    project.campaign.next(3, project.folder / "<i>.csv")
+    project.campaign.status(project.folder / "status.html")
+
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
+    parser.feed((project.folder / "status.html").read_text(encoding="utf-8"))
+    assert not {"script", "i"} & set(tags)
+    assert tags.count("img") == 2
+    assert {*names, "<i>.csv"} <= set(texts)
+
+
+def test_predictions_are_kept_apart_from_labels(project):
+    with pytest.raises(ValueError, match="two classes"):
+        project.campaign.export(predictions=True)
+    batch = project.round(9)
+    path = project.folder / "all.csv"
+    columns = project.campaign.export(path, predictions=True)
+    assert list(columns) == ["row", "id", "x", "y", "text", "label", "prediction", "confidence"]
+    for row, *_, label, guess, confidence in zip(*columns.values(), strict=True):
+        if row in batch.rows:
+            assert (label, guess, confidence) == (project.truth(row), None, None)
+        else:
+            assert (label, guess) == (None, project.truth(row))
+            assert 0.5 < confidence <= 1
+    assert project.campaign.teach(path).unchanged == 9
+    again = Campaign.create(project.folder / "again", project.pool, labels=path)
+    assert again.export() == project.campaign.export()
