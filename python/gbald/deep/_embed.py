@@ -1,0 +1,284 @@
+"""Pretrained Hugging Face models as text and image encoders.
+
+Every encoder returns float32 rows of unit length, so Euclidean distance ranks them as cosine does.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gbald._extras import require
+
+TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+IMAGE_MODEL = "facebook/dinov2-small"
+_FALLBACK_MAX_TOKENS = 512
+
+
+@contextlib.contextmanager
+def _loading(model: str, kind: str) -> Iterator[Any]:
+    """Yield ``transformers``, silenced, and turn its many ways of failing into one message."""
+    transformers = require("transformers", "embed")
+    log = transformers.logging
+    verbosity = log.get_verbosity()
+    log.set_verbosity_error()
+    had_bars = log.is_progress_bar_enabled()
+    if Path(model).is_dir() or _is_cached(model):  # a first download keeps its progress bar
+        log.disable_progress_bar()
+    try:
+        yield transformers
+    except (OSError, ValueError, KeyError) as error:
+        reason = str(error).strip().splitlines()[0] if str(error).strip() else repr(error)
+        raise OSError(
+            f"cannot load {model!r} as {kind} model ({reason}). Name a model on huggingface.co or "
+            "a folder that holds one; its first use needs the network."
+        ) from error
+    finally:
+        log.set_verbosity(verbosity)
+        if had_bars:
+            log.enable_progress_bar()
+
+
+def _is_cached(model: str) -> bool:
+    hub = require("huggingface_hub", "embed")
+    try:
+        return isinstance(hub.try_to_load_from_cache(model, "config.json"), str)
+    except ValueError:  # not a repository name
+        return False
+
+
+def _model_json(transformers: Any, model: str, name: str) -> Any:
+    """Return one of the model's JSON files, or None if it has no such file."""
+    try:
+        path = transformers.utils.cached_file(model, name)
+    except OSError:
+        return None
+    return json.loads(Path(path).read_text(encoding="utf-8")) if path else None
+
+
+class _Encoder:
+    """A frozen network on a device, applied batch by batch."""
+
+    def __init__(self, model: str, device: str | None, batch_size: int) -> None:
+        if batch_size < 1:
+            raise ValueError(f"batch_size must be at least 1, not {batch_size}.")
+        self._torch = torch = require("torch", "embed")
+        self.model = model
+        self.batch_size = batch_size
+        try:
+            self._device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+            torch.empty(0, device=self._device)
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise ValueError(f"device {device!r} cannot be used here; try 'cpu'.") from error
+
+    def _forward(self, batch: list[Any]) -> Any:
+        raise NotImplementedError
+
+    def _encode(self, items: Any, order: Sequence[int]) -> NDArray[Any]:
+        torch = self._torch
+        if not len(order):
+            raise ValueError("there is nothing to embed: pass at least one item.")
+        out = None
+        for start in range(0, len(order), self.batch_size):
+            rows = list(order[start : start + self.batch_size])
+            with torch.inference_mode():
+                vectors = self._forward([items[row] for row in rows]).float().flatten(1)
+                block = torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
+            if out is None:
+                out = np.empty((len(order), block.shape[1]), np.float32)
+            out[rows] = block
+        assert out is not None
+        return out
+
+
+class TextEncoder(_Encoder):
+    """Embeds strings. A sentence-transformers model keeps its own pooling and length limit."""
+
+    def __init__(
+        self, model: str = TEXT_MODEL, *, device: str | None = None, batch_size: int = 64
+    ) -> None:
+        super().__init__(model, device, batch_size)
+        with _loading(model, "a text") as transformers:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(model)
+            network = transformers.AutoModel.from_pretrained(model, dtype=self._torch.float32)
+            self._pooling = self._read_pooling(transformers)
+            settings = _model_json(transformers, model, "sentence_bert_config.json") or {}
+        if network.main_input_name != "input_ids":
+            raise ValueError(f"{model!r} does not read text; try {TEXT_MODEL!r}.")
+        if network.config.is_encoder_decoder:
+            network = network.get_encoder()
+        self._network = network.to(self._device).eval()
+        self._tokenizer.padding_side = "right"
+        if self._tokenizer.pad_token is None:
+            self._tokenizer.pad_token = self._tokenizer.eos_token
+        self.max_tokens = int(
+            settings.get("max_seq_length")
+            or min(self._tokenizer.model_max_length, _FALLBACK_MAX_TOKENS)
+        )
+
+    def _read_pooling(self, transformers: Any) -> str:
+        for module in _model_json(transformers, self.model, "modules.json") or ():
+            if module["type"].endswith("Pooling"):
+                found = _model_json(transformers, self.model, f"{module['path']}/config.json") or {}
+                if found.get("pooling_mode_cls_token") or found.get("pooling_mode") == "cls":
+                    return "first"
+                if found.get("pooling_mode_lasttoken") or found.get("pooling_mode") == "lasttoken":
+                    return "last"
+        return "mean"
+
+    def _forward(self, batch: list[str]) -> Any:
+        # A tokenizer that adds no special tokens would turn "" into no tokens at all.
+        tokens = self._tokenizer(
+            [text or " " for text in batch],
+            padding=True,
+            truncation=True,
+            max_length=self.max_tokens,
+            return_tensors="pt",
+        ).to(self._device)
+        if hasattr(self._network, "get_text_features"):  # two-tower models such as CLIP
+            features = self._network.get_text_features(**tokens)
+            return getattr(features, "pooler_output", features)
+        hidden = self._network(**tokens).last_hidden_state
+        mask = tokens["attention_mask"]
+        if self._pooling == "first":
+            return hidden[:, 0]
+        if self._pooling == "last":
+            return hidden[self._torch.arange(len(batch)), mask.sum(1) - 1]
+        return (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Return an (N, D) array for N strings."""
+        if isinstance(texts, str):
+            raise TypeError("texts must be a list of strings, not one string.")
+        texts = list(texts)
+        for row, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise TypeError(f"texts[{row}] is {text!r}, not a string; use '' for no text.")
+        # Batches of similar length spend little time on padding.
+        order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+        return self._encode(texts, order)
+
+
+class ImageEncoder(_Encoder):
+    """Embeds images, resized as the model asks or, given ``image_size``, to that square."""
+
+    def __init__(
+        self,
+        model: str = IMAGE_MODEL,
+        *,
+        device: str | None = None,
+        batch_size: int = 16,
+        image_size: int | None = None,
+    ) -> None:
+        super().__init__(model, device, batch_size)
+        if image_size is not None and image_size < 1:
+            raise ValueError(f"image_size must be at least 1 pixel, not {image_size}.")
+        self._image = require("PIL.Image", "embed")
+        self._image_size = image_size
+        with _loading(model, "an image") as transformers:
+            self._processor = transformers.AutoImageProcessor.from_pretrained(model)
+            network, report = transformers.AutoModel.from_pretrained(
+                model, dtype=self._torch.float32, output_loading_info=True
+            )
+        self._network = network.to(self._device).eval()
+        # A classifier's checkpoint often lacks the pooler, which is then left at random weights.
+        self._has_pooler = not any("pooler" in key for key in report["missing_keys"])
+
+    def _as_picture(self, image: Any) -> Any:
+        if isinstance(image, self._image.Image):
+            return image.convert("RGB")
+        pixels = np.asarray(image)
+        if pixels.ndim == 3 and pixels.shape[2] == 1:
+            pixels = pixels[:, :, 0]
+        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
+            raise ValueError(
+                f"an image has shape {pixels.shape} and type {pixels.dtype}; pass PIL images or "
+                "uint8 arrays of shape (H, W) or (H, W, 3)."
+            )
+        return self._image.fromarray(pixels).convert("RGB")
+
+    def prepare(self, image: Any) -> Any:
+        """Return the network's input for one image, which is small whatever the image's size."""
+        picture, options = self._as_picture(image), {}
+        if self._image_size:
+            picture = picture.resize((self._image_size,) * 2, self._image.Resampling.BICUBIC)
+            options = {"do_resize": False, "do_center_crop": False}
+        return self._processor(picture, return_tensors="pt", **options)["pixel_values"][0]
+
+    def _forward(self, batch: list[Any]) -> Any:
+        torch = self._torch
+        inputs = [item if _is_prepared(torch, item) else self.prepare(item) for item in batch]
+        pixels = torch.stack(inputs).to(self._device)
+        try:
+            return self._features(pixels)
+        except (RuntimeError, ValueError) as error:
+            if not self._image_size:
+                raise
+            raise ValueError(
+                f"{self.model!r} cannot take an image_size of {self._image_size} ({error}); leave "
+                "it out to use the model's own size."
+            ) from error
+
+    def _features(self, pixels: Any) -> Any:
+        if hasattr(self._network, "get_image_features"):  # two-tower models such as CLIP
+            features = self._network.get_image_features(pixel_values=pixels)
+            return getattr(features, "pooler_output", features)
+        output = self._network(pixel_values=pixels)
+        if self._has_pooler and getattr(output, "pooler_output", None) is not None:
+            return output.pooler_output
+        hidden = output.last_hidden_state
+        return hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))
+
+    def __call__(self, images: Any) -> NDArray[np.float32]:
+        """Return an (N, D) array for a uint8 (N, H, W, 3) array or a list of N images."""
+        return self._encode(images, range(len(images)))
+
+
+def _is_prepared(torch: Any, item: Any) -> bool:
+    return isinstance(item, torch.Tensor) and bool(item.is_floating_point())
+
+
+def embed_texts(
+    texts: Sequence[str], model: str = TEXT_MODEL, *, device: str | None = None
+) -> NDArray[np.float32]:
+    """Embed N strings with a Hugging Face model, as an (N, D) float32 array of unit rows.
+
+    Args:
+        texts: The strings. Each is cut at the model's length limit.
+        model: A name on huggingface.co, or a folder that holds a model.
+        device: A torch device. The default is the GPU when there is one.
+
+    Example:
+        >>> embed_texts(["Where is my card?", "My transfer failed"]).shape  # doctest: +SKIP
+        (2, 384)
+    """
+    return TextEncoder(model, device=device)(texts)
+
+
+def embed_images(
+    images: Any,
+    model: str = IMAGE_MODEL,
+    *,
+    device: str | None = None,
+    image_size: int | None = None,
+) -> NDArray[np.float32]:
+    """Embed N images with a Hugging Face model, as an (N, D) float32 array of unit rows.
+
+    Args:
+        images: A uint8 array of shape (N, H, W, 3) or (N, H, W), or a list of such images or of
+            PIL images.
+        model, device: As in ``embed_texts``.
+        image_size: Resize to a square of this many pixels a side instead of the model's own size.
+            The cost falls with the area. For models that take any size, such as DINOv2 and ResNets.
+
+    Example:
+        >>> embed_images(np.zeros((2, 32, 32, 3), np.uint8)).shape  # doctest: +SKIP
+        (2, 384)
+    """
+    return ImageEncoder(model, device=device, image_size=image_size)(images)

@@ -1,0 +1,194 @@
+"""The encoders and `gbald embed`, on tiny random models and, where they load, the real defaults."""
+
+import json
+import string
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+Image = pytest.importorskip("PIL.Image")
+
+from gbald.campaign import Campaign  # noqa: E402
+from gbald.cli import build_app  # noqa: E402
+from gbald.deep import _embed_files, embed_images, embed_texts  # noqa: E402
+from gbald.deep._embed import ImageEncoder, TextEncoder  # noqa: E402
+from gbald.io import read_pool  # noqa: E402
+from gbald.io._images import decode_image  # noqa: E402
+from saved_tables import clean, text_file  # noqa: E402
+
+SIZES = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+TEXTS = [" ".join(string.ascii_lowercase[i : 2 * i + 3]) for i in (5, 0, 9, 2, 7, 1, 3)]
+PIXELS = np.random.default_rng(0).integers(256, size=(5, 12, 12, 3), dtype=np.uint8)
+
+
+@pytest.fixture(scope="module")
+def text_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("text-model")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.ascii_lowercase]
+    (folder / "vocab.txt").write_text("\n".join(words))
+    torch.manual_seed(0)
+    config = transformers.BertConfig(vocab_size=len(words), **SIZES)
+    transformers.BertModel(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def image_model(tmp_path_factory):
+    """A classifier's checkpoint, which has no pooler."""
+    folder = tmp_path_factory.mktemp("image-model")
+    torch.manual_seed(0)
+    config = transformers.ViTConfig(image_size=8, patch_size=4, **SIZES)
+    transformers.ViTForImageClassification(config).save_pretrained(folder)
+    settings = {"image_processor_type": "ViTImageProcessor", "size": {"height": 8, "width": 8}}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    return str(folder)
+
+
+def embed(*arguments, fails=False):
+    result = CliRunner().invoke(build_app(), ["embed", *map(str, arguments)])
+    assert result.exit_code == fails, result.output
+    return result.stderr
+
+
+def test_a_text_is_the_mean_of_its_tokens_whatever_its_batch(text_model):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(text_model)
+    network = transformers.AutoModel.from_pretrained(text_model)
+    with torch.no_grad():
+        states = [network(**tokenizer(t, return_tensors="pt")).last_hidden_state for t in TEXTS]
+    expected = np.array([state[0].mean(0).numpy() for state in states])
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    np.testing.assert_allclose(TextEncoder(text_model, batch_size=3)(TEXTS), expected, atol=1e-5)
+    assert np.isfinite(embed_texts(["", "a " * 5000], text_model)).all()
+
+
+def test_images_embed_the_same_each_time_and_in_each_form(image_model):
+    vectors = embed_images(PIXELS, image_model)
+    pictures = [Image.fromarray(image) for image in PIXELS]
+    np.testing.assert_allclose(
+        ImageEncoder(image_model, batch_size=2)(pictures), vectors, atol=1e-5
+    )
+    assert embed_images(PIXELS[..., 0], image_model).shape == (5, 8)
+
+
+def test_bad_arguments_are_named(text_model, image_model, tmp_path):
+    with pytest.raises(TypeError, match=r"texts\[1\] is None"):
+        embed_texts(["a", None], text_model)
+    with pytest.raises(ValueError, match="uint8"):
+        embed_images(PIXELS / 255, image_model)
+    with pytest.raises(ValueError, match="image_size"):
+        embed_images(PIXELS, image_model, image_size=20)
+    with pytest.raises(ValueError, match="device 'abacus'"):
+        embed_texts(["a"], text_model, device="abacus")
+    with pytest.raises(OSError, match="as a text model"):
+        embed_texts(["a"], str(tmp_path))
+    with pytest.raises(OSError, match="as an image model"):
+        embed_images(PIXELS, text_model)
+
+
+def test_the_default_text_model_knows_meaning():
+    try:
+        card, same, other = embed_texts(["I lost my card", "My card is missing", "It is raining"])
+    except OSError as error:
+        pytest.skip(str(error))
+    assert card.shape == (384,)
+    assert card @ same > 0.7 > 0.3 > card @ other
+
+
+def test_the_default_image_model_tells_patterns_apart():
+    stripes = np.tile(np.repeat([0, 255], 4), (32, 4)).astype(np.uint8)
+    noise = np.random.default_rng(0).integers(256, size=(32, 32), dtype=np.uint8)
+    try:
+        first, shifted, other = embed_images([stripes, np.roll(stripes, 2, axis=1), noise])
+    except OSError as error:
+        pytest.skip(str(error))
+    assert first.shape == (384,)
+    assert first @ shifted > first @ other + 0.3
+
+
+def test_a_table_becomes_a_pool_with_its_ids_and_text(text_model, tmp_path):
+    rows = [
+        ["ID", "Question", "topic"],
+        *([f"0{i}", t, "a" * (i < 2)] for i, t in enumerate(TEXTS)),
+    ]
+    table = text_file(delimiter=";", encoding="utf-16")(tmp_path, rows)
+    embed(table, "-o", tmp_path / "pool.npy", "--model", text_model)
+    pool = read_pool(tmp_path / "pool.npy", label_column="topic")
+    np.testing.assert_allclose(pool.X, embed_texts(TEXTS, text_model), atol=1e-5)
+    assert (pool.ids[:2], pool.labels) == (["00", "01"], ["a", "a"])
+    batch = Campaign.create(tmp_path / "run", tmp_path / "pool.npy").next(1)
+    row = batch.rows[0]
+    assert batch.path.read_text() == f"row,id,Question,label\n{row},0{row},{TEXTS[row]},\n"
+
+    np.save(tmp_path / "pool.npy", pool.X[::-1].copy())
+    with pytest.raises(ValueError, match="describes another array"):
+        read_pool(tmp_path / "pool.npy")
+
+
+def test_an_interrupted_run_resumes(text_model, tmp_path, monkeypatch):
+    table = clean(tmp_path, [["text"], *([text] for text in TEXTS)])
+    arguments = [table, "-o", tmp_path / "pool.npy", "--model", text_model]
+    forward, calls = TextEncoder._forward, iter([True, True])
+
+    def interrupted(self, batch):
+        if not next(calls, False):
+            raise OSError("interrupted")
+        return forward(self, batch)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_embed_files, "_TEXT_CHUNK", 2)
+        patch.setattr(TextEncoder, "_forward", interrupted)
+        embed(*arguments, fails=True)
+    work = tmp_path / "pool.npy.partial"
+    work.write_bytes(work.read_bytes()[:-5])  # the kill came in the middle of a record
+    assert "other settings" in embed(*arguments[:3], fails=True)
+    assert "(4 embedded now)" in embed(*arguments)
+    np.testing.assert_allclose(np.load(arguments[2]), embed_texts(TEXTS, text_model), atol=1e-5)
+    assert not work.exists()
+    assert "(0 embedded now)" in embed(*arguments)
+
+
+def test_a_file_from_elsewhere_is_not_overwritten(text_model, tmp_path):
+    np.save(tmp_path / "mine.npy", [1.0])
+    table = clean(tmp_path, [["text"], ["a b"]])
+    assert "exists" in embed(table, "-o", tmp_path / "mine.npy", "--model", text_model, fails=True)
+    assert np.load(tmp_path / "mine.npy").tolist() == [1.0]
+
+
+def test_a_folder_with_unreadable_files_that_grows(image_model, tmp_path):
+    folder, output = tmp_path / "my photos", tmp_path / "pool.npy"
+    (folder / "sub").mkdir(parents=True)
+    names = ["b.png", "c.PNG", "sub/d é.png"]
+    for name, pixels in zip(names, PIXELS, strict=False):
+        Image.fromarray(pixels).save(folder / name, "png")
+    (folder / "cut.png").write_bytes((folder / "b.png").read_bytes()[:100])
+    for name in ("empty.jpg", "notes.txt", "._b.png"):
+        (folder / name).touch()
+    notes = embed(folder, "-o", output, "--model", image_model)
+    assert all(name in notes for name in ("cut.png", "empty.jpg", "notes.txt"))
+    assert read_pool(output).ids == names
+    campaign = Campaign.create(tmp_path / "run", output)
+    assert f"sub/d é.png,{folder / names[2]}," in campaign.next(3).path.read_text(encoding="utf-8")
+
+    Image.fromarray(PIXELS[3]).save(folder / "a 1.png")
+    assert "(1 embedded now)" in embed(folder, "-o", output, "--model", image_model)
+    np.testing.assert_allclose(np.load(output), embed_images(PIXELS[:4], image_model), atol=1e-5)
+    (task,) = json.loads(campaign.next(1, format="label-studio").path.read_text())
+    assert task["data"]["image"] == "/data/local-files/?d=my%20photos/a%201.png"
+
+
+def test_pictures_are_decoded_as_a_viewer_shows_them(tmp_path):
+    def decoded(picture, **options):
+        picture.save(tmp_path / "picture.png", **options)
+        return np.asarray(decode_image((tmp_path / "picture.png").read_bytes()))
+
+    exif = Image.Exif()
+    exif[0x0112] = 6  # the camera was turned
+    np.testing.assert_array_equal(
+        decoded(Image.fromarray(PIXELS[0]), exif=exif), np.rot90(PIXELS[0], -1)
+    )
+    assert decoded(Image.new("RGBA", (1, 1))).tolist() == [[[255, 255, 255]]]
+    deep = Image.fromarray(np.array([[1000, 2000, 6000]], np.uint16))
+    assert decoded(deep)[0, :, 0].tolist() == [0, 51, 255]
