@@ -1,0 +1,116 @@
+"""Options that several commands share, each declared once."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Command = Callable[..., None]
+
+PoolPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="POOL",
+        help="An npy, npz, CSV, TSV, text, Parquet, JSON Lines or xlsx file.",
+        show_default=False,
+    ),
+]
+Folder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The campaign's folder.", show_default=False)
+]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "--output",
+        "-o",
+        help="Write a .csv, .tsv, .xlsx, .jsonl or .parquet file instead of printing CSV.",
+    ),
+]
+Seed = Annotated[int, typer.Option(help="The same input and seed give the same result.")]
+Metric = Annotated[str, typer.Option(help="`euclidean` or `cosine`.")]
+Strategy = Annotated[
+    str, typer.Option(help="`auto`, `gbald`, `gal`, `margin`, `k_centers`, `random` and more.")
+]
+Probs = Annotated[
+    Path | None,
+    typer.Option(
+        help="Your model's probabilities for every row: an array, or a table with a column a class."
+    ),
+]
+Plot = Annotated[Path | None, typer.Option(help="Draw a map of the pool to a .png, .svg or .pdf.")]
+Show = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMNS", help="Copy these columns to the output.")
+]
+
+
+def _option(kind: Any, panel: str, text: str, *flags: str, metavar: str | None = None) -> Any:
+    option = typer.Option(*flags, help=text, rich_help_panel=panel, metavar=metavar)
+    return Annotated[kind, option]
+
+
+def _columns(text: str) -> Any:
+    return _option(list[str] | None, "Columns", text, metavar="COLUMNS")
+
+
+def _column(text: str) -> Any:
+    return _option(str | None, "Columns", text, metavar="COLUMN")
+
+
+def _format(kind: Any, text: str, *flags: str) -> Any:
+    return _option(kind, "File format (detected by default)", text, *flags)
+
+
+_FILE_OPTIONS = {
+    "id_column": _column("The column that names each row. By default one called `id` or the like."),
+    "label_column": _column("The column with the labels. An empty cell is unlabelled."),
+    "labels": _option(Path | None, "Columns", "A file of ids and the labels so far."),
+    "columns": _columns("Use only these as features: names or positions, such as `age,3,5-9`."),
+    "exclude": _columns("Do not use these as features."),
+    "categorical": _columns("Treat these as categories, though they hold numbers."),
+    "standardize": _option(bool, "Columns", "Scale a table's numbers to mean 0 and variance 1."),
+    "rows": _option(Path | None, "Columns", "For an array: a table of its rows' ids and text."),
+    "sheet": _format(str | None, "The worksheet, or the array of an npz file.", "--sheet", "--key"),
+    "header": _format(bool | None, "Whether the table has a header.", "--header/--no-header"),
+    "delimiter": _format(str | None, "One character, `tab`, `space` or `none`."),
+    "decimal": _format(str | None, "The decimal mark: `point` or `comma`."),
+    "encoding": _format(str | None, "The text encoding, such as `cp1251`."),
+}
+
+
+def reads_file(*names: str) -> Callable[[Command], Command]:
+    """Give a command these options for reading a file. It gets them as the dict ``reading``."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command, eval_str=True)
+        own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+        added = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=True if name == "standardize" else None,
+                annotation=_FILE_OPTIONS[name],
+            )
+            for name in names
+        ]
+
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            reading = {name: arguments.pop(name) for name in names}
+            command(**arguments, reading=reading)
+
+        run.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        return run
+
+    return decorate
+
+
+#: Every argument of ``gbald.io.read_pool``.
+reads_pool = reads_file(*_FILE_OPTIONS)
+#: The options for the format of a table whose cells are all text.
+TABLE_FORMAT = ("sheet", "header", "delimiter", "encoding")

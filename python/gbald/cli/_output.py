@@ -1,0 +1,51 @@
+"""Where a command's table goes: standard output or a file."""
+
+from __future__ import annotations
+
+import io
+import sys
+from pathlib import Path
+
+from gbald.cli._console import printable, say_notes
+from gbald.io._sheets import Columns, check_table_path, guard, write_csv, write_table
+
+
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that is an input."""
+    if output is None:
+        return
+    if output.is_file() and any(
+        path and path.exists() and output.samefile(path) for path in inputs
+    ):
+        raise ValueError(f"{output} is also an input, and would be lost; choose another name.")
+    check_table_path(output)
+
+
+def emit(columns: Columns, output: Path | None) -> None:
+    """Write the table to ``output``, or print it."""
+    if output:
+        write_table(output, columns)
+    else:
+        print_csv(columns)
+    note_guards(columns, output)
+
+
+def print_csv(columns: Columns) -> None:
+    """Print CSV. Into a pipe or a file it is UTF-8, whatever the locale."""
+    if sys.stdout.isatty():
+        write_csv(text := io.StringIO(), columns)
+        print(printable(text.getvalue()), end="")
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    write_csv(sys.stdout, columns)
+
+
+def note_guards(columns: Columns, output: Path | None) -> None:
+    """Say so if CSV cells were given an apostrophe."""
+    if output and output.suffix.lower() in (".xlsx", ".jsonl", ".parquet"):
+        return
+    cells = (cell for cells in columns.values() for cell in cells if isinstance(cell, str))
+    if guarded := sum(guard(cell) != cell for cell in cells):
+        advice = "gbald removes it again, and .xlsx, .jsonl and .parquet files do without"
+        say_notes([f"put ' before formula-like text, in {guarded:,} of the cells; {advice}"])

@@ -1,0 +1,69 @@
+"""``gbald boundary``: core, boundary and noise rows."""
+
+from typing import Annotated, Any
+
+import typer
+
+from gbald.cli import _options as options
+from gbald.cli._console import say_notes
+
+
+@options.reads_pool
+def command(
+    pool: options.PoolPath,
+    output: options.Output = None,
+    k: Annotated[int, typer.Option("-k", "--k", help="Neighbours a row.")] = 20,
+    inner: Annotated[float, typer.Option(help="The share of rows that are core.")] = 0.7,
+    outer: Annotated[float, typer.Option(help="The share that are core or boundary.")] = 0.95,
+    detector: Annotated[
+        str, typer.Option(help="`gal`, `border`, `brim`, `spinver` or `berge`.")
+    ] = "gal",
+    metric: options.Metric = "euclidean",
+    seed: options.Seed = 0,
+    show: options.Show = None,
+    plot: options.Plot = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Mark each row as core, boundary or noise.
+
+    Prints `row`, `id`, `kind` and `score` as CSV, in the pool's order.
+    """
+    import numpy as np
+
+    import gbald
+    from gbald._plots._pool import boundary_map, check_picture_path, save_picture
+    from gbald.cli._output import check_output, emit
+    from gbald.io._pool import PoolOptions, open_pool
+    from gbald.io._sheets import beside
+    from gbald.kernels.boundary import check_shares, rank_at
+
+    check_output(output, pool, reading["labels"], reading["rows"])
+    check_picture_path(plot)
+    check_shares(inner, outer)
+    source = open_pool(pool, PoolOptions(**reading))
+    say_notes(source.notes)
+    if show:
+        source.show(show)
+    size = len(source.X)
+    # With the widest shares every row is returned, ranked and with its score.
+    ranked = gbald.boundary_points(
+        source.X,
+        k=k,
+        inner=0.0,
+        outer=1.0,
+        detector=detector,
+        metric=metric,  # type: ignore[arg-type]
+        seed=seed,
+        progress=True,
+    )
+    ranks = np.argsort(ranked.indices)
+    names = np.array(["core", "boundary", "noise"])
+    kinds = names[np.digitize(ranks, [rank_at(inner, size), rank_at(outer, size)])]
+    scores = ranked.scores[ranks].tolist()
+    table = {"row": range(size), "id": source.ids, "kind": kinds.tolist(), "score": scores}
+    emit({**table, **beside(table, source.cells(range(size)) if show else {})}, output)
+    say_notes([", ".join(f"{(kinds == name).sum():,} {name}" for name in names)])
+    if plot:
+        title = f"Boundary rows by {detector} in {pool.name}"
+        save_picture(boundary_map(source.X, kinds, title, metric), plot)

@@ -1,0 +1,73 @@
+"""``gbald embed``: raw text or images to a pool."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gbald.cli import _options as options
+from gbald.cli._console import say_notes
+
+
+@options.reads_file("id_column", *options.TABLE_FORMAT)
+def command(
+    data: Annotated[
+        Path,
+        typer.Argument(metavar="DATA", help="A table with a text column, or a folder of images."),
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The .npy file to write. By default DATA's name."),
+    ] = None,
+    text_column: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="By default `text`, or the only one with sentences."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="A Hugging Face model or a folder with one. By default "
+            "`sentence-transformers/all-MiniLM-L6-v2` (English) or `facebook/dinov2-small`."
+        ),
+    ] = None,
+    image_size: Annotated[
+        int | None, typer.Option(help="Pixels a side instead of the model's own; less is faster.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="A torch device. By default the GPU if there is one.")
+    ] = None,
+    batch_size: Annotated[
+        int | None, typer.Option(help="Items at a time. By default 64 texts or 16 images.")
+    ] = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Turn a text column or an image folder into a pool of embeddings.
+
+    Run it again to resume after an interruption, or to add new rows: finished work is kept.
+    """
+    from gbald._extras import require
+    from gbald.io._read import read_table
+    from gbald.io._table import TableOptions
+
+    data.stat()  # a mistyped path should not wait for torch to load
+    id_column = reading.pop("id_column")
+    if data.is_dir() and (text_column or id_column):
+        raise ValueError(f"{data} is a folder of images, so it has no columns to name.")
+    if image_size is not None and not data.is_dir():
+        raise ValueError(f"--image-size is for a folder of images, but {data} is a file.")
+    for module in ("torch", "transformers"):
+        require(module, "embed")
+    from gbald.deep._embed_files import embed_folder, embed_table
+
+    output = output or Path(f"{data.resolve().name if data.is_dir() else data.stem}.npy")
+    running: dict[str, Any] = {"model": model, "device": device, "progress": True}
+    if batch_size is not None:
+        running["batch_size"] = batch_size
+    if data.is_dir():
+        notes = embed_folder(data, output, image_size=image_size, **running)
+    else:
+        expected = tuple(filter(None, (text_column, id_column)))
+        table = read_table(data, TableOptions(**reading, expected=expected))
+        notes = embed_table(table, output, text_column=text_column, id_column=id_column, **running)
+    say_notes(notes)

@@ -1,0 +1,32 @@
+"""``gbald release``: take rows back."""
+
+from typing import Annotated
+
+import typer
+
+from gbald.cli import _options as options
+
+
+def command(
+    folder: options.Folder,
+    batch: Annotated[int | None, typer.Option(help="The pending rows of this batch.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Option("--id", help="This pending or skipped row; can be repeated.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every pending row.")] = False,
+    skipped: Annotated[
+        bool, typer.Option("--skipped", help="The skipped rows instead of the pending ones.")
+    ] = False,
+) -> None:
+    """Make rows that will not come back free to be picked again.
+
+    If their sheet does turn up, it can still be taught.
+    """
+    from gbald.campaign import Campaign
+    from gbald.io._cells import count
+
+    is_narrowed = batch is not None or bool(ids)
+    if everything == is_narrowed and (everything or not skipped):
+        raise ValueError("say which rows to release: --batch or --id, or else --all or --skipped.")
+    released = Campaign(folder).release(ids or None, batch=batch, skipped=skipped)
+    print(f"Released {count(len(released), 'row')}.")

@@ -1,0 +1,54 @@
+"""The command as a process."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+import gbald
+
+HEAVY = ("torch", "transformers", "pandas", "pyarrow", "openpyxl", "PIL.Image")
+
+
+def without(modules, *arguments, **options):
+    """Run the command as if these modules were not installed."""
+    code = f"import sys; sys.modules.update(dict.fromkeys({modules!r})); import gbald.__main__ as m"
+    command = [sys.executable, "-c", f"{code}; m.main()", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, check=False, **options)
+
+
+def test_help_needs_nothing_heavy():
+    result = without((*HEAVY, "sklearn", "matplotlib", "scipy"), "--help")
+    assert result.returncode == 0, result.stderr
+    assert all(name in result.stdout for name in (b"select", b"teach", b"export"))
+
+
+def test_version():
+    result = subprocess.run([sys.executable, "-m", "gbald", "--version"], capture_output=True)
+    assert result.stdout.decode().strip() == f"gbald {gbald.__version__}"
+
+
+def test_csv_is_read_on_the_base_install_and_printed_as_utf8(tmp_path):
+    (tmp_path / "pool.csv").write_text("id,x\n猫,1.5\né,2\n", encoding="utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = without(HEAVY, "select", tmp_path / "pool.csv", "-n", 2, env=ascii_only)
+    assert {line.split(",")[1] for line in result.stdout.decode().split()} == {"id", "猫", "é"}
+
+
+def test_a_missing_extra_gives_its_install_command(tmp_path):
+    (tmp_path / "pool.xlsx").touch()
+    for command, extra in ((["select", "-n", 1], "tables"), (["embed"], "embed")):
+        result = without(HEAVY, *command, tmp_path / "pool.xlsx")
+        (error,) = result.stderr.decode().splitlines()
+        assert result.returncode == 1
+        assert f'pip install ".[{extra}]"' in error
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
+    np.save(tmp_path / "pool.npy", np.random.default_rng(0).normal(size=(20_000, 1)))
+    command = [sys.executable, "-m", "gbald", "boundary", tmp_path / "pool.npy"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().strip() == b"row,id,kind,score"
+        process.stdout.close()
+        assert all(line.startswith(b"note: ") for line in process.stderr)
