@@ -44,7 +44,7 @@ class Points:
         return _core.distances(self.rows, other.rows, self.run)
 
     def project(self, origin: Floats, directions: Floats) -> Floats:
-        """``(values - origin) @ directions.T`` in float32; a row's result depends on it alone."""
+        """``(values - origin) @ directions.T`` to float32 rounding, whatever the other rows."""
         return _core.project(self.rows, origin, np.ascontiguousarray(directions), self.run)
 
     def first_copies(self) -> Indices:

@@ -1,0 +1,41 @@
+#include "gbald/coverage.hpp"
+#include "gbald/kmeans.hpp"
+#include "gbald/maxmin.hpp"
+#include "support.hpp"
+
+namespace gbald::bindings {
+
+void bind_coresets(py::module_& module) {
+  module.def("kmeans", [](const OwnedRows& rows, Index k, Index iterations, std::uint64_t seed,
+                          const Runtime& run) {
+    Clustering found;
+    const double sum = run([&](Context& context) {
+      found = kmeans(rows, k, iterations, seed, context);
+      return inertia(rows, found, context);
+    });
+    return py::make_tuple(to_array(found.centres).reshape({Index{-1}, rows.columns()}),
+                          to_array(found.clusters), sum);
+  });
+
+  module.def("farthest_first", [](const OwnedRows& rows, const OwnedRows& centres, Index n,
+                                  double eta, const Runtime& run) {
+    const Picks picks =
+        run([&](Context& context) { return farthest_first(rows, centres, n, eta, context); });
+    return to_tuple(picks, picks.moved);
+  });
+
+  module.def("greedy_coverage", [](const OwnedRows& targets, const Array<double>& weights,
+                                   const OwnedRows& candidates, const OwnedRows& centres,
+                                   const std::string& name, double radius, Index n, double eta,
+                                   const Runtime& run) {
+    const auto kernel = choose<Kernel>(name, {{"gaussian", Kernel::gaussian},
+                                              {"likelihood", Kernel::likelihood},
+                                              {"ball", Kernel::ball}});
+    const CoverageProblem problem{targets, view(weights), candidates, centres, kernel, radius};
+    const Picks picks =
+        run([&](Context& context) { return greedy_coverage(problem, n, eta, context); });
+    return to_tuple(picks, picks.moved);
+  });
+}
+
+}  // namespace gbald::bindings

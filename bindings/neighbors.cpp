@@ -1,0 +1,40 @@
+#include "gbald/neighbors.hpp"
+
+#include "support.hpp"
+
+namespace gbald::bindings {
+namespace {
+
+Method method_named(const std::string& name) {
+  return choose<Method>(name, {{"tree", Method::tree},
+                               {"brute", Method::brute},
+                               {"exact", Method::exact},
+                               {"approximate", Method::approximate},
+                               {"auto", Method::automatic}});
+}
+
+}  // namespace
+
+void bind_neighbors(py::module_& module) {
+  module.def("knn", [](const OwnedRows& rows, const OwnedRows* queries, Index k,
+                       const std::string& method, std::uint64_t seed, const Runtime& run) {
+    const Index count = (queries ? *queries : rows).size();
+    Array<Index> indices({count, k});
+    Array<double> distances({count, k});
+    run([&, i = indices.mutable_data(), d = distances.mutable_data()](Context& context) {
+      knn(rows, queries, k, method_named(method), seed, i, d, context);
+    });
+    return py::make_tuple(indices, distances);
+  });
+
+  module.def("tour_scores", [](const OwnedRows& rows, Index k, const std::string& method,
+                               std::uint64_t seed, const Runtime& run) {
+    Array<double> scores(rows.size());
+    run([&, to = scores.mutable_data()](Context& context) {
+      tour_scores(rows, k, method_named(method), seed, to, context);
+    });
+    return scores;
+  });
+}
+
+}  // namespace gbald::bindings

@@ -1,0 +1,88 @@
+// What every binding shares: views of arrays, and running the core without the GIL.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <initializer_list>
+#include <string>
+
+#include "gbald/picks.hpp"
+#include "gbald/rows.hpp"
+
+namespace gbald::bindings {
+
+namespace py = pybind11;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+struct Runtime {
+  int threads;
+  py::object progress;
+
+  // Runs work(context) without the GIL, taking it back only to look for Ctrl-C and to report.
+  template <class Work>
+  auto operator()(Work work) const {
+    const py::gil_scoped_release release;
+    Context context(threads, [this](double share) {
+      const py::gil_scoped_acquire acquire;
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      if (!progress.is_none()) progress(share);
+    });
+    return work(context);
+  }
+};
+
+// Rows, and the array that they view.
+struct OwnedRows : Rows {
+  py::array owner;
+};
+
+// The type of a contiguous, aligned float array of that many dimensions.
+inline Dtype float_type(const py::array& array, int dimensions) {
+  const int layout = int{py::array::c_style} | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_};
+  if (array.ndim() == dimensions && (array.flags() & layout) == layout) {
+    if (array.dtype().equal(py::dtype::of<float>())) return Dtype::f32;
+    if (array.dtype().equal(py::dtype::of<double>())) return Dtype::f64;
+    if (array.dtype().equal(py::dtype("float16"))) return Dtype::f16;
+  }
+  throw py::type_error("expected a contiguous float array of " + std::to_string(dimensions) +
+                       " dimensions");
+}
+
+inline Rows view(const py::array& array) {
+  const Dtype dtype = float_type(array, 2);
+  return {array.data(), dtype, array.shape(0), array.shape(1)};
+}
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+  return {array.data(), std::size_t(array.size())};
+}
+
+template <class T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(py::ssize_t(values.size()), values.data());
+}
+
+inline py::tuple to_tuple(const Picks& picks, Index count) {
+  return py::make_tuple(to_array(picks.rows), to_array(picks.scores), count);
+}
+
+template <class T>
+T choose(const std::string& name, std::initializer_list<std::pair<const char*, T>> choices) {
+  for (const auto& [text, value] : choices) {
+    if (name == text) return value;
+  }
+  throw py::value_error("unknown name: " + name);
+}
+
+void bind_runtime(py::module_& module);
+void bind_rows(py::module_& module);
+void bind_neighbors(py::module_& module);
+void bind_coresets(py::module_& module);
+void bind_uncertainty(py::module_& module);
+
+}  // namespace gbald::bindings

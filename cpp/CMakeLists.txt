@@ -1,0 +1,58 @@
+find_package(Threads REQUIRED)
+
+add_library(gbald STATIC
+  src/batch_bald.cpp
+  src/context.cpp
+  src/coverage.cpp
+  src/geodesic.cpp
+  src/kdtree.cpp
+  src/kmeans.cpp
+  src/maxmin.cpp
+  src/neighbors/approximate.cpp
+  src/neighbors/brute.cpp
+  src/neighbors/cells.cpp
+  src/neighbors/neighbors.cpp
+  src/neighbors/shortlists.cpp
+  src/neighbors/tree.cpp
+  src/products.cpp
+  src/rows.cpp
+  src/simd/dispatch.cpp
+  src/support.cpp
+  src/tiles.cpp
+  src/uncertainty.cpp)
+add_library(gbald::gbald ALIAS gbald)
+target_include_directories(gbald SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/nanoflann")
+target_link_libraries(gbald PUBLIC Threads::Threads)
+
+function(gbald_configure target)
+  target_include_directories(${target} PUBLIC "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include")
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # Without contraction, the deciding float64 distance is the same on every machine.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra
+                         $<$<BOOL:${GBALD_WERROR}>:-Werror>)
+endfunction()
+gbald_configure(gbald)
+
+# Compiles the inner loops once more, for one instruction set.
+function(gbald_simd_level name)
+  add_library(gbald_${name} OBJECT src/simd/kernels.cpp)
+  gbald_configure(gbald_${name})
+  target_compile_definitions(gbald_${name} PRIVATE GBALD_LEVEL=${name})
+  # GCC 12 warns of the undefined lanes that its own AVX-512 intrinsics pass.
+  target_compile_options(gbald_${name} PRIVATE ${ARGN}
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  target_sources(gbald PRIVATE $<TARGET_OBJECTS:gbald_${name}>)
+endfunction()
+
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__aarch64__ "" GBALD_ARM)
+check_cxx_symbol_exists(__x86_64__ "" GBALD_X86)
+if(GBALD_ARM)
+  gbald_simd_level(neon)
+else()
+  gbald_simd_level(baseline)
+endif()
+if(GBALD_X86)
+  gbald_simd_level(avx2 -mavx2 -mfma -mf16c)
+  gbald_simd_level(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c)
+endif()

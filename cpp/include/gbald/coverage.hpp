@@ -1,0 +1,32 @@
+// Greedy weighted coverage.
+#pragma once
+
+#include "gbald/picks.hpp"
+#include "gbald/rows.hpp"
+
+namespace gbald {
+
+// How well a centre at distance d covers a row.
+enum class Kernel {
+  gaussian,    // exp(-d^2 / radius^2)
+  likelihood,  // (1 - p) log p with p = radius / max(d, radius); needs a centre
+  ball,        // 1 if d <= radius, else 0
+};
+
+struct CoverageProblem {
+  Rows targets;
+  std::span<const double> weights;  // One a target, not negative.
+  Rows candidates;
+  Rows centres;  // They cover from the start.
+  Kernel kernel;
+  double radius;
+  // Pairs that can still gain are kept, so that most steps need no distances.
+  Index cache_bytes = Index{128} << 20;
+};
+
+// Picks up to n candidates, each with the largest sum of weight * max(0, kernel - best kernel so
+// far) over the targets, which is its score. Stops early once every gain is 0. eta is as in
+// farthest_first().
+Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Context& context);
+
+}  // namespace gbald

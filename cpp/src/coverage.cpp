@@ -1,0 +1,226 @@
+// Lazy greedy coverage. Gains only shrink, so an old gain is an upper bound, and only the top of a
+// heap is refreshed. A refresh is a pass of tiles over the targets, unless the candidate has a
+// list of the few targets that it can still improve. Either way its gain is the same float32
+// terms added in the same order, so neither the cache nor the threads change a pick.
+#include "gbald/coverage.hpp"
+
+#include <cmath>
+#include <queue>
+
+#include "geodesic.hpp"
+#include "tiles.hpp"
+
+namespace gbald {
+namespace {
+
+class Coverage {
+ public:
+  Coverage(const CoverageProblem& problem, Context& context)
+      : problem_(problem),
+        context_(context),
+        frame_(problem.targets),
+        size_(problem.targets.size()),
+        weights_(size_),
+        covered_(size_, problem.kernel == Kernel::likelihood ? -1e30f : 0.0f),
+        candidates_(problem.candidates.size()) {
+    heaviest_ = *std::max_element(problem.weights.begin(), problem.weights.end());
+    for (Index i = 0; i < size_; ++i) {
+      const double share = heaviest_ > 0 ? problem.weights[i] / heaviest_ : 0;
+      weights_[i] = share < 1e-30 ? 0 : float(share);
+    }
+    const double radius = problem.radius * frame_.factor();
+    inverse_squared_radius_ = float(std::clamp(1 / (radius * radius), 1e-37, 1e37));
+    // A long list is slower to make and read than tiles are.
+    longest_list_ = std::min(problem.cache_bytes / Index(sizeof(Pair) * candidates_.size()),
+                             size_ / (problem.targets.columns() < 128 ? 8 : 3) + 16);
+    cover_by(problem.centres);
+    for (Index row = 0; row < Index(candidates_.size()); ++row) heap_.push({infinity, row});
+  }
+
+  // The candidate with the largest gain; a gain of 0 if none is left.
+  Scored best() {
+    std::vector<Index> unlisted;
+    for (std::size_t batch = 16 * context_.threads();; batch *= 2) {
+      context_.check();
+      unlisted.clear();
+      while (!heap_.empty() && unlisted.size() < batch) {
+        const auto [gain, row] = heap_.top();
+        Candidate& candidate = candidates_[row];
+        if (!candidate.taken && (candidate.round == round_ || gain == 0)) break;
+        heap_.pop();
+        if (candidate.taken) continue;
+        candidate.round = round_;
+        if (candidate.listed) {
+          heap_.push({gain_from_list(candidate.pairs), row});
+        } else {
+          unlisted.push_back(row);
+          batch += gain == infinity;  // All of those are needed, so they make one batch.
+        }
+      }
+      if (unlisted.empty()) break;
+      refresh(unlisted);
+    }
+    return heap_.empty() ? Scored{0, -1} : Scored{heap_.top().value * heaviest_, heap_.top().row};
+  }
+
+  void take(Index row) {
+    Candidate& candidate = candidates_[row];
+    candidate.taken = true;
+    ++round_;
+    if (!candidate.listed) return cover_by(problem_.candidates.take({&row, 1}));
+    for (const auto [target, value] : candidate.pairs) {
+      covered_[target] = std::max(covered_[target], value);
+    }
+  }
+
+ private:
+  struct Pair {
+    std::uint32_t target;
+    float value;
+  };
+  struct Candidate {
+    std::vector<Pair> pairs;  // If `listed`, every target that it can still improve.
+    Index round = -1;         // When its gain was last computed.
+    bool listed = false, taken = false;
+  };
+
+  // Drops the pairs that no longer gain.
+  double gain_from_list(std::vector<Pair>& pairs) const {
+    std::size_t kept = 0;
+    double gain = 0;
+    for (const Pair pair : pairs) {
+      pairs[kept] = pair;
+      kept += pair.value > covered_[pair.target];
+    }
+    pairs.resize(kept);
+    for (const auto [target, value] : pairs) gain += (value - covered_[target]) * weights_[target];
+    return gain;
+  }
+
+  // One thread's buffers for passes of targets past some panels.
+  struct Pass {
+    Pass(const Coverage& coverage, const Panels& panels)
+        : coverage(coverage),
+          panels(panels),
+          strip(coverage.frame_, coverage.problem_.targets),
+          gains(round_up(panels.size(), simd::max_lanes), 0.0),
+          listed(gains.size() / simd::active().lanes),
+          hits(strip_rows * gains.size()) {}
+
+    // Leaves the kernel's values for a strip of targets in `values`, and adds to the gains.
+    std::span<const Hit> run(Index begin, Index end) {
+      strip.load(begin, end);
+      values = strip.distances(panels);
+      const Index count = simd::active().gains(
+          {values, strip.stride(), strip.size(), panels.size(), coverage.problem_.kernel,
+           coverage.inverse_squared_radius_, &coverage.weights_[begin], &coverage.covered_[begin],
+           gains.data(), listed.data(), hits.data()});
+      return {hits.data(), std::size_t(count)};
+    }
+
+    const Coverage& coverage;
+    const Panels& panels;
+    Strip strip;
+    float* values = nullptr;
+    Buffer<double> gains;
+    std::vector<std::uint32_t> listed;
+    Buffer<Hit> hits;
+  };
+
+  void cover_by(const Rows& centres) {
+    const Index columns = centres.columns(), step = panel_rows(columns);
+    Panels panels(frame_);
+    for (Index first = 0; first < centres.size(); first += step) {
+      panels.assign(centres, first, std::min(first + step, centres.size()));
+      context_.blocks(size_, tile_grain(panels.size(), columns), [&](Index begin, Index end) {
+        Pass pass(*this, panels);
+        for (Index i = begin; i < end; i += strip_rows) {
+          pass.run(i, end);
+          for (Index r = 0; r < pass.strip.size(); ++r) {
+            for (const float value :
+                 std::span(pass.values + r * pass.strip.stride(), panels.size())) {
+              covered_[i + r] = std::max(covered_[i + r], value);
+            }
+          }
+        }
+      });
+    }
+  }
+
+  void refresh(std::span<const Index> rows) {
+    const Index count = Index(rows.size()), columns = problem_.targets.columns();
+    const Index tasks = round_up(ceil_div(count, panel_rows(columns)), context_.threads());
+    const Index block = round_up(std::max(ceil_div(count, tasks), tile_grain(size_, columns)), 16);
+    std::vector<double> gains(count);
+    context_.blocks(count, block, [&](Index begin, Index end) {
+      gains_from_tiles(rows.subspan(begin, end - begin), &gains[begin]);
+    });
+    for (Index i = 0; i < count; ++i) heap_.push({gains[i], rows[i]});
+  }
+
+  // Also lists each candidate's pairs, and gives a list up once it looks set to grow too long.
+  void gains_from_tiles(std::span<const Index> rows, double* gains) {
+    const Index count = Index(rows.size()), lanes = simd::active().lanes;
+    Panels panels(frame_);
+    panels.assign(problem_.candidates, rows);
+    Pass pass(*this, panels);
+    std::vector<std::vector<Pair>> lists(count);
+    const bool anything_covered = round_ > 0 || problem_.centres.size() > 0;
+    for (Index c = 0; c < count && anything_covered; ++c) pass.listed[c / lanes] |= 1u << c % lanes;
+    for (Index i = 0; i < size_; i += strip_rows) {
+      if (i % 256 == 0) context_.check();
+      const std::size_t allowed =
+          std::min(longest_list_, longest_list_ * (2 * i + size_ / 8) / size_ + 16);
+      for (const Hit& hit : pass.run(i, size_)) {
+        std::vector<Pair>& list = lists[hit.column];
+        list.push_back({std::uint32_t(i + hit.row), hit.value});
+        if (list.size() > allowed) pass.listed[hit.column / lanes] &= ~(1u << hit.column % lanes);
+      }
+    }
+    for (Index c = 0; c < count; ++c) {
+      gains[c] = pass.gains[c];
+      Candidate& candidate = candidates_[rows[c]];
+      candidate.listed = pass.listed[c / lanes] >> c % lanes & 1;
+      if (candidate.listed) candidate.pairs.assign(lists[c].begin(), lists[c].end());
+    }
+  }
+
+  const CoverageProblem& problem_;
+  Context& context_;
+  const Frame frame_;
+  const Index size_;
+  double heaviest_;
+  float inverse_squared_radius_;
+  Index longest_list_, round_ = 0;
+  std::vector<float> weights_, covered_;
+  std::vector<Candidate> candidates_;
+  std::priority_queue<Scored> heap_;
+};
+
+}  // namespace
+
+Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Context& context) {
+  const Index columns = problem.targets.columns();
+  require(problem.candidates.columns() == columns && problem.centres.columns() == columns,
+          "targets, candidates and centres must have the same columns");
+  require(Index(problem.weights.size()) == problem.targets.size(), "each target needs a weight");
+  require(std::all_of(problem.weights.begin(), problem.weights.end(),
+                      [](double w) { return w >= 0 && w < infinity; }),
+          "weights must be finite and not negative");
+  require(problem.radius > 0, "the radius must be above 0");
+  require(problem.kernel != Kernel::likelihood || problem.centres.size() > 0,
+          "the likelihood kernel needs a centre");
+  Picks picks;
+  if (problem.targets.size() == 0 || problem.candidates.size() == 0) return picks;
+  Coverage coverage(problem, context);
+  Geodesic geodesic(problem.candidates, problem.centres, eta, context);
+  for (Index i = 0; i < n; ++i) {
+    context.report(double(i) / double(n));
+    const Scored best = coverage.best();
+    if (best.value == 0) break;
+    coverage.take(geodesic.step(best.row, best.value, picks));
+  }
+  return picks;
+}
+
+}  // namespace gbald

@@ -1,0 +1,285 @@
+#include "kdtree.hpp"
+
+#include <cmath>
+#include <nanoflann.hpp>
+
+static_assert(NANOFLANN_VERSION >= 0x150, "gbald needs nanoflann 1.5 or newer");
+
+namespace gbald {
+namespace {
+
+// Parts of up to this many rows go to nanoflann.
+constexpr Index part_rows = 128;
+constexpr Index median_sample = 15;
+
+// A part as nanoflann sees it. Version 1.6.0 reads out of bounds on duplicate rows, and on spans
+// that overflow or underflow. So the part is scaled into the unit cube, and one more coordinate,
+// too small to affect any other split, makes every row unique. Only the shape of nanoflann's
+// tree is kept, so this rounding cannot change a result.
+struct PartView {
+  std::vector<float> values;
+  std::size_t count = 0, columns = 0;
+
+  std::size_t kdtree_get_point_count() const { return count; }
+  float kdtree_get_pt(std::size_t i, std::size_t c) const { return values[i * columns + c]; }
+  template <class Box>
+  bool kdtree_get_bbox(Box&) const {
+    return false;
+  }
+};
+
+template <int Dimensions>
+using PartIndex = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<float, PartView>,
+                                                      PartView, Dimensions, std::uint32_t>;
+
+}  // namespace
+
+// Grows the subtree under one node, in a node list of its own.
+template <class T>
+class KdTree<T>::Builder {
+ public:
+  std::vector<TreeNode> nodes;
+
+  Builder(KdTree& tree, Index leaf_rows, TreeNode root)
+      : nodes{root}, tree_(tree), leaf_rows_(leaf_rows), box_(2 * tree.columns_) {}
+
+  void split_once(Index at) {
+    const auto [middle, axis] = with_columns(tree_.columns_, [&](auto columns) {
+      return partition(nodes[at].begin, nodes[at].end, columns);
+    });
+    add_children(at, middle, axis);
+  }
+
+  void grow(Context& context) {
+    for (std::vector<Index> open{0}; !open.empty();) {
+      const Index at = open.back(), size = nodes[at].end - nodes[at].begin;
+      open.pop_back();
+      if (size <= leaf_rows_) continue;
+      if (size <= part_rows) {
+        with_columns(tree_.columns_, [&](auto columns) { hand_to_nanoflann(at, columns); });
+        continue;
+      }
+      if (size > 8 * part_rows) context.check();
+      split_once(at);
+      open.insert(open.end(), {nodes[at].left + 1, nodes[at].left});
+    }
+  }
+
+  template <class Count>
+  static void enclose(const T* point, Index count, Index step, Count columns, T* box) {
+    std::copy_n(point, Index{columns}, box);
+    std::copy_n(point, Index{columns}, box + columns);
+    for (Index i = 1; i < count; ++i) {
+      point += step * columns;
+      for (Index c = 0; c < columns; ++c) {
+        box[c] = std::min(box[c], point[c]);
+        box[columns + c] = std::max(box[columns + c], point[c]);
+      }
+    }
+  }
+
+ private:
+  T* point(Index position) { return tree_.points_.data() + position * tree_.columns_; }
+
+  void add_children(Index at, Index middle, Index axis) {
+    const TreeNode node = nodes[at];
+    nodes[at].left = std::uint32_t(nodes.size());
+    nodes[at].axis = std::uint32_t(axis);
+    nodes.push_back({node.begin, std::uint32_t(middle), 0, 0});
+    nodes.push_back({std::uint32_t(middle), node.end, 0, 0});
+  }
+
+  // The widest axis of `count` points `step` apart, and its width. Their box is left in box_.
+  template <class Count>
+  std::pair<Index, double> widest(Index begin, Index count, Index step, Count columns) {
+    enclose(point(begin), count, step, columns, box_.data());
+    std::pair<Index, double> best{0, 0};
+    for (Index c = 0; c < columns; ++c) {
+      const double width = double(box_[columns + c]) - box_[c];
+      if (width > best.second) best = {c, width};
+    }
+    return best;
+  }
+
+  // Returns the first position of the upper side, and the axis.
+  template <class Count>
+  std::pair<Index, Index> partition(Index begin, Index end, Count columns) {
+    const Index step = (end - begin) / median_sample;
+    auto [axis, width] = widest(begin, median_sample, step, columns);
+    if (width == 0) std::tie(axis, width) = widest(begin, end - begin, 1, columns);
+    if (width == 0) return {begin + (end - begin) / 2, 0};
+
+    T sample[median_sample];
+    for (Index i = 0; i < median_sample; ++i) sample[i] = point(begin + i * step)[axis];
+    std::nth_element(sample, sample + median_sample / 2, sample + median_sample);
+    T cut = sample[median_sample / 2];
+    // Equal values stay together, and neither side may be empty.
+    if (cut == box_[axis]) cut = std::nextafter(cut, box_[columns + axis]);
+
+    // Lomuto's scheme with an unconditional swap, so that no branch depends on the data.
+    T* const points = point(0);
+    std::uint32_t* const rows = tree_.rows_.data();
+    Index middle = begin;
+    for (Index i = begin; i < end; ++i) {
+      const bool lower = points[i * columns + axis] < cut;
+      for (Index c = 0; c < columns; ++c)
+        std::swap(points[i * columns + c], points[middle * columns + c]);
+      std::swap(rows[i], rows[middle]);
+      middle += lower;
+    }
+    return {middle, axis};
+  }
+
+  template <class Count>
+  void hand_to_nanoflann(Index at, Count columns) {
+    const Index begin = nodes[at].begin, size = nodes[at].end - begin;
+    const double width = widest(begin, size, 1, columns).second;
+    const double scale = width > 1e-300 ? 1 / width : 0;
+    view_.count = size;
+    view_.columns = columns + 1;
+    view_.values.resize(view_.count * view_.columns);
+    float* to = view_.values.data();
+    for (Index i = 0; i < size; ++i) {
+      const T* from = point(begin + i);
+      for (Index c = 0; c < columns; ++c) *to++ = float((double(from[c]) - box_[c]) * scale);
+      *to++ = float(i) * 1e-12f;
+    }
+    constexpr int dimensions = [] {
+      if constexpr (std::is_integral_v<Count>) {
+        return -1;
+      } else {
+        return int(Count::value) + 1;
+      }
+    }();
+    const PartIndex<dimensions> index(int(view_.columns), view_, {std::size_t(leaf_rows_)});
+
+    moved_points_.assign(point(begin), point(begin + size));
+    moved_rows_.assign(&tree_.rows_[begin], &tree_.rows_[begin] + size);
+    for (Index i = 0; i < size; ++i) {
+      const T* from = &moved_points_[index.vAcc_[i] * columns];
+      for (Index c = 0; c < columns; ++c) point(begin + i)[c] = from[c];
+      tree_.rows_[begin + i] = moved_rows_[index.vAcc_[i]];
+    }
+    adopt(index.root_node_, at, begin);
+  }
+
+  template <class Node>
+  void adopt(const Node* node, Index at, Index offset) {
+    if (!node->child1) return;
+    const Node* first_on_right = node->child2;
+    while (first_on_right->child1) first_on_right = first_on_right->child1;
+    add_children(at, offset + Index(first_on_right->node_type.lr.left),
+                 Index(node->node_type.sub.divfeat) % tree_.columns_);
+    adopt(node->child1, nodes[at].left, offset);
+    adopt(node->child2, nodes[at].left + 1, offset);
+  }
+
+  KdTree& tree_;
+  Index leaf_rows_;
+  std::vector<T> box_, moved_points_;
+  std::vector<std::uint32_t> moved_rows_;
+  PartView view_;
+};
+
+template <class T>
+KdTree<T>::KdTree(const Rows& rows, Index leaf_rows, Context& context)
+    : columns_(rows.columns()), points_(rows.size() * columns_), rows_(rows.size()) {
+  const bool stored_as_t =
+      !rows.is_unit() && rows.dtype() == (sizeof(T) == 4 ? Dtype::f32 : Dtype::f64);
+  context.blocks(size(), grain(columns_ + 2), [&](Index begin, Index end) {
+    std::vector<double> values(columns_);
+    with_columns(columns_, [&](auto columns) {
+      for (Index i = begin; i < end; ++i) {
+        rows_[i] = std::uint32_t(i);
+        T* const to = &points_[i * columns];
+        if (stored_as_t) {
+          for (Index c = 0; c < columns; ++c) to[c] = static_cast<const T*>(rows.address(i))[c];
+        } else {
+          rows.load(i, values.data());
+          std::transform(values.begin(), values.end(), to, [](double x) { return T(x); });
+        }
+      }
+    });
+  });
+
+  // Large nodes are split a level at a time; each smaller one is grown to its leaves in one task.
+  const Index task_rows = std::max(16'384 / ceil_div(columns_, 8), std::max(part_rows, leaf_rows));
+  nodes_ = {{0, std::uint32_t(size()), 0, 0}};
+  for (std::vector<Index> open{0}; !open.empty();) {
+    std::vector<std::vector<TreeNode>> grown(open.size());
+    const auto is_large = [&](const TreeNode& node) { return node.end - node.begin > task_rows; };
+    context.parallel(Index(open.size()), [&](Index task, int) {
+      Builder builder(*this, leaf_rows, nodes_[open[task]]);
+      is_large(builder.nodes[0]) ? builder.split_once(0) : builder.grow(context);
+      grown[task] = std::move(builder.nodes);
+    });
+    std::vector<Index> next;
+    for (std::size_t task = 0; task < open.size(); ++task) {
+      const auto shift = std::uint32_t(nodes_.size() - 1);
+      for (TreeNode& node : grown[task]) node.left += node.left ? shift : 0;
+      const TreeNode root = nodes_[open[task]] = grown[task][0];
+      nodes_.insert(nodes_.end(), grown[task].begin() + 1, grown[task].end());
+      if (is_large(root)) next.insert(next.end(), {root.left, root.left + 1});
+    }
+    open = std::move(next);
+  }
+
+  boxes_.resize(2 * node_count() * columns_);
+  context.blocks(node_count(), grain(leaf_rows * columns_), [&](Index begin, Index end) {
+    with_columns(columns_, [&](auto columns) {
+      for (Index at = begin; at < end; ++at) {
+        const TreeNode node = nodes_[at];
+        if (node.left) continue;
+        Builder::enclose(point(node.begin), node.end - node.begin, 1, columns,
+                         &boxes_[2 * at * columns]);
+      }
+    });
+  });
+  std::vector<Index> heights(node_count());
+  for (Index at = node_count() - 1; at >= 0; --at) {
+    const Index left = nodes_[at].left;
+    if (!left) continue;
+    // The children's four corners lie one after another.
+    Builder::enclose(box(left), 4, 1, columns_, &boxes_[2 * at * columns_]);
+    heights[at] = 1 + std::max(heights[left], heights[left + 1]);
+  }
+  depth_ = heights[0];
+}
+
+template <class T>
+Index KdTree<T>::home(const T* point, Index count) const {
+  TreeNode node = nodes_[0];
+  while (node.left) {
+    const T x = point[node.axis];
+    const bool right = x - box(node.left)[columns_ + node.axis] > box(node.left + 1)[node.axis] - x;
+    const TreeNode child = nodes_[node.left + right];
+    if (child.end - child.begin < count) return right ? node.end - count : node.begin;
+    node = child;
+  }
+  return node.begin;
+}
+
+template class KdTree<float>;
+template class KdTree<double>;
+
+bool squares_fit_float(const Rows& rows, Context& context) {
+  if (rows.is_unit() || rows.dtype() == Dtype::f64) return false;
+  if (rows.dtype() == Dtype::f16) return true;
+  // A difference is at least 2^-24 of the smaller value, and sums run over columns and neighbours.
+  const float smallest = 1e-11f, largest = 1e14f / std::sqrt(float(rows.columns()));
+  std::atomic<bool> fits{true};
+  context.blocks(rows.size(), 4 * grain(rows.columns()), [&](Index begin, Index end) {
+    const Index step = rows.is_contiguous() ? end - begin : 1;
+    unsigned outside = 0;
+    for (Index i = begin; i < end; i += step) {
+      for (const float x :
+           std::span(static_cast<const float*>(rows.address(i)), step * rows.columns())) {
+        outside |= (std::abs(x) > largest) | ((std::abs(x) < smallest) & (x != 0));
+      }
+    }
+    if (outside) fits = false;
+  });
+  return fits;
+}
+
+}  // namespace gbald

@@ -1,0 +1,223 @@
+// Two exact engines keep each row's squared distance to its nearest centre: boxes rule rows out in
+// low dimension, and laziness in high. A picked row's distance is -1.
+#include "gbald/maxmin.hpp"
+
+#include <cmath>
+#include <queue>
+
+#include "geodesic.hpp"
+#include "tiles.hpp"
+
+namespace gbald {
+namespace {
+
+// A kd-tree whose nodes know their farthest row. A new centre skips every node whose box is
+// farther from it than that row is from the old centres.
+template <class T>
+class BoxEngine {
+ public:
+  BoxEngine(const Rows& rows, Context& context)
+      : rows_(rows),
+        tree_(rows, 192, context),
+        distances_(rows.size(), infinity),
+        farthest_(tree_.node_count(), {infinity, 0}),
+        centre_(rows.columns()) {}
+
+  void add(const Rows& from, Index row) {
+    from.load(row, centre_.data());
+    picked_ = &from == &rows_ ? row : -1;
+    with_columns(tree_.columns(), [&](auto columns) { update(0, columns); });
+  }
+
+  Scored farthest() const { return farthest_[0]; }
+
+ private:
+  template <class Count>
+  void update(Index at, Count columns) {
+    const double gap = tree_.squared_distance_to_box(centre_.data(), at, columns);
+    if (gap > 0 && gap >= farthest_[at].value) return;
+    const TreeNode node = tree_.nodes()[at];
+    if (node.left) {
+      update(node.left, columns);
+      update(node.left + 1, columns);
+      farthest_[at] = std::max(farthest_[node.left], farthest_[node.left + 1]);
+      return;
+    }
+    double centre[7];
+    std::copy_n(centre_.data(), Index{columns}, centre);
+    double* const distances = distances_.data();
+    const T* const points = tree_.point(0);
+    for (Index p = node.begin; p < node.end; ++p) {
+      distances[p] =
+          std::min(distances[p], squared_distance(centre, points + p * columns, columns));
+    }
+    for (Index p = node.begin; gap == 0 && p < node.end; ++p) {
+      if (tree_.row(p) == picked_) distances[p] = -1;
+    }
+    Scored best{-1, 0};
+    for (Index p = node.begin; p < node.end; ++p) {
+      if (distances[p] >= best.value) best = std::max(best, {distances[p], tree_.row(p)});
+    }
+    farthest_[at] = best;
+  }
+
+  const Rows& rows_;
+  const KdTree<T> tree_;
+  Buffer<double> distances_;  // By position in the tree.
+  std::vector<Scored> farthest_;
+  std::vector<double> centre_;
+  Index picked_ = -1;
+};
+
+// A row's distance only shrinks, so an old one is an upper bound, and a row need not meet new
+// centres until that bound is the largest. Most rows meet only a few of the centres, in tiles.
+// The rows whose bound is at least floor_ are in a heap; the floor drops when it runs empty.
+class LazyEngine {
+ public:
+  LazyEngine(const Rows& rows, Context& context)
+      : rows_(rows),
+        frame_(rows),
+        centres_(frame_),
+        context_(context),
+        distances_(rows.size(), infinity),
+        seen_(rows.size(), 0),
+        strips_(context.threads()) {}
+
+  void add(const Rows& from, Index row) {
+    centres_.append(from, row);
+    if (&from == &rows_) distances_[row] = -1;
+  }
+
+  Scored farthest() {
+    for (std::size_t batch = strip_rows;; batch *= 2) {
+      stale_.clear();
+      while (!heap_.empty() && stale_.size() < batch) {
+        const Scored top = heap_.top();
+        if (distances_[top.row] >= 0) {
+          if (is_fresh(top.row)) break;
+          stale_.push_back(top.row);
+        }
+        heap_.pop();
+      }
+      if (stale_.empty()) {
+        if (!heap_.empty()) return heap_.top();
+        lower_floor();
+        batch = strip_rows;
+      }
+      refresh();
+      for (const Index row : stale_) {
+        if (distances_[row] >= floor_) heap_.push({distances_[row], row});
+      }
+    }
+  }
+
+ private:
+  bool is_fresh(Index row) const { return seen_[row] == centres_.size() || distances_[row] == 0; }
+
+  // Lists about the largest 1/32 of the bounds, or 1,000, in stale_.
+  void lower_floor() {
+    std::vector<double> sample;
+    for (const Index row : random_.spread(rows_.size(), 1024)) sample.push_back(distances_[row]);
+    const Index count = Index(sample.size());
+    const Index rank = std::min(std::max(count / 32, 1000 * count / rows_.size()), count / 8);
+    std::nth_element(sample.begin(), sample.begin() + rank, sample.end(), std::greater{});
+    floor_ = std::max(sample[rank], 0.0);
+    for (Index row = 0; row < rows_.size(); ++row) {
+      if (distances_[row] >= floor_) stale_.push_back(row);
+    }
+  }
+
+  void refresh() {
+    // Rows that missed the same centres share a strip.
+    const auto by_seen = [&](Index a, Index b) { return seen_[a] < seen_[b]; };
+    if (!std::is_sorted(stale_.begin(), stale_.end(), by_seen)) {
+      std::stable_sort(stale_.begin(), stale_.end(), by_seen);
+    }
+    const Index count = Index(stale_.size());
+    if (count == 0) return;
+    const Index missed = centres_.size() - seen_[stale_[count / 2]];
+    const Index block = std::max<Index>(tile_grain(missed + 64, rows_.columns()), 32);
+    context_.parallel(ceil_div(count, block), [&](Index task, int worker) {
+      if (!strips_[worker]) strips_[worker].emplace(frame_, rows_);
+      const Index end = std::min(count, (task + 1) * block);
+      for (Index i = task * block; i < end; i += strip_rows) {
+        strips_[worker]->load(std::span(stale_).subspan(i, end - i));
+        meet_new_centres(*strips_[worker]);
+      }
+    });
+  }
+
+  void meet_new_centres(Strip& strip) {
+    const Index step = panel_rows(rows_.columns());
+    const Index start = seen_[strip.row(0)] / simd::max_lanes * simd::max_lanes;
+    for (Index first = start; first < centres_.size(); first += step) {
+      float* const limits = strip.limits();
+      for (Index r = 0; r < strip.size(); ++r) limits[r] = frame_.limit(distances_[strip.row(r)]);
+      const auto hits = strip.filter(centres_, first, std::min(first + step, centres_.size()));
+      // Upper bounds first, so that float64 runs on little more than the nearest.
+      for (const Hit& hit : hits) {
+        const float upper = hit.value + (strip.slack(hit.row) + centres_.slack(first + hit.column));
+        limits[hit.row] = std::min(limits[hit.row], upper);
+      }
+      for (const Hit& hit : hits) {
+        const Index row = strip.row(hit.row), centre = first + hit.column;
+        if (hit.value > limits[hit.row] || centre < seen_[row] || distances_[row] == 0) continue;
+        distances_[row] =
+            std::min(distances_[row], centres_.squared_distance(strip.point(hit.row), centre));
+      }
+    }
+    for (Index r = 0; r < strip.size(); ++r) seen_[strip.row(r)] = std::uint32_t(centres_.size());
+  }
+
+  const Rows& rows_;
+  const Frame frame_;
+  Panels centres_;
+  Context& context_;
+  Buffer<double> distances_;
+  Buffer<std::uint32_t> seen_;  // How many of the centres each distance accounts for.
+  double floor_ = infinity;
+  std::priority_queue<Scored> heap_;
+  std::vector<Index> stale_;
+  std::vector<std::optional<Strip>> strips_;
+  Random random_{0};
+};
+
+template <class Engine>
+Picks run(const Rows& rows, Rows centres, Index n, double eta, Context& context) {
+  Engine engine(rows, context);
+  Geodesic geodesic(rows, centres, eta, context);
+  // In a shuffled order: along sorted centres, each would change half of the rows.
+  std::vector<Index> order = range(0, centres.size());
+  Random random(0);
+  for (Index i = 0; i < centres.size(); ++i) {
+    context.check();
+    std::swap(order[i], order[i + random.below(centres.size() - i)]);
+    engine.add(centres, order[i]);
+  }
+  Picks picks;
+  for (Index i = 0; i < n; ++i) {
+    context.report(double(i) / double(n));
+    context.check();
+    const Scored best = engine.farthest();
+    const Index pick = geodesic.step(best.row, std::sqrt(best.value), picks);
+    if (i + 1 < n) engine.add(rows, pick);
+  }
+  return picks;
+}
+
+}  // namespace
+
+Picks farthest_first(const Rows& rows, const Rows& centres, Index n, double eta, Context& context) {
+  require(centres.size() > 0 && centres.columns() == rows.columns(),
+          "max-min search needs a centre with the rows' columns");
+  require(n >= 0 && n <= rows.size(), "n must be from 0 to the number of rows");
+  if (n == 0) return {};
+  if (rows.columns() >= 8 || n + centres.size() < 8) {
+    return run<LazyEngine>(rows, centres, n, eta, context);
+  }
+  return rows.is_unit() || rows.dtype() == Dtype::f64
+             ? run<BoxEngine<double>>(rows, centres, n, eta, context)
+             : run<BoxEngine<float>>(rows, centres, n, eta, context);
+}
+
+}  // namespace gbald

@@ -1,0 +1,137 @@
+// Exact search over all pairs.
+#include <cmath>
+
+#include "shortlists.hpp"
+
+namespace gbald {
+namespace {
+
+// Rows stream past in stretches of this many, in a scattered order. In their own order, sorted
+// rows would each be nearer than the last, and none would be filtered out.
+constexpr Index stretch = 64;
+
+template <class Visit>
+void each_strip(Strip& strip, Index begin, Index end, Context& context, Visit visit) {
+  const Index count = ceil_div(end - begin, stretch);
+  Index step = Index(double(count) * 0.618) + 1;
+  while (std::gcd(step, count) != 1) ++step;
+  for (Index done = 0, at = 0; done < count; ++done, at = (at + step) % count) {
+    context.check();
+    const Index stop = std::min(end, begin + (at + 1) * stretch);
+    for (Index i = begin + at * stretch; i < stop; i += strip_rows) {
+      strip.load(i, stop);
+      visit();
+    }
+  }
+}
+
+// Offers rows [begin, end) to the queries in the panels, whose lists start at `first_list`. With
+// `mutual`, rows and lists share their numbers, and each row's list gets the panels' rows too.
+void meet(Strip& strip, Index begin, Index end, Panels& panels, Shortlists& lists, Index first_list,
+          bool mutual, Context& context) {
+  float* const limits = panels.limits();
+  for (Index c = 0; c < panels.size(); ++c) limits[c] = lists.limit(first_list + c);
+  each_strip(strip, begin, end, context, [&] {
+    for (Index r = 0; mutual && r < strip.size(); ++r)
+      strip.limits()[r] = lists.limit(strip.row(r));
+    for (const Hit& hit : strip.filter(panels)) {
+      const Index row = strip.row(hit.row), list = first_list + hit.column;
+      const float slack = strip.slack(hit.row) + panels.slack(hit.column);
+      lists.offer(list, row, hit.value, slack);
+      limits[hit.column] = lists.limit(list);
+      if (mutual) lists.offer(row, list, hit.value, slack);
+    }
+  });
+}
+
+// Distances are symmetric, so each pair is computed once. The rows are cut into parts that meet
+// as in a round-robin tournament: no list is in two tasks of a round, so nothing is locked.
+void search_among(const Search& search, const Sink& sink, Context& context) {
+  const Rows& rows = search.rows;
+  const Index size = rows.size(), step = panel_rows(rows.columns());
+  const Frame frame(rows);
+  Shortlists lists(frame, rows, rows, search.k);
+  const Index threads =
+      std::min<Index>(context.threads(), ceil_div(size, tile_grain(size, rows.columns())));
+  // Parts of about 1,500 rows keep their lists in the cache.
+  const Index parts = 2 * threads * ceil_div(size, 3072 * threads);
+  const auto start = [&](Index part) { return std::min(size, round_up(part * size / parts, 16)); };
+  const auto match = [&](Index a, Index b) {
+    Strip strip(frame, rows);
+    Panels panels(frame);
+    for (Index first = start(b); first < start(b + 1); first += step) {
+      const Index last = std::min(first + step, start(b + 1));
+      panels.assign(rows, first, last);
+      if (a == b) meet(strip, first, last, panels, lists, first, false, context);
+      meet(strip, start(a), a == b ? first : start(a + 1), panels, lists, first, true, context);
+    }
+  };
+  context.blocks(parts, threads == 1 ? parts : 1, [&](Index begin, Index end) {
+    for (Index part = begin; part < end; ++part) match(part, part);
+  });
+  for (Index round = 0, circle = parts - 1; round < circle; ++round) {
+    context.report(double(round + 1) / double(parts));
+    context.parallel(parts / 2, [&](Index pair, int) {
+      match((round + pair) % circle, pair ? (round + circle - pair) % circle : circle);
+    });
+  }
+  context.blocks(size, grain(search.k * (rows.columns() + 60)), [&](Index begin, Index end) {
+    Shortlists::Scratch scratch;
+    for (Index i = begin; i < end; ++i) sink(i, lists.finish(i, scratch));
+  });
+}
+
+// Each task takes a block of queries past the rows. With too few blocks for the threads, the rows
+// are split as well, and the partial results merged.
+void search_foreign(const Search& search, const Sink& sink, Context& context) {
+  const Rows &rows = search.rows, &queries = search.queries();
+  const Index size = rows.size(), k = search.k, step = panel_rows(rows.columns());
+  const Frame frame(rows);
+  const Index blocks = ceil_div(queries.size(), step);
+  const Index smallest_part = std::max(64 * k, 4 * tile_grain(queries.size(), rows.columns()));
+  const Index parts =
+      std::max<Index>(1, std::min(context.threads() / std::gcd<Index>(blocks, context.threads()),
+                                  blocks < 4 * context.threads() ? size / smallest_part : 1));
+  std::vector<Neighbor> partial(parts > 1 ? queries.size() * parts * k : 0);
+  context.parallel(blocks * parts, [&](Index task, int) {
+    context.report(double(task) / double(blocks * parts));
+    const Index first = task / parts * step, part = task % parts;
+    const Rows block = queries.take(range(first, std::min(first + step, queries.size())));
+    Shortlists lists(frame, rows, block, k);
+    Strip strip(frame, rows);
+    Panels panels(frame);
+    panels.assign(block, 0, block.size());
+    meet(strip, part * size / parts, (part + 1) * size / parts, panels, lists, 0, false, context);
+    Shortlists::Scratch scratch;
+    for (Index i = 0; i < block.size(); ++i) {
+      context.check();
+      const std::span<const Neighbor> found = lists.finish(i, scratch);
+      if (parts == 1) {
+        sink(first + i, found);
+      } else {
+        std::copy(found.begin(), found.end(), &partial[((first + i) * parts + part) * k]);
+      }
+    }
+  });
+  for (Index i = 0; parts > 1 && i < queries.size(); ++i) {
+    const std::span found(&partial[i * parts * k], parts * k);
+    std::partial_sort(found.begin(), found.begin() + k, found.end());
+    sink(i, found.first(k));
+  }
+}
+
+}  // namespace
+
+void brute_search(const Search& search, const Sink& sink, Context& context) {
+  (search.foreign ? search_foreign : search_among)(search, sink, context);
+}
+
+double brute_cost(const Search& search) {
+  const double rows = double(search.rows.size()), queries = double(search.queries().size());
+  const double columns = double(search.rows.columns()), k = double(search.k);
+  const double pairs = search.foreign ? rows * (queries + 32) : rows * rows / 2;
+  const double offers = (k + 4) * (2 + 1.5 * std::log(rows / k));
+  return pairs * (columns + 8) * 0.16 / double(simd::active().lanes) + queries * offers * 20;
+}
+
+}  // namespace gbald

@@ -1,0 +1,116 @@
+// The choice of method, and what is the same for all of them: duplicates and a row's own place.
+#include "gbald/neighbors.hpp"
+
+#include <cmath>
+
+#include "../support.hpp"
+#include "search.hpp"
+
+namespace gbald {
+namespace {
+
+// What `automatic` lets a tree spend on a query, in the unit of brute_cost(), before it prefers
+// the approximate search: about the cost of that search.
+double approximate_cost(const Search& search) {
+  return double(search.queries().size()) *
+         (10'000 + 60 * double(search.rows.columns()) + 300 * double(search.k));
+}
+
+bool may_approximate(const Search& search, Method method) {
+  return method == Method::approximate ||
+         (method == Method::automatic && search.rows.size() > exact_rows &&
+          search.queries().size() > exact_rows);
+}
+
+// What a tree may cost for it to be used.
+double tree_budget(const Search& search, Method method) {
+  if (method == Method::tree) return infinity;
+  if (method == Method::brute || method == Method::approximate) return 0;
+  const double brute = brute_cost(search);
+  return may_approximate(search, method) ? std::min(brute, approximate_cost(search)) : brute;
+}
+
+// Runs search(problem, sink) without the copies of a row beyond its first k. They can be nobody's
+// neighbours, and as exact ties each would be compared in float64 with all the others.
+template <class Run>
+void without_excess_copies(const Search& search, const Sink& sink, Context& context, Run run) {
+  const Index size = search.rows.size(), k = search.k;
+  if (search.queries().size() <= 64 || size <= 4 * k) return run(search, sink);
+  const std::vector<Index> first = first_copies(search.rows, context);
+  std::vector<std::uint32_t> copies(size);
+  bool excess = false;
+  for (Index i = 0; i < size; ++i) excess |= ++copies[first[i]] > k;
+  if (!excess) return run(search, sink);
+
+  // Dropped copies are chained behind their first row, whose neighbours they share.
+  std::vector<Index> kept, next(size, -1);
+  std::fill(copies.begin(), copies.end(), 0);
+  for (Index i = 0; i < size; ++i) {
+    if (++copies[first[i]] <= k) {
+      kept.push_back(i);
+    } else {
+      next[i] = next[first[i]];
+      next[first[i]] = i;
+    }
+  }
+  const Rows rows = search.rows.take(kept);
+  run(Search{rows, search.foreign, k}, [&](Index query, std::span<const Neighbor> found) {
+    std::vector<Neighbor> renumbered(found.begin(), found.end());
+    for (Neighbor& neighbor : renumbered) neighbor.row = kept[neighbor.row];
+    if (search.foreign) return sink(query, renumbered);
+    for (Index copy = kept[query]; copy >= 0; copy = next[copy]) sink(copy, renumbered);
+  });
+}
+
+void search_without_tree(const Search& search, Method method, bool capped, std::uint64_t seed,
+                         const Sink& sink, Context& context) {
+  if (may_approximate(search, method)) {
+    approximate_search(search, capped, seed, sink, context);
+  } else {
+    brute_search(search, sink, context);
+  }
+}
+
+}  // namespace
+
+void knn(const Rows& rows, const Rows* queries, Index k, Method method, std::uint64_t seed,
+         Index* indices, double* distances, Context& context) {
+  // A row finds itself too, so one more is sought. If lower copies crowd it out, the last goes.
+  const Search search{rows, queries, k + !queries};
+  require(k >= 1 && search.k <= rows.size(), "k must be from 1 to the number of other rows");
+  require(search.queries().columns() == rows.columns(), "queries must have the rows' columns");
+  if (search.queries().size() == 0) return;
+  const Sink store = [&](Index query, std::span<const Neighbor> found) {
+    const Index own = queries ? -1 : query;
+    for (Index to = query * k, from = 0; to < (query + 1) * k; ++to, ++from) {
+      from += found[from].row == own;
+      indices[to] = found[from].row;
+      distances[to] = std::sqrt(found[from].squared_distance);
+    }
+  };
+  without_excess_copies(search, store, context, [&](const Search& search, const Sink& sink) {
+    if (tree_search(search, tree_budget(search, method), sink, context)) return;
+    search_without_tree(search, method, false, seed, sink, context);
+  });
+}
+
+void tour_scores(const Rows& rows, Index k, Method method, std::uint64_t seed, double* scores,
+                 Context& context) {
+  // A row's distance of 0 to itself adds nothing to either sum.
+  const Search search{rows, nullptr, k + 1};
+  require(k >= 1 && search.k <= rows.size(), "k must be from 1 to the number of other rows");
+  if (tree_tour(search, tree_budget(search, method), scores, context)) return;
+  const Sink score = [&](Index query, std::span<const Neighbor> found) {
+    double squares = 0, lengths = 0;
+    for (const Neighbor& neighbor : found) {
+      squares += neighbor.squared_distance;
+      lengths += std::sqrt(neighbor.squared_distance);
+    }
+    scores[query] = lengths > 0 ? squares / lengths : 0;
+  };
+  without_excess_copies(search, score, context, [&](const Search& search, const Sink& sink) {
+    search_without_tree(search, method, true, seed, sink, context);
+  });
+}
+
+}  // namespace gbald

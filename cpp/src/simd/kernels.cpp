@@ -1,0 +1,30 @@
+// Compiled once for each SIMD level, which GBALD_LEVEL names. See table.hpp.
+#include "entropy.hpp"
+#include "packets.hpp"
+#include "rows.hpp"
+#include "tiles.hpp"
+
+#define GBALD_QUOTE(x) #x
+#define GBALD_NAME(x) GBALD_QUOTE(x)
+
+namespace gbald::simd {
+
+extern const Table GBALD_LEVEL;
+constinit const Table GBALD_LEVEL{
+    .name = GBALD_NAME(GBALD_LEVEL),
+    .lanes = lanes<float>,
+    .in_range = {in_range<std::uint16_t, 0x7bff>, in_range<std::uint32_t, 0x7f7fffff>,
+                 in_range<std::uint64_t, __builtin_bit_cast(std::uint64_t, max_magnitude)>},
+    .load = {load_row<Half>, load_row<float>, load_row<double>},
+    .squared_distance = {squared_distance<Half>, squared_distance<float>, squared_distance<double>},
+    .centre = {centre_row<Half>, centre_row<float>, centre_row<double>},
+    .tile = tile,
+    .gains = gains,
+    .two_smallest = two_smallest,
+    .tree32 = tree_kernels<float>,
+    .tree64 = tree_kernels<double>,
+    .uncertainty = uncertainty,
+    .joint_entropy = joint_entropy,
+};
+
+}  // namespace gbald::simd

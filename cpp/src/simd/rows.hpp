@@ -1,0 +1,104 @@
+// Loops over one stored row.
+#pragma once
+
+#include "vector.hpp"
+
+namespace gbald::simd {
+namespace {
+
+using Half = std::uint16_t;
+
+GBALD_INLINE double value(float x) { return x; }
+GBALD_INLINE double value(double x) { return x; }
+GBALD_INLINE double value(Half x) {
+  // The bits of a finite half, moved into a double, differ from it only by the exponent's bias.
+  const std::uint64_t bits = std::uint64_t(x & 0x7fff) << 42 | std::uint64_t(x & 0x8000) << 48;
+  return __builtin_bit_cast(double, bits) * 0x1p1008;
+}
+
+GBALD_INLINE Doubles values(const double* from) { return load(from); }
+GBALD_INLINE Doubles values(const float* from) { return widen(read<HalfOfFloats>(from)); }
+GBALD_INLINE Doubles values(const Half* from) {
+#if GBALD_BYTES == 64
+  return widen(_mm256_cvtph_ps(read<__m128i>(from)));
+#elif GBALD_BYTES == 32
+  return widen(_mm_cvtph_ps(_mm_cvtsi64_si128(read<long long>(from))));
+#else
+  return Doubles{value(from[0]), value(from[1])};
+#endif
+}
+
+// Without the sign, the order of floats is the order of their bits, and NaN is above all.
+template <class Bits, Bits Largest>
+bool in_range(const void* stored, Index count) {
+  constexpr Bits magnitude = Bits(~Bits{0}) >> 1;
+  Bits beyond = 0;
+  for (Index i = 0; i < count; ++i) {
+    const Bits bits = read<Bits>(static_cast<const Bits*>(stored) + i);
+    beyond |= Bits(Largest - (bits & magnitude));
+  }
+  return beyond <= magnitude;
+}
+
+template <class Stored>
+void load_row(const void* row, double scale, Index count, double* out) {
+  const auto* x = static_cast<const Stored*>(row);
+  Index i = 0;
+  for (; i + lanes<double> <= count; i += lanes<double>) write(out + i, values(x + i) * scale);
+  for (; i < count; ++i) out[i] = value(x[i]) * scale;
+}
+
+// Eight interleaved sums, joined pairwise, then the remaining columns in turn.
+template <class Stored>
+double squared_distance(const double* point, const void* row, double scale, Index count) {
+  const auto* x = static_cast<const Stored*>(row);
+  constexpr Index width = lanes<double>;
+  double sum = 0;
+  Index i = 0;
+  if (count >= 8) {
+    Doubles sums[8 / width] = {};
+    for (; i + 8 <= count; i += 8) {
+      GBALD_UNROLL
+      for (Index v = 0; v < 8 / width; ++v) {
+        const Doubles gap = values(x + i + v * width) * scale - load(point + i + v * width);
+        sums[v] += gap * gap;
+      }
+    }
+    double s[8];
+    __builtin_memcpy(s, sums, sizeof s);
+    sum = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]));
+  }
+  for (; i < count; ++i) {
+    const double gap = value(x[i]) * scale - point[i];
+    sum += gap * gap;
+  }
+  return sum;
+}
+
+template <class Stored>
+float centre_row(const void* row, double scale, const double* origin, double factor, Index count,
+                 float* out) {
+  const auto* x = static_cast<const Stored*>(row);
+  constexpr Index width = lanes<double>;
+  Doubles squares[2] = {};
+  Index i = 0;
+  for (; i + 2 * width <= count; i += 2 * width) {
+    GBALD_UNROLL
+    for (Index v = 0; v < 2; ++v) {
+      const Index at = i + v * width;
+      const Doubles centred = (values(x + at) * scale - load(origin + at)) * factor;
+      squares[v] = fma(centred, centred, squares[v]);
+      write(out + at, __builtin_convertvector(centred, HalfOfFloats));
+    }
+  }
+  double norm = total<double>(squares[0] + squares[1]);
+  for (; i < count; ++i) {
+    const double centred = (value(x[i]) * scale - origin[i]) * factor;
+    norm += centred * centred;
+    out[i] = static_cast<float>(centred);
+  }
+  return static_cast<float>(norm);
+}
+
+}  // namespace
+}  // namespace gbald::simd

@@ -1,0 +1,161 @@
+// The matrix product of the tile engine, and the loops that reduce its strips.
+#pragma once
+
+#include "math.hpp"
+
+namespace gbald::simd {
+namespace {
+
+// A block of sums that fills the registers: 32 of them on AVX-512 and NEON, else 16.
+#if GBALD_BYTES == 64 || defined(__aarch64__)
+constexpr Index block_rows = 8, block_vectors = 3;
+#elif GBALD_BYTES == 32
+constexpr Index block_rows = 4, block_vectors = 3;
+#else
+constexpr Index block_rows = 4, block_vectors = 2;
+#endif
+constexpr Index width = lanes<float>;
+
+GBALD_INLINE Hit* emit(Hit* hits, Index row, Index column, std::uint64_t bits,
+                       const float* values) {
+  for (; bits; bits &= bits - 1) {
+    const int lane = __builtin_ctzll(bits);
+    *hits++ = {std::uint32_t(row), std::uint32_t(column + lane), values[lane]};
+  }
+  return hits;
+}
+
+template <Index Vectors, bool Store>
+Hit* tile_block(const Tile& tile, Index row, Index column, Hit* hits) {
+  const Index depth = tile.depth, stride = tile.stride;
+  const float* a = tile.strip + row * stride;
+  const float* b = tile.panels + column * depth;
+  Floats sums[block_rows][Vectors] = {};
+  for (Index k = 0; k < depth; ++k) {
+    Floats panel[Vectors];
+    GBALD_UNROLL
+    for (Index v = 0; v < Vectors; ++v) panel[v] = load(b + (v * depth + k) * width);
+    GBALD_UNROLL
+    for (Index r = 0; r < block_rows; ++r) {
+      const Floats x = splat(a[r * stride + k]);
+      GBALD_UNROLL
+      for (Index v = 0; v < Vectors; ++v) sums[r][v] = fma(x, panel[v], sums[r][v]);
+    }
+  }
+
+  alignas(GBALD_BYTES) float local[block_rows * Vectors * width];
+  float* const out = Store ? tile.out + row * tile.out_stride + column : local;
+  const Index out_stride = Store ? tile.out_stride : Vectors * width;
+  const float *row_terms = tile.row_terms + row, *column_terms = tile.column_terms + column;
+  const float *row_limits = tile.row_limits + row, *column_limits = tile.column_limits + column;
+  std::uint64_t found[block_rows], any = 0;
+  GBALD_UNROLL
+  for (Index r = 0; r < block_rows; ++r) {
+    const Floats term = splat(row_terms[r]), limit = splat(row_limits[r]);
+    std::uint64_t bits = 0;
+    GBALD_UNROLL
+    for (Index v = 0; v < Vectors; ++v) {
+      const Floats value = sums[r][v] + (term + load(column_terms + v * width));
+      const Floats other = load(column_limits + v * width);
+      write(out + r * out_stride + v * width, value);
+      bits |= std::uint64_t{at_most(value, Store ? limit + other : max(limit, other))} << v * width;
+    }
+    any |= found[r] = bits;
+  }
+  if (!any) return hits;
+  const Index left = tile.columns - column;
+  const std::uint64_t real = left < 64 ? (std::uint64_t{1} << left) - 1 : ~std::uint64_t{0};
+  for (Index r = 0; r < block_rows && row + r < tile.rows; ++r) {
+    hits = emit(hits, row + r, column, found[r] & real, out + r * out_stride);
+  }
+  return hits;
+}
+
+template <bool Store>
+Index tile_blocks(const Tile& tile) {
+  Hit* hits = tile.hits;
+  for (Index column = 0; column < tile.columns;) {
+    const Index left = (tile.columns - column + width - 1) / width;
+    // A block of one vector is slow, so four are split evenly.
+    const Index vectors = left == 4 ? 2 : left < block_vectors ? left : block_vectors;
+    const auto block = vectors == 1   ? tile_block<1, Store>
+                       : vectors == 2 ? tile_block<2, Store>
+                                      : tile_block<block_vectors, Store>;
+    for (Index row = 0; row < tile.rows; row += block_rows) hits = block(tile, row, column, hits);
+    column += vectors * width;
+  }
+  return hits - tile.hits;
+}
+
+Index tile(const Tile& tile) {
+  return tile.out ? tile_blocks<true>(tile) : tile_blocks<false>(tile);
+}
+
+// The kernel at x = (distance / radius)^2.
+template <Kernel Kind>
+GBALD_INLINE Floats kernel_value(Floats x) {
+  const Floats one = splat(1.0f);
+  if constexpr (Kind == Kernel::gaussian) return exp_of_minus(x);
+  if constexpr (Kind == Kernel::ball) return x <= one ? one : Floats{};
+  x = min(max(x, one), splat(1e30f));
+  return (one / sqrt(x) - one) * 0.5f * log<float>(x);
+}
+
+template <Kernel Kind>
+Index kernel_gains(const GainTile& tile) {
+  Hit* hits = tile.hits;
+  for (Index column = 0; column < tile.columns; column += width) {
+    double* const gains = tile.gains + column;
+    Doubles low = load(gains), high = load(gains + width / 2);
+    const unsigned listed = tile.listed[column / width];
+    for (Index r = 0; r < tile.rows; ++r) {
+      float* const values = tile.values + r * tile.stride + column;
+      const Floats k =
+          kernel_value<Kind>(max(load(values), Floats{}) * tile.inverse_squared_radius);
+      write(values, k);
+      const Floats covered = splat(tile.covered[r]);
+      const Floats gain = max(k - covered, Floats{}) * tile.weights[r];
+      low += widen(gain, 0);
+      high += widen(gain, 1);
+      hits = emit(hits, r, column, below(covered, k) & listed, values);
+    }
+    write(gains, low);
+    write(gains + width / 2, high);
+  }
+  return hits - tile.hits;
+}
+
+Index gains(const GainTile& tile) {
+  if (tile.kernel == Kernel::gaussian) return kernel_gains<Kernel::gaussian>(tile);
+  if (tile.kernel == Kernel::ball) return kernel_gains<Kernel::ball>(tile);
+  return kernel_gains<Kernel::likelihood>(tile);
+}
+
+TwoSmallest two_smallest(const float* values, Index count) {
+  constexpr float infinity = __builtin_inff();
+  Floats first = splat(infinity), second = first;
+  Integers<float> where{};
+  for (Index i = 0; i < count; i += width) {
+    const Floats x = lane_numbers<float>() < float(count - i) ? load(values + i) : splat(infinity);
+    second = min(second, max(first, x));
+    where = x < first ? Integers<float>{} + std::int32_t(i) : where;
+    first = min(first, x);
+  }
+  float least = infinity, next = infinity;
+  GBALD_UNROLL
+  for (Index lane = 0; lane < width; ++lane) {
+    const float larger = first[lane] > least ? first[lane] : least;
+    next = larger < next ? larger : next;
+    next = second[lane] < next ? second[lane] : next;
+    least = first[lane] < least ? first[lane] : least;
+  }
+  Index position = count;
+  for (unsigned bits = at_most(first, splat(least)); bits; bits &= bits - 1) {
+    const int lane = __builtin_ctz(bits);
+    if (where[lane] + lane < position) position = where[lane] + lane;
+  }
+  return {least, next, position};
+}
+
+}  // namespace
+}  // namespace gbald::simd

@@ -1,0 +1,144 @@
+// The tile engine: float32 squared distances by matrix product, feeding a reduction.
+//
+// |a - b|^2 = |a|^2 + |b|^2 - 2 a.b is fast but loses digits to cancellation. So rows are first
+// centred and scaled in a Frame, and every value comes with a bound on its error:
+//
+//   Strip::filter()     reports the pairs whose lower bound is within a limit. Exact searches
+//                       decide among those few with Rows::squared_distance().
+//   Strip::distances()  writes all values, and redoes in float64 those that lost too many digits.
+//
+// One side is packed once into Panels, which should fit the L2 cache; the other streams past in
+// Strips of eight rows and is never copied whole. A pair's value does not depend on its place in
+// a tile, so blocks and threads do not change results.
+#pragma once
+
+#include <span>
+
+#include "gbald/rows.hpp"
+#include "simd/table.hpp"
+#include "support.hpp"
+
+namespace gbald {
+
+using simd::Hit;
+using simd::strip_rows;
+
+// An origin among the rows and a power of two that brings them near unit size.
+class Frame {
+ public:
+  explicit Frame(const Rows& rows);
+  // A frame at `origin` whose scale suits the rows.
+  Frame(const Rows& rows, const double* origin);
+
+  Index columns() const { return Index(origin_.size()); }
+  const double* origin() const { return origin_.data(); }
+  double factor() const { return factor_; }
+  // The error of a tile value is at most this share of the sum of both squared lengths.
+  float error() const { return error_; }
+
+  // A squared distance in the frame's units, rounded up.
+  float limit(double squared_distance) const;
+
+  struct Terms {
+    float length;  // The squared length; 0 for a row too far out for float32.
+    float lower;   // Its share of a lower bound ...
+    float slack;   // ... and of the gap to an upper bound; infinite for a row too far out.
+    float doubt;   // A value below the sum of two doubts has lost too many digits.
+  };
+  // Writes row i in the frame's coordinates; zeros for a row too far out.
+  Terms place(const Rows& rows, Index i, float* out) const;
+
+ private:
+  void fit_scale(const std::vector<double>& sample);
+
+  std::vector<double> origin_;
+  double factor_ = 1;
+  float error_ = 0;
+};
+
+// How many rows make Panels that fit the cache.
+Index panel_rows(Index columns);
+
+// The packed side of a tile: its columns.
+class Panels {
+ public:
+  explicit Panels(const Frame& frame);
+
+  Index size() const { return Index(sources_.size()); }
+  void clear() { sources_.clear(); }
+  // `rows` must outlive the panels.
+  void append(const Rows& rows, Index i);
+  void assign(const Rows& rows, Index begin, Index end);
+  void assign(const Rows& rows, std::span<const Index> listed);
+
+  Index row(Index column) const { return sources_[column].row; }
+  float slack(Index column) const { return slack_[column]; }
+  double squared_distance(const double* point, Index column) const {
+    return sources_[column].rows->squared_distance(point, sources_[column].row);
+  }
+
+  // For filter(): a pair is also reported if it is within its column's limit. At first none is.
+  float* limits() { return limits_.data(); }
+
+ private:
+  friend class Strip;
+  struct Source {
+    const Rows* rows;
+    Index row;
+  };
+  template <class RowAt>
+  void pack(const Rows& rows, Index count, RowAt row_at);
+
+  const Frame& frame_;
+  std::vector<Source> sources_;
+  Buffer<float> values_, scratch_, length_, lower_, slack_, doubt_, limits_;
+};
+
+// The streamed side of a tile: up to eight rows.
+class Strip {
+ public:
+  Strip(const Frame& frame, const Rows& rows);
+
+  // Takes the first eight rows of [begin, end), or of `listed`.
+  void load(Index begin, Index end);
+  void load(std::span<const Index> listed);
+
+  Index size() const { return size_; }
+  Index row(Index r) const { return rows_at_[r]; }
+  float slack(Index r) const { return slack_[r]; }
+  // Row r in float64, for Rows::squared_distance().
+  const double* point(Index r);
+
+  // For filter(): each row's limit. load() sets them so that no pair passes.
+  float* limits() { return limits_; }
+
+  // The pairs among columns [begin, end) whose lower bound, the hit's value, is within a limit.
+  // Hits count columns from `begin`, which must be a multiple of simd::max_lanes.
+  std::span<const Hit> filter(const Panels& panels, Index begin, Index end);
+  std::span<const Hit> filter(const Panels& panels) { return filter(panels, 0, panels.size()); }
+
+  // Squared distances in the frame's units, to about 1e-4 of their size, in rows of stride().
+  float* distances(const Panels& panels);
+  // -2 times the dot products of the placed rows, likewise.
+  float* products(const Panels& panels);
+  Index stride() const { return out_stride_; }
+
+ private:
+  simd::Tile tile(const Panels& panels, Index begin, Index end, bool store);
+
+  const Frame& frame_;
+  const Rows& rows_;
+  Index size_ = 0, stride_, out_stride_ = 0;
+  Index rows_at_[strip_rows];
+  float length_[strip_rows]{}, lower_[strip_rows]{}, slack_[strip_rows]{}, doubt_[strip_rows]{},
+      limits_[strip_rows]{};
+  unsigned loaded_points_ = 0;
+  Buffer<float> values_, out_, zeros_;
+  Buffer<double> points_;
+  Buffer<Hit> hits_;
+};
+
+// Rows to a task when each meets `others` rows in tiles; a multiple of strip_rows.
+Index tile_grain(Index others, Index columns);
+
+}  // namespace gbald

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+
+from gbald._random import priority_sample
+from gbald.kernels.coverage import SAMPLE_ROWS, budget_radius, cover
+from gbald.kernels.points import as_points
+from gbald.kernels.runtime import Runtime
+from reference import geometry
+from reference.pools import AWKWARD, pool
+
+
+def run_cover(X, n, centres, n_threads=2, **options):
+    points = as_points(X, "euclidean", Runtime(n_threads))
+    centres = np.array(centres, np.int64)
+    return cover(points, n, centres, np.setdiff1d(np.arange(len(X)), centres), **options)
+
+
+def assert_greedy(X, found, centres, kernel, radius, weights):
+    """Each pick has the largest gain, to float32 rounding, and that gain is its score."""
+    kernels, centres = geometry.kernel_matrix(X, kernel, radius), list(centres)
+    for pick, score in zip(found.indices, found.scores, strict=True):
+        gains = geometry.coverage_gains(kernels, weights, centres)
+        assert pick not in centres
+        assert score == pytest.approx(gains[pick], rel=2e-4, abs=2e-4)
+        assert score == pytest.approx(gains.max(), rel=2e-4, abs=2e-4)
+        centres.append(pick)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "likelihood", "ball"])
+@pytest.mark.parametrize(("columns", "dtype"), [(2, np.float32), (21, np.float64)])
+@pytest.mark.parametrize("kind", [kind for kind in AWKWARD if kind != "outliers"])
+def test_awkward_pools(simd, kind, columns, dtype, kernel):
+    X, weights = pool(kind, 257, columns, dtype), np.random.default_rng(1).random(257)
+    radius = 0.731 * budget_radius(as_points(X, "euclidean", Runtime(1)), 20, 0)
+    found = run_cover(X, 20, [5, 9], kernel=kernel, radius=radius, weights=weights)
+    assert_greedy(X, found, [5, 9], kernel, radius, weights)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 15, 17, 49, 129])
+def test_the_whole_pool_from_no_centre(simd, rows):
+    X = pool("outliers", rows, 3)
+    found = run_cover(X, rows, [], radius=1.5)
+    assert_greedy(X, found, [], "gaussian", 1.5, np.ones(rows))
+
+
+@pytest.mark.parametrize("columns", [2, 140])
+def test_threads_change_nothing(columns):
+    X = pool("blobs", 2_500, columns)
+    runs = [run_cover(X, 80, [], n_threads, radius=columns**0.5) for n_threads in (1, 2, 5)]
+    assert runs[0] == runs[1] == runs[2]
+
+
+def test_copies_tie_to_the_lower_row():
+    X = np.tile(pool("blobs", 150, 4), (3, 1))
+    assert (run_cover(X, 100, [], radius=2.0).indices < 150).all()
+
+
+def test_geodesic_step_follows_the_best_row():
+    X, centres = pool("blobs", 300, 2), [0]
+    found = run_cover(X, 12, centres, kernel="likelihood", radius=0.5, eta=0.8)
+    kernels, moved = geometry.kernel_matrix(X, "likelihood", 0.5), 0
+    for pick in found.indices:
+        best = geometry.coverage_gains(kernels, np.ones(300), centres).argmax()
+        free = ~np.isin(np.arange(300), centres)
+        assert pick == geometry.geodesic_pick(X, centres[-1], best, 0.8, free)
+        moved += pick != best
+        centres.append(pick)
+    assert found.info["moved"] == moved > 0
+
+
+def test_goes_on_by_farthest_point_once_all_is_covered():
+    X = pool("blobs", 100, 3)
+    found = run_cover(X, 5, [7], kernel="ball", radius=1e3)
+    assert found.indices.tolist() == geometry.farthest_first(X, 5, [7])[0]
+    assert not found.scores.any()
+
+
+def test_a_sample_covers_nearly_as_well():
+    X = pool("blobs", 3 * SAMPLE_ROWS, 6)
+    sampled = run_cover(X, 40, [], radius=3.0)
+    exact = run_cover(X, 40, [], radius=3.0, exact_rows=len(X))
+    assert sampled.info["sampled"]
+    assert not exact.info["sampled"]
+    covered = np.exp(-geometry.squared_distances(X[sampled], X) / 9).max(axis=0).sum()
+    assert covered > 0.97 * exact.scores.sum()
+    assert sampled.scores.sum() == pytest.approx(covered, rel=0.05)
+
+
+def test_priority_sampling_keeps_sums_unbiased():
+    weights, rows = np.random.default_rng(0).exponential(size=400) ** 2, np.arange(400)
+    totals = np.zeros(400)
+    for seed in range(400):
+        kept, kept_weights = priority_sample(seed, rows, weights, 60)
+        totals[kept] += kept_weights / 400
+    light = weights < np.median(weights)
+    assert totals.sum() == pytest.approx(weights.sum(), rel=0.02)
+    assert totals[light].sum() == pytest.approx(weights[light].sum(), rel=0.1)
+
+
+@pytest.mark.parametrize("n_labels", [1, 10, 100, 5_000])
+def test_budget_radius_estimates_its_definition(n_labels):
+    X = pool("blobs", 1_500, 8)
+    rank = np.clip(len(X) // n_labels, 1, len(X) - 1)
+    expected = np.median(geometry.knn(X, rank)[1][:, -1])
+    radius = budget_radius(as_points(X, "euclidean", Runtime(1)), n_labels, 0)
+    assert radius == pytest.approx(expected, rel=0.08)
+
+
+def test_budget_radius_on_duplicates():
+    two_places = as_points(np.repeat([[0.0], [3.0]], 20, axis=0), "euclidean", Runtime(1))
+    assert budget_radius(two_places, 10, 0) == pytest.approx(3)
+    assert budget_radius(as_points(np.ones((9, 2)), "euclidean", Runtime(1)), 3, 0) == 1

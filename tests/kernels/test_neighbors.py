@@ -1,0 +1,158 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.spatial import cKDTree
+
+import gbald
+from reference import geometry
+from reference.pools import AWKWARD, manifold, pool
+
+METHODS = ["tree", "brute", "exact"]
+
+
+def assert_exact(X, k, queries=None, methods=METHODS):
+    indices, distances = geometry.knn(X, k, queries)
+    for method in methods:
+        for n_threads in (1, 2):
+            found = gbald.knn(X, k, queries=queries, method=method, n_threads=n_threads)
+            np.testing.assert_array_equal(found.indices, indices, err_msg=method)
+            np.testing.assert_allclose(found.distances, distances, rtol=1e-14, err_msg=method)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("columns", [1, 2, 3, 9, 33])
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_awkward_pools(simd, kind, columns, dtype):
+    X = pool(kind, 330, columns, dtype)
+    assert_exact(X, 7)
+    assert_exact(X[:200], 3, queries=X[130:])
+    expected = geometry.tour_scores(X, 7)
+    for method in METHODS:
+        np.testing.assert_allclose(gbald.tour_scores(X, 7, method=method), expected, rtol=2e-6)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 15, 16, 17, 33, 127, 129, 385])
+@pytest.mark.parametrize("columns", [2, 17])
+def test_awkward_sizes(simd, rows, columns):
+    X = pool("blobs", rows, columns)
+    for k in {1, rows // 2, rows - 1}:
+        assert_exact(X, k)
+        found = gbald.tour_scores(X, k, method="tree")
+        np.testing.assert_allclose(found, geometry.tour_scores(X, k), rtol=1e-5)
+    assert_exact(X, rows, queries=X[:1] + 1)
+
+
+@given(
+    arrays(
+        np.float32,
+        st.tuples(st.integers(2, 200), st.integers(1, 10)),
+        elements=st.floats(width=32, allow_nan=False, allow_infinity=False) | st.integers(-2, 2),
+    ),
+    st.integers(1, 12),
+)
+def test_any_finite_values(X, k):
+    assert_exact(X, min(k, len(X) - 1))
+
+
+@pytest.mark.parametrize("kind", ["blobs", "duplicates", "grid", "in_order"])
+@pytest.mark.parametrize(("rows", "columns"), [(40_000, 2), (4_000, 12)])
+def test_agrees_with_scipy_across_threads(kind, rows, columns):
+    X = pool(kind, rows, columns)
+    expected = cKDTree(X).query(X, 11)[0][:, 1:]
+    first = gbald.knn(X, 10, method="tree", n_threads=1)
+    np.testing.assert_allclose(first.distances, expected, rtol=1e-12)
+    for method in ["tree"] if rows > 10_000 else METHODS:
+        again = gbald.knn(X, 10, method=method, n_threads=3)
+        np.testing.assert_array_equal(again.indices, first.indices)
+        np.testing.assert_array_equal(again.distances, first.distances)
+    scores = [gbald.tour_scores(X, 10, n_threads=n_threads) for n_threads in (1, 3)]
+    np.testing.assert_array_equal(*scores)
+
+
+def test_a_few_queries_among_many_rows(simd):
+    X = pool("grid", 60_000, 6)
+    assert_exact(X, 5, queries=pool("grid", 3, 6, np.float64, seed=1) + 0.5)
+
+
+def test_wide_rows(simd):
+    X = pool("offset", 70, 12_600)
+    assert_exact(X, 4, methods=["brute", "exact"])
+
+
+def test_half_precision_is_read_exactly(simd):
+    X = pool("blobs", 300, 19, np.float16)
+    X[:5] *= np.float16(1e-6)
+    assert_exact(X, 5)
+
+
+def test_sixteen_copies_that_break_a_plain_nanoflann_build():
+    assert_exact(np.tile(np.float32([-1, 0, 1]), (16, 1)), 3)
+    assert_exact(np.tile(np.float32([-1, 0, 1]), (100, 1)), 40)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_cosine_reports_one_minus_cos(method):
+    X = pool("blobs", 200, 5) * np.random.default_rng(0).uniform(0.1, 9, (200, 1))
+    found = gbald.knn(X, 4, metric="cosine", method=method)
+    unit = geometry.unit(X)
+    np.testing.assert_array_equal(found.indices, geometry.knn(unit, 4)[0])
+    cosines = np.take_along_axis(unit @ unit.T, found.indices, axis=1)
+    np.testing.assert_allclose(found.distances, 1 - cosines, atol=1e-14)
+    scores = gbald.tour_scores(X, 4, metric="cosine", method=method)
+    np.testing.assert_allclose(scores, geometry.tour_scores(unit, 4), rtol=1e-6)
+
+
+def recall(found, expected):
+    return (found[:, :, None] == expected[:, None, :]).any(axis=1).mean()
+
+
+@pytest.mark.parametrize("k", [1, 20])
+@pytest.mark.parametrize("kind", ["manifold", "blobs", "noise", "duplicates"])
+def test_approximate_recall(kind, k):
+    make = manifold if kind == "manifold" else AWKWARD[kind]
+    X = make(12_000, 40, np.random.default_rng(0)).astype(np.float32)
+    found = gbald.knn(X, k, method="approximate", n_threads=1)
+    assert recall(found.indices, gbald.knn(X, k).indices) >= 0.95
+    true = np.linalg.norm(X[:50, None].astype(float) - X[found.indices[:50]], axis=2)
+    np.testing.assert_allclose(found.distances[:50], true, rtol=1e-12)
+    assert (np.diff(found.distances) >= 0).all()
+    assert (found.indices != np.arange(len(X))[:, None]).all()
+    again = gbald.knn(X, k, method="approximate", n_threads=3)
+    np.testing.assert_array_equal(again.indices, found.indices)
+
+
+def test_approximate_queries_and_scores(simd):
+    X = manifold(12_000, 24, np.random.default_rng(1))
+    rows, queries = X[:9_000], X[9_000:]
+    found = gbald.knn(rows, 10, queries=queries, method="approximate").indices
+    assert 0.95 <= recall(found, gbald.knn(rows, 10, queries=queries).indices) < 1
+    scores, exact = gbald.tour_scores(X, method="approximate"), gbald.tour_scores(X, method="exact")
+    assert np.abs(scores / exact - 1).mean() < 0.005
+
+
+def test_no_queries():
+    found = gbald.knn(np.eye(3), 2, queries=np.empty((0, 3)))
+    assert found.indices.shape == found.distances.shape == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"k": 4}, ValueError, "k=4 is too large: X has 4 rows"),
+        ({"k": 5, "queries": np.eye(4)}, ValueError, "at most 4 neighbours"),
+        ({"k": 0}, ValueError, "k must be at least 1"),
+        ({"k": 1.5}, TypeError, "k must be an integer"),
+        ({"k": 1, "queries": np.eye(3)}, ValueError, "queries has 3 columns"),
+        ({"k": 1, "queries": [[0, 0, 0, np.inf]]}, ValueError, "queries has an infinity in row 0"),
+        ({"k": 1, "queries": np.zeros((1, 4)), "metric": "cosine"}, ValueError, "zero in row 0"),
+        ({"k": 1, "method": "fast"}, ValueError, "method must be one of"),
+        ({"k": 1, "metric": "l1"}, ValueError, "metric must be one of"),
+        ({"k": 1, "n_threads": 0}, ValueError, "n_threads must be at least 1"),
+        ({"k": 1, "seed": -1}, ValueError, "seed must be at least 0"),
+    ],
+)
+def test_bad_arguments(arguments, error, message):
+    with pytest.raises(error, match=message):
+        gbald.knn(np.eye(4), **arguments)
