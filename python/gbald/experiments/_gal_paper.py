@@ -48,7 +48,7 @@ def shapes(s: Settings) -> Declaration:
         problem = data(0)
         size = len(problem.y)
         budgets = sorted({math.ceil(size * percent / 100) for percent in s["shapes.percents"]})
-        batch = s["shapes.batch"] or math.ceil(size / 100)
+        batch = max(1, int(size * s["shapes.batch_share"]))
         runs += _classification(s, name, data, problem, budgets, batch, s["shapes.seeds"])
     return runs, ({"view": "curves"}, {"view": "summary"}, {"view": "checkpoints"})
 
@@ -130,7 +130,7 @@ def _guided(
     if rows <= _QUADRATIC_ROWS:
         ways["hierarchical"] = "hierarchical"
     reactive = Reactive(shortlist=s["reactive.shortlist"])
-    if classes == 2:
+    if rows <= s["reactive.rows"] and classes == 2:
         ways["reactive"] = reactive
     return {arm: replace(plan, strategy=way, initial=one_per_class) for arm, way in ways.items()}
 

@@ -58,8 +58,11 @@ class Detection:
         truth = problem.y == 1
 
         def ranking(k: int) -> Indices:
-            options: dict[str, Any] = {"inner": 0, "outer": 1, "detector": self.detector}
-            return boundary_points(problem.x, k=k, seed=seed, **options).indices
+            # Some detectors set their noise aside by another measure, so ``outer`` is passed on.
+            kept = boundary_points(
+                problem.x, k=k, inner=0, outer=self.outer, detector=self.detector, seed=seed
+            )
+            return np.concatenate([kept.indices, kept.info["noise"]])
 
         if not done:
             high = max(rank_at(self.outer, len(truth)), int(truth.sum()))

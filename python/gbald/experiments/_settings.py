@@ -89,7 +89,8 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "ted.sigma": _same(1.8),
     "ted.ridge": _same(0.01),
     "ted.ridges": ([i / 100 for i in range(1, 101)], [0.01, 0.1, 1.0], [0.01, 1.0]),
-    "reactive.shortlist": (200, 10, 2),
+    "reactive.shortlist": (200, 20, 5),
+    "reactive.rows": (10000, 1500, 100),  # it is left out of larger pools
     # GAL: the grid of the tuned arms. 0 tries every k up to 5% of the rows.
     "tuning.ks": (0, 6, 2),
     "tuning.inners": (30, 6, 2),
@@ -98,10 +99,10 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "boundary.rows": (0, 0, 150),
     "boundary.ks": (list(range(5, 105, 5)), [5, 10, 20, 40, 80], [5, 20]),
     "boundary.seeds": (10, 3, 1),
-    # GAL, Table 3. A batch of 0 is 1% of the rows.
+    # GAL, Table 3. A round takes one row, or this share of the rows if that is more.
     "shapes.sets": (list(SHAPES), list(SHAPES), ["flame", "r15"]),
     "shapes.percents": (*[[1, 5, 10, 15, 20, 30, 40, 50, 60]] * 2, [10, 20]),
-    "shapes.batch": (1, 0, 4),
+    "shapes.batch_share": (0.0, 0.025, 0.05),
     "shapes.seeds": (100, 5, 2),
     # GAL, Fig. 7
     "letter.sets": (*[[*LETTER_PAIRS, *LETTER_RANGES]] * 2, ["DvsP", "A-D"]),
@@ -111,7 +112,7 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "letter.batch": (1, 10, 4),
     "letter.seeds": (100, 5, 2),
     # GAL, Fig. 8
-    "timing.rows": ([1000, 2000, 5000, 10000, 20000, 40000], [1000, 3000, 10000, 40000], [40, 80]),
+    "timing.rows": ([1000, 2000, 5000, 10000, 20000, 40000], [1000, 2000, 4000, 20000, 40000], [40, 80]),
     "timing.columns": ([2, 10, 50, 100, 300, 700], [2, 30, 700], [2, 5]),
     "timing.classes": ([2, 5, 10, 15, 20, 25, 30], [2, 10, 30], [2, 3]),
     "timing.picks": (100, 100, 4),
