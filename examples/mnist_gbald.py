@@ -38,7 +38,7 @@ def main() -> None:
         features = PCA(args.components, random_state=0).fit_transform(features)
     model = TorchClassifier(mnist_cnn, epochs=0, min_steps=args.steps, device=args.device)
 
-    print(f"{'labels':8}", *(f"{n:12}" for n in SHOWN))
+    print(f"{'labels':20}", *(f"{n:12}" for n in SHOWN))
     curves = []
     for strategy in (GBALD(shortlist=30), "random"):
         repeats = [
@@ -61,7 +61,7 @@ def main() -> None:
         ]
         scores = 100 * np.array([c.scores[np.isin(c.n_labels, SHOWN)] for c in repeats])
         cells = (f"{column.mean():6.1f} ± {column.std():3.1f}" for column in scores.T)
-        print(f"{repeats[0].name:8}", *cells, flush=True)
+        print(f"{repeats[0].name:20}", *cells, flush=True)
         curves += repeats
     plot_curves(curves).figure.savefig(args.plot)  # type: ignore[union-attr]
 

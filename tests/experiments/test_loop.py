@@ -67,6 +67,7 @@ def test_gbald_starts_with_the_ellipsoid_coreset():
     options = {"initial": [0, 1], "coreset_size": 12, "batch_size": 2, "budget": 16, "n_draws": 3}
     curve = simulate(MODEL, X, Y, strategy=strategy, features=X[:, :2], **options)
     coreset = gbald.ellipsoid_coreset(X[:, :2], 10, labeled=[0, 1], objective="farthest")
+    assert curve.name == "gbald(shortlist=6, objective='farthest')"
     assert curve.labeled[2:12].tolist() == coreset.indices.tolist()
 
 

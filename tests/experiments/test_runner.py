@@ -113,6 +113,19 @@ def test_descriptions_hold_what_differs_from_the_defaults():
     assert digest(np.arange(5000)) != digest(np.r_[:2500, 0, 2501:5000])
 
 
+def test_closures_and_private_settings_tell_runs_apart():
+    class Mine:
+        def __init__(self, k):
+            self._k = k
+
+    def scaled(factor):
+        return lambda x: factor * x
+
+    assert digest(Mine(1)) == digest(Mine(1)) != digest(Mine(2))
+    assert digest(scaled(1)) == digest(scaled(1)) != digest(scaled(2))
+    assert digest(lambda x: x.min()) != digest(lambda x: x.max())
+
+
 def test_names_stay_text_and_the_page_stands_alone(tmp_path):
     arms = {"=1+1": PLAN, "<b>bold</b>": replace(PLAN, batch_size=6)}
     results = run_study(

@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+_PLAIN = (int, float, str, tuple, np.ndarray, np.generic)
+
 
 def describe(value: Any) -> Any:
     """Return JSON data that changes whenever the value's settings do.
@@ -37,9 +39,15 @@ def describe(value: Any) -> Any:
         return sorted((describe(item) for item in value), key=repr)
     if isinstance(value, partial):
         return [describe(value.func), describe(value.args), describe(value.keywords)]
+    if inspect.isfunction(value) and "<" in value.__qualname__:
+        # Lambdas and nested functions share names, so their code and bound values tell them apart.
+        code = value.__code__
+        bound = [*(cell.cell_contents for cell in value.__closure__ or ()), *code.co_consts]
+        plain = [item for item in (*bound, value.__defaults__) if isinstance(item, _PLAIN)]
+        return [_name(value), digest([code.co_code.hex(), code.co_names, plain])]
     if inspect.isroutine(value) or inspect.isclass(value):
         return _name(value)
-    return {"type": _name(type(value)), **describe(_settings(value))}
+    return {"type": _name(type(value)), **describe(changed_settings(value))}
 
 
 def digest(value: Any) -> str:
@@ -52,7 +60,8 @@ def _name(thing: Any) -> str:
     return f"{(thing.__module__ or '').partition('.')[0]}.{thing.__qualname__}"
 
 
-def _settings(value: Any) -> dict[str, Any]:
+def changed_settings(value: Any) -> dict[str, Any]:
+    """Return an object's settings, less those known to be at their default."""
     if dataclasses.is_dataclass(value):
         fields = [field for field in dataclasses.fields(value) if field.compare]
         given = {field.name: getattr(value, field.name) for field in fields}
@@ -64,7 +73,8 @@ def _settings(value: Any) -> dict[str, Any]:
         weights = {k: w.detach().cpu().float().numpy() for k, w in value.state_dict().items()}
         return {"layers": repr(value), "weights": digest(weights)}
     else:
-        return {k: v for k, v in getattr(value, "__dict__", {}).items() if not k.startswith("_")}
+        state = getattr(value, "__dict__", {}).items()
+        return {k: v for k, v in state if not k.startswith("_") or isinstance(v, _PLAIN)}
     return {k: v for k, v in given.items() if not _is_default(v, defaults.get(k))}
 
 

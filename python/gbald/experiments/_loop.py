@@ -19,6 +19,7 @@ from gbald._progress import progress_bar
 from gbald._select import select
 from gbald._typing import Array, Data, Indices
 from gbald.experiments._curve import LearningCurve, Record, curve_from
+from gbald.experiments._describe import changed_settings
 from gbald.experiments._learner import Learner
 from gbald.experiments._problem import Problem
 from gbald.strategies._base import Strategy
@@ -57,7 +58,7 @@ def simulate(
             copied and trained afresh on each set of labels, and is itself never changed. Draws come
             from MC dropout, or from bootstrap refits of a scikit-learn model. If it gives no
             probabilities, strategies fit their built-in head.
-        X, y: The pool, as the model takes it, and the class of every row.
+        X, y: The pool, as an array that the model takes, and the class of every row.
         X_test, y_test: What the model is scored on; by default the whole pool.
         strategy: As in ``gbald.select``. One without a ``needs`` attribute is given predictions.
         budget: The number of labels at the end, the initial ones included.
@@ -110,9 +111,13 @@ def simulate(
 
 
 def strategy_name(strategy: str | Strategy) -> str:
-    """Return the registered name of a strategy, or else the name of its class."""
-    kind = type(resolve(strategy))
-    return next((name for name, known in REGISTRY.items() if known is kind), kind.__name__)
+    """Return the strategy's registered or class name, with the plain settings that it changes."""
+    chosen = resolve(strategy)
+    kind = type(chosen)
+    name = next((name for name, known in REGISTRY.items() if known is kind), kind.__name__)
+    changed = changed_settings(chosen).items()
+    shown = [f"{key}={value!r}" for key, value in changed if isinstance(value, (int, float, str))]
+    return f"{name}({', '.join(shown)})" if shown else name
 
 
 @dataclass(frozen=True)
