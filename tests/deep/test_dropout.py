@@ -183,6 +183,12 @@ def test_functional_dropout_that_stays_off_is_reported():
     assert (probs == probs[:, :1]).all()
 
 
+@pytest.mark.filterwarnings("ignore:.*jit")
+def test_dropout_inside_torchscript_is_reported():
+    with pytest.warns(UserWarning, match="TorchScript"):
+        mc_dropout(torch.jit.script(mlp((6,), 3)), rows(4, 6))
+
+
 def test_a_single_draw_is_reported():
     with pytest.warns(UserWarning, match="inactive"):
         mc_dropout(mlp((6,), 3), rows(4, 6), 1)
@@ -236,7 +242,10 @@ def test_mappings_are_passed_as_keywords_and_token_ids_stay_integers():
             return {"logits": self.drop((self.words(ids) * mask[..., None]).sum(1))}
 
     items = [{"ids": torch.tensor([i, 1]), "mask": torch.ones(2), "labels": 0} for i in range(5)]
-    assert mc_dropout(Text(), DataLoader(items, batch_size=2), 8).shape == (5, 8, 3)
+    model, whole = Text(), torch.utils.data.default_collate(items)
+    probs = mc_dropout(model, DataLoader(items, batch_size=2), 8)
+    assert probs.shape == (5, 8, 3)
+    np.testing.assert_allclose(mc_dropout(model, whole, 8, batch_size=3), probs, atol=1e-6)
 
 
 def test_one_logit_is_two_classes():

@@ -117,9 +117,13 @@ def _items(data: Any, batch_size: int) -> tuple[Iterable[Any], int]:
     if isinstance(data, DataLoader):
         _check_loader(data)
         return data, len(data) if isinstance(data.dataset, Sized) else 0
+    if isinstance(data, Mapping):
+        whole = _inputs_of(data)
+        starts = range(0, len(whole), batch_size)
+        return (whole[start : start + batch_size].inputs for start in starts), len(starts)
     if hasattr(data, "to_numpy"):
         data = data.to_numpy()
-    if not hasattr(data, "__getitem__") or isinstance(data, (str, Mapping)):
+    if not hasattr(data, "__getitem__") or isinstance(data, str):
         raise TypeError(
             "data must be an array, a tensor, a torch Dataset or a DataLoader, "
             f"not {type(data).__name__}"
@@ -150,5 +154,5 @@ def _inputs_of(item: Any) -> Batch:
         if name not in _TARGET_KEYS and isinstance(value, torch.Tensor)
     }
     if not tensors:
-        raise TypeError("data yields mappings without any tensor; encode or tokenise it first")
+        raise TypeError("data has a mapping without any tensor; convert its values to tensors")
     return Batch(tensors)

@@ -52,7 +52,7 @@ def mc_dropout(
     Args:
         model: Returns (rows, C) scores, alone, first in a tuple or under the key ``"logits"``. A
             single column is read as the second of two classes.
-        data: An array or tensor of N rows (it may be memory-mapped), a ``Dataset`` or an unshuffled
+        data: An array or tensor of N rows, a mapping of tensors, a ``Dataset`` or an unshuffled
             ``DataLoader``. Of an ``(x, y)`` pair only ``x`` is used; a mapping is passed as
             keywords, without its ``label`` or ``labels``.
         n_draws: K, the number of masks.
@@ -122,8 +122,8 @@ class _Sampler:
         if not self._varied:
             yield (
                 "the draws are identical, so dropout looks inactive and BALD will be 0. Use at "
-                "least 2 draws and nn.Dropout modules with p > 0; dropout called as a function "
-                "is not switched on"
+                "least 2 draws and nn.Dropout modules with p > 0; dropout that is called as a "
+                "function, or is inside TorchScript, is not switched on"
             )
         elif self._random_by_itself:
             yield (

@@ -45,10 +45,12 @@ class Masks:
         """Size of the largest dropout input, for one row and one draw."""
         self.irregular: set[str] = set()
         """Names of the modules whose masks could not be shared between rows."""
+        # A subclass with a forward pass of its own may not be the identity in eval mode.
         self._modules = [
             (name, module)
             for name, module in model.named_modules()
-            if type(module).forward in _SPATIAL_AXES
+            if isinstance(module, nn.modules.dropout._DropoutNd)
+            and type(module).forward in _SPATIAL_AXES
         ]
         self._calls: Counter[int] = Counter()
         self._draw: torch.Tensor | None = None
