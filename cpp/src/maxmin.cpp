@@ -21,6 +21,7 @@ class BoxEngine {
         tree_(rows, 192, context),
         distances_(rows.size(), infinity),
         farthest_(tree_.node_count(), {infinity, 0}),
+        farthest_position_(tree_.node_count(), -1),
         centre_(rows.columns()) {}
 
   void add(const Rows& from, Index row) {
@@ -54,17 +55,22 @@ class BoxEngine {
     for (Index p = node.begin; gap == 0 && p < node.end; ++p) {
       if (tree_.row(p) == picked_) distances[p] = -1;
     }
-    Scored best{-1, 0};
+    Index& where = farthest_position_[at];
+    if (where >= 0 && distances[where] == farthest_[at].value) return;
+    double largest = -1;
+    for (Index p = node.begin; p < node.end; ++p) largest = std::max(largest, distances[p]);
+    where = -1;
     for (Index p = node.begin; p < node.end; ++p) {
-      if (distances[p] >= best.value) best = std::max(best, {distances[p], tree_.row(p)});
+      if (distances[p] == largest && (where < 0 || tree_.row(p) < tree_.row(where))) where = p;
     }
-    farthest_[at] = best;
+    farthest_[at] = {largest, tree_.row(where)};
   }
 
   const Rows& rows_;
   const KdTree<T> tree_;
   Buffer<double> distances_;  // By position in the tree.
   std::vector<Scored> farthest_;
+  std::vector<Index> farthest_position_;  // For leaves.
   std::vector<double> centre_;
   Index picked_ = -1;
 };

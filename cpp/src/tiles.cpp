@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace gbald {
 namespace {
@@ -79,8 +80,14 @@ void Frame::fit_scale(const std::vector<double>& sample) {
   }
   // The cap keeps what underflows in the deciding float64 distance below `tiny`.
   if (!reaches.empty()) factor_ = std::ldexp(1.0, std::min(-std::ilogb(median(reaches)), 400));
-  // Rounding the rows costs 4 units, the dot product one for each column, the last sums a few.
-  error_ = float((1.1 * double(columns()) + 24) * 0x1p-24);
+  const auto is_float = [](double x) { return std::abs(x) < 1e30 && double(float(x)) == x; };
+  if (is_float(factor_) && is_float(1 / factor_) &&
+      std::all_of(origin_.begin(), origin_.end(), is_float)) {
+    origin32_.assign(origin_.begin(), origin_.end());
+  }
+  // Rounding the rows costs 4 units, each column 1 in the product and 1/16 in the lengths, and the
+  // last sums a few.
+  error_ = float((1.1 * double(columns()) + 48) * 0x1p-24);
 }
 
 float Frame::limit(double squared_distance) const {
@@ -89,8 +96,12 @@ float Frame::limit(double squared_distance) const {
 }
 
 Frame::Terms Frame::place(const Rows& rows, Index i, float* out) const {
-  const float length = simd::active().centre[int(rows.dtype())](rows.address(i), rows.scale(i),
-                                                                origin(), factor_, columns(), out);
+  const simd::Table& table = simd::active();
+  const float length = rows.dtype() == Dtype::f32 && !rows.is_unit() && !origin32_.empty()
+                           ? table.centre32(static_cast<const float*>(rows.address(i)),
+                                            origin32_.data(), float(factor_), columns(), out)
+                           : table.centre[int(rows.dtype())](rows.address(i), rows.scale(i),
+                                                             origin(), factor_, columns(), out);
   if (length <= longest && error_ < 0.08f) {
     const float error = length * error_ + tiny;
     return {length, length - error, 2 * error, length * trusted_share + tiny};
@@ -158,14 +169,18 @@ Strip::Strip(const Frame& frame, const Rows& rows)
       points_(strip_rows * frame.columns()) {}
 
 void Strip::load(Index begin, Index end) {
-  Index listed[strip_rows];
-  std::iota(listed, listed + strip_rows, begin);
-  load({listed, std::size_t(std::min(end - begin, strip_rows))});
+  Index listed[2 * strip_rows];
+  std::iota(listed, listed + 2 * strip_rows, begin);
+  load({listed, std::size_t(std::min(end - begin, 2 * strip_rows))});
 }
 
 void Strip::load(std::span<const Index> listed) {
   size_ = std::min(Index(listed.size()), strip_rows);
   loaded_points_ = 0;
+  upcoming_bytes_ = Index(listed.size()) > strip_rows ? rows_.row_bytes() : 0;
+  for (Index r = 0; r < strip_rows && upcoming_bytes_; ++r) {
+    upcoming_[r] = rows_.address(listed[std::min<Index>(strip_rows + r, listed.size() - 1)]);
+  }
   std::fill_n(limits_, strip_rows, -infinity32);
   for (Index r = 0; r < size_; ++r) {
     rows_at_[r] = listed[r];
@@ -203,7 +218,9 @@ simd::Tile Strip::tile(const Panels& panels, Index begin, Index end, bool store)
           .column_limits = (store ? panels.doubt_ : panels.limits_).data() + begin,
           .out = store ? out_.data() : nullptr,
           .out_stride = out_stride_,
-          .hits = hits_.data()};
+          .hits = hits_.data(),
+          .upcoming = upcoming_,
+          .upcoming_bytes = std::exchange(upcoming_bytes_, 0)};
 }
 
 std::span<const Hit> Strip::filter(const Panels& panels, Index begin, Index end) {

@@ -52,6 +52,7 @@ class Frame {
   void fit_scale(const std::vector<double>& sample);
 
   std::vector<double> origin_;
+  std::vector<float> origin32_;  // Empty unless float32 can do the centring exactly as well.
   double factor_ = 1;
   float error_ = 0;
 };
@@ -99,7 +100,7 @@ class Strip {
  public:
   Strip(const Frame& frame, const Rows& rows);
 
-  // Takes the first eight rows of [begin, end), or of `listed`.
+  // Takes the first eight rows of [begin, end), or of `listed`; the next eight are prefetched.
   void load(Index begin, Index end);
   void load(std::span<const Index> listed);
 
@@ -130,6 +131,8 @@ class Strip {
   const Rows& rows_;
   Index size_ = 0, stride_, out_stride_ = 0;
   Index rows_at_[strip_rows];
+  const void* upcoming_[strip_rows];
+  Index upcoming_bytes_ = 0;
   float length_[strip_rows]{}, lower_[strip_rows]{}, slack_[strip_rows]{}, doubt_[strip_rows]{},
       limits_[strip_rows]{};
   unsigned loaded_points_ = 0;

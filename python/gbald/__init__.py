@@ -6,6 +6,9 @@
 10
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from gbald import strategies
 from gbald._select import select
 from gbald._selection import Selection
@@ -19,7 +22,11 @@ from gbald.strategies._registry import strategy_names
 
 __version__ = "0.1.0"
 
+if TYPE_CHECKING:
+    from gbald.campaign import Campaign
+
 __all__ = [
+    "Campaign",
     "Neighbors",
     "Selection",
     "bald_scores",
@@ -33,3 +40,12 @@ __all__ = [
     "strategy_names",
     "tour_scores",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the upper layers on first use, so that ``import gbald`` stays quick."""
+    if name == "Campaign":
+        return importlib.import_module("gbald.campaign").Campaign
+    if name in ("campaign", "datasets", "deep", "experiments", "geometry", "integrations", "io"):
+        return importlib.import_module(f"gbald.{name}")
+    raise AttributeError(f"module 'gbald' has no attribute {name!r}")

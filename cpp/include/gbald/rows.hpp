@@ -24,6 +24,7 @@ class Rows {
   Index size() const { return size_; }
   Index columns() const { return columns_; }
   Dtype dtype() const { return dtype_; }
+  Index row_bytes() const { return columns_ * value_bytes(); }
   bool is_unit() const { return scales_ != nullptr; }
   bool is_contiguous() const { return map_ == nullptr; }
 
@@ -34,7 +35,7 @@ class Rows {
 
   // Row i is scale(i) times the values stored at address(i).
   const void* address(Index i, Index column = 0) const {
-    return data_ + (source(i) * columns_ + column) * (Index{2} << static_cast<int>(dtype_));
+    return data_ + (source(i) * columns_ + column) * value_bytes();
   }
   double scale(Index i) const { return scales_ ? (*scales_)[source(i)] : 1.0; }
 
@@ -46,6 +47,7 @@ class Rows {
   double squared_distance(const double* point, Index i) const;
 
  private:
+  Index value_bytes() const { return Index{2} << static_cast<int>(dtype_); }
   Index source(Index i) const { return map_ ? (*map_)[i] : i; }
 
   const char* data_;

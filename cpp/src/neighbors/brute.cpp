@@ -8,7 +8,7 @@ namespace {
 
 // Rows stream past in stretches of this many, in a scattered order. In their own order, sorted
 // rows would each be nearer than the last, and none would be filtered out.
-constexpr Index stretch = 64;
+constexpr Index stretch = 128;
 
 template <class Visit>
 void each_strip(Strip& strip, Index begin, Index end, Context& context, Visit visit) {

@@ -162,8 +162,7 @@ bool run(const Search& search, double budget, bool positions, Context& context, 
   for (const Index packet : Random(0).spread(packets, probes)) {
     context.check();
     const simd::PacketWork work = prober.search(packet * lanes);
-    cost += double(work.boxes) * (5 + 0.5 * columns) +
-            double(work.points) * (0.5 + 0.17 * columns) +
+    cost += double(work.boxes) * (5 + 0.5 * columns) + double(work.points) * (0.5 + 0.3 * columns) +
             double(work.insertions * kept) * (positions ? 0.6 : 0.3);
     if (cost > allowed) return false;
   }
@@ -184,7 +183,8 @@ template <class Report>
 bool run(const Search& search, double budget, bool positions, Context& context, Report report) {
   // The cost of building must be small beside the budget, since the probe may still fail.
   const double built = double(search.rows.size() + (search.foreign ? search.foreign->size() : 0));
-  if (built * (60 + 8 * double(search.rows.columns())) > budget / 3) return false;
+  const double columns = double(search.rows.columns());
+  if (built * (60 + 8 * columns) * (columns <= 16 ? 3 : 16) > budget) return false;
   const bool single = squares_fit_float(search.rows, context) &&
                       (!search.foreign || squares_fit_float(*search.foreign, context));
   return single ? run<float>(search, budget, positions, context, report)

@@ -80,12 +80,16 @@ struct RowScorer {
     Index same = classes;
     while (same < count && row[same] == row[same - classes]) ++same;
     if (same == count) return 0;
+    const Index ahead = array_end - row >= 3 * count ? 2 * count : 0;
     double sum = 0;
     constexpr Index block = 64 * width;  // Short sums in T keep the rounding small.
     for (Index i = 0; i < count; i += block) {
       V part{};
-      each(row + i, count - i < block ? count - i : block,
-           [&](Index, V p) { part = fma(p, log<T>(p), part); });
+      each(row + i, count - i < block ? count - i : block, [&](Index at, V p) {
+        // The logs leave the memory idle, so a later row is fetched meanwhile.
+        __builtin_prefetch(row + i + at + ahead);
+        part = fma(p, log<T>(p), part);
+      });
       sum += total<T>(part);
     }
     const double information = entropy_of_mean() + sum / double(draws);

@@ -18,6 +18,7 @@ constinit const Table GBALD_LEVEL{
     .load = {load_row<Half>, load_row<float>, load_row<double>},
     .squared_distance = {squared_distance<Half>, squared_distance<float>, squared_distance<double>},
     .centre = {centre_row<Half>, centre_row<float>, centre_row<double>},
+    .centre32 = centre_floats,
     .tile = tile,
     .gains = gains,
     .two_smallest = two_smallest,

@@ -100,5 +100,27 @@ float centre_row(const void* row, double scale, const double* origin, double fac
   return static_cast<float>(norm);
 }
 
+float centre_floats(const float* x, const float* origin, float factor, Index count, float* out) {
+  constexpr Index width = lanes<float>;
+  const auto centre = [&](Index at, Floats squares) {
+    const Floats centred = (load(x + at) - load(origin + at)) * factor;
+    write(out + at, centred);
+    return fma(centred, centred, squares);
+  };
+  Floats squares[4] = {};
+  Index i = 0;
+  for (; i + 4 * width <= count; i += 4 * width) {
+    GBALD_UNROLL
+    for (Index v = 0; v < 4; ++v) squares[v] = centre(i + v * width, squares[v]);
+  }
+  for (; i + width <= count; i += width) squares[0] = centre(i, squares[0]);
+  float norm = total<float>((squares[0] + squares[1]) + (squares[2] + squares[3]));
+  for (; i < count; ++i) {
+    out[i] = (x[i] - origin[i]) * factor;
+    norm += out[i] * out[i];
+  }
+  return norm;
+}
+
 }  // namespace
 }  // namespace gbald::simd

@@ -33,6 +33,9 @@ struct Tile {
   float* out;
   Index out_stride;
   Hit* hits;
+  // The stored rows of the next strip. They are fetched from memory while this one multiplies.
+  const void* const* upcoming;
+  Index upcoming_bytes;
 };
 
 // Turns a strip of squared distances into kernel values in place, and adds each column's gain.
@@ -111,6 +114,9 @@ struct Table {
   // Writes (row * scale - origin) * factor and returns its squared length.
   float (*centre[3])(const void* row, double scale, const double* origin, double factor,
                      Index count, float* out);
+
+  // The same for a float32 row whose origin and factor are float32 too.
+  float (*centre32)(const float* row, const float* origin, float factor, Index count, float* out);
 
   Index (*tile)(const Tile&);
   Index (*gains)(const GainTile&);

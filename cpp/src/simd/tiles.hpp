@@ -25,22 +25,42 @@ GBALD_INLINE Hit* emit(Hit* hits, Index row, Index column, std::uint64_t bits,
   return hits;
 }
 
+// Asks for the next strip's cache lines a few at a time, so that they arrive during the product.
+struct Prefetcher {
+  static constexpr Index period = 16;  // Steps of the product between requests.
+  const void* const* rows;
+  Index lines, each, done = 0;
+
+  GBALD_INLINE void request() {
+    const Index stop = done + each < lines ? done + each : lines;
+    for (std::uint64_t line = done; line < std::uint64_t(stop); ++line) {
+      __builtin_prefetch(static_cast<const char*>(rows[line % strip_rows]) + line / strip_rows * 64,
+                         0, 2);
+    }
+    done = stop;
+  }
+};
+
 template <Index Vectors, bool Store>
-Hit* tile_block(const Tile& tile, Index row, Index column, Hit* hits) {
+Hit* tile_block(const Tile& tile, Index row, Index column, Hit* hits, Prefetcher& ahead) {
   const Index depth = tile.depth, stride = tile.stride;
   const float* a = tile.strip + row * stride;
   const float* b = tile.panels + column * depth;
   Floats sums[block_rows][Vectors] = {};
-  for (Index k = 0; k < depth; ++k) {
-    Floats panel[Vectors];
-    GBALD_UNROLL
-    for (Index v = 0; v < Vectors; ++v) panel[v] = load(b + (v * depth + k) * width);
-    GBALD_UNROLL
-    for (Index r = 0; r < block_rows; ++r) {
-      const Floats x = splat(a[r * stride + k]);
+  for (Index k = 0; k < depth;) {
+    ahead.request();
+    const Index stop = k + Prefetcher::period < depth ? k + Prefetcher::period : depth;
+    do {
+      Floats panel[Vectors];
       GBALD_UNROLL
-      for (Index v = 0; v < Vectors; ++v) sums[r][v] = fma(x, panel[v], sums[r][v]);
-    }
+      for (Index v = 0; v < Vectors; ++v) panel[v] = load(b + (v * depth + k) * width);
+      GBALD_UNROLL
+      for (Index r = 0; r < block_rows; ++r) {
+        const Floats x = splat(a[r * stride + k]);
+        GBALD_UNROLL
+        for (Index v = 0; v < Vectors; ++v) sums[r][v] = fma(x, panel[v], sums[r][v]);
+      }
+    } while (++k < stop);
   }
 
   alignas(GBALD_BYTES) float local[block_rows * Vectors * width];
@@ -74,6 +94,10 @@ Hit* tile_block(const Tile& tile, Index row, Index column, Hit* hits) {
 template <bool Store>
 Index tile_blocks(const Tile& tile) {
   Hit* hits = tile.hits;
+  const Index lines = tile.upcoming_bytes ? strip_rows * (tile.upcoming_bytes / 64 + 1) : 0;
+  const Index blocks = (tile.columns / (block_vectors * width) + 1) * (strip_rows / block_rows);
+  Prefetcher ahead{tile.upcoming, lines,
+                   lines / (blocks * (tile.depth / Prefetcher::period + 1)) + 2};
   for (Index column = 0; column < tile.columns;) {
     const Index left = (tile.columns - column + width - 1) / width;
     // A block of one vector is slow, so four are split evenly.
@@ -81,7 +105,8 @@ Index tile_blocks(const Tile& tile) {
     const auto block = vectors == 1   ? tile_block<1, Store>
                        : vectors == 2 ? tile_block<2, Store>
                                       : tile_block<block_vectors, Store>;
-    for (Index row = 0; row < tile.rows; row += block_rows) hits = block(tile, row, column, hits);
+    for (Index row = 0; row < tile.rows; row += block_rows)
+      hits = block(tile, row, column, hits, ahead);
     column += vectors * width;
   }
   return hits - tile.hits;

@@ -135,5 +135,5 @@ def _snapped_centres(points: Points, k: int, free: Indices, seed: int) -> Indice
     size = max(KMEANS_ROWS, 40 * k)
     clustered = points
     if k > 1 and len(points) > size:
-        clustered = points.take(np.sort(sample_rows(seed, np.arange(len(points)), size, "k-means")))
+        clustered = points.take(np.sort(sample_rows(seed, np.arange(len(points)), size)))
     return snap(points, kmeans(clustered, k, seed).centres, free)

@@ -28,7 +28,7 @@ def budget_radius(points: Points, n_labels: int, seed: int) -> float:
     """
     n_labels = max(n_labels, 1)
     size = min(max(32 * n_labels, 512), max(4 * n_labels, 4096))
-    sample = points.take(sample_rows(seed, np.arange(len(points)), size, "radius"))
+    sample = points.take(sample_rows(seed, np.arange(len(points)), size))
     if len(sample) < 2:
         return 1.0
     queries = sample.take(np.arange(min(len(sample), _RADIUS_QUERIES)))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from gbald import _core
 from gbald._checks import as_matrix, check_choice
-from gbald._typing import Data, Floats, Indices, Metric
+from gbald._typing import Array, Data, Floats, Indices, Metric
 from gbald.kernels.runtime import Runtime
 
 
@@ -46,6 +47,13 @@ class Points:
     def project(self, origin: Floats, directions: Floats) -> Floats:
         """``(values - origin) @ directions.T`` to float32 rounding, whatever the other rows."""
         return _core.project(self.rows, origin, np.ascontiguousarray(directions), self.run)
+
+    def per_row(self, compute: Callable[[Points], Array]) -> Array:
+        """``compute(self)``, for a picklable function whose result for a row depends on it alone.
+
+        On a streamed pool this is one pass, and runs where the blocks are.
+        """
+        return compute(self)
 
     def first_copies(self) -> Indices:
         """For each row, the lowest row with the same values."""
