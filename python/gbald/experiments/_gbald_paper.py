@@ -97,7 +97,8 @@ def coreset_size(s: Settings) -> Declaration:
         for n in s["coreset.sizes"]
     }
     ends = {"view": "start_and_end", "starts": {name: a.coreset_size for name, a in arms.items()}}
-    return _compare(s, "SVHN", _images(s, "svhn"), plan, arms), (*_COMPARISON, ends)
+    runs = _compare(s, "SVHN", _images(s, "svhn"), plan, arms, "appendix.seeds")
+    return runs, (*_COMPARISON, ends)
 
 
 def ablation(s: Settings) -> Declaration:
@@ -128,7 +129,8 @@ def _spoilt(s: Settings, fault: str) -> list[Run]:
     runs = []
     for count in s["spoilt"]:
         group = f"SVHN, {count} {fault}" if count else "SVHN"
-        runs += _compare(s, group, replace(_images(s, "svhn"), **{fault: count}), plan, arms)
+        data = replace(_images(s, "svhn"), **{fault: count})
+        runs += _compare(s, group, data, plan, arms, "appendix.seeds")
     return runs
 
 

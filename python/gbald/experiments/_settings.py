@@ -65,7 +65,7 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     # GBALD, sections 5.1 and 5.2
     "start.filters": ([32], [16], [4]),
     "start.steps": (1500, 120, 2),
-    "start.acquire": (130, 130, 4),
+    "start.acquire": (130, 80, 4),
     "start.step": (10, 10, 2),
     "start.digits": _same([0, 1]),
     "start.batches": ([1, 10, 20, 30, 40], [1, 10, 20, 30, 40], [1, 4]),
@@ -77,6 +77,7 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "batchbald.samples": (10000, 1000, 50),
     "batchbald.seeds": (3, 3, 2),
     # GBALD, Tables 4 to 6. The small counts are the paper's shares of the pool.
+    "appendix.seeds": (3, 3, 2),
     "spoilt": ([0, 5000, 10000], [0, 550, 1100], [0, 20]),
     "coreset.sizes": ([1000, 2000, 3000, 4000, 5000], [200, 400, 600, 800, 1000], [4, 8]),
     "coreset.budget": (20000, 1400, 12),
@@ -112,7 +113,11 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "letter.batch": (1, 10, 4),
     "letter.seeds": (100, 5, 2),
     # GAL, Fig. 8
-    "timing.rows": ([1000, 2000, 5000, 10000, 20000, 40000], [1000, 2000, 4000, 20000, 40000], [40, 80]),
+    "timing.rows": (
+        [1000, 2000, 5000, 10000, 20000, 40000],
+        [1000, 2000, 4000, 20000, 40000],
+        [40, 80],
+    ),
     "timing.columns": ([2, 10, 50, 100, 300, 700], [2, 30, 700], [2, 5]),
     "timing.classes": ([2, 5, 10, 15, 20, 25, 30], [2, 10, 30], [2, 3]),
     "timing.picks": (100, 100, 4),
