@@ -25,8 +25,11 @@ def test_coverage_is_the_share_of_rows_with_a_labelled_neighbour(tmp_path):
     X = np.random.default_rng(0).normal(size=(500, 4))
     campaign = Campaign.create(tmp_path, X)
     campaign.teach(dict.fromkeys(range(40), "a"))
-    nearest = cdist(X, X).argsort(axis=1)[:, :6]  # the row itself, and 1% of the pool
-    assert campaign.status().coverage == pytest.approx((nearest < 40).any(axis=1).mean())
+    distances, status = cdist(X, X), campaign.status()
+    nearest = distances.argsort(axis=1)[:, :6]  # the row itself, and 1% of the pool
+    assert status.coverage == pytest.approx((nearest < 40).any(axis=1).mean())
+    expected = distances[:, :40].min(axis=1).mean() / distances.mean()
+    assert status.distance == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_hint_follows_the_changes_of_prediction(project):

@@ -77,10 +77,13 @@ def test_ids_survive_what_a_spreadsheet_does_to_them(project):
         (lambda rows: [*rows, [*rows[1][:-1], "yak"]], "line 8: .* 'yak' here and .*line 2"),
         (lambda rows: [*rows[:-1], [rows[1][0], *rows[-1][1:]]], "line 7: .* belongs to row"),
         (lambda rows: [*rows[:-1], [*rows[-1], "more"]], "line 7 has 7 cells"),
+        (lambda rows: [*rows[:-1], [*rows[-1][:4], "one", "two", ""]], "line 7 has 7 cells"),
         (lambda rows: [row[:-1] for row in rows], "no 'label' column"),
         (lambda rows: [row[2:] for row in rows], "no 'id' or 'row' column"),
         (lambda rows: [[*row, row[-1]] for row in rows], "both called 'label'"),
         (lambda rows: [*rows, ["", "064", "", "", "", "Cat"]], "'Cat' beside 'cat'"),
+        (lambda rows: [*rows, ["", "064", "", "", "", "emeu."]], "'emeu.' beside 'émeu'"),
+        (lambda rows: [*rows, ["", "6E+01", "", "", "", "cat"]], "not in the pool: '6E"),
     ],
 )
 def test_one_fault_means_that_nothing_is_taught(project, fault, message):

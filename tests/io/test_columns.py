@@ -26,6 +26,7 @@ def with_first(name, cells):
         ("Unnamed: 0", range(SIZE)),
         ("sample", np.random.default_rng(0).permutation(SIZE) + 1),
         ("account", np.random.default_rng(0).choice(900_000, SIZE, replace=False) + 100_000),
+        ("serial", [f"{1000 + i:,}.0" for i in range(SIZE)]),
         ("file", [f"img_{i}.png" for i in range(SIZE)]),
     ],
 )
@@ -150,6 +151,10 @@ def test_other_code_pages_matter_only_where_letters_do(tmp_path, encoding, word)
         ('x,y\n1,a\n2,"b\n3,c\n', {}, "line 3: a quotation mark"),
         ("x,y\n1,2\n3,4\nabout 5,6\n7,8\n", {}, "line 4, column 'x': 'about 5' is not a number"),
         ("1,2\n3,4\n5,oops\n7,8\n9,1\n", {}, "line 3, column '2': 'oops' is not a number"),
+        ("n,x,y\nbob,low,low\nann,3,1\ncy,6,2\ndi,9,3\n", {}, "line 2, column 'x': 'low'"),
+        ("x,y\n1_0,2\n3,4\n5,6\n", {}, "line 2, column 'x': '1_0'"),
+        ("x,y\n1,2\n3,4\n5,6\n\nfoo,bar\n7,8\n9,1\n", {}, "line 6, column 'x': 'foo'"),
+        ("x\n1,5\n2,5\n3,25\n", {}, "one column with decimal commas, or two"),
         ("x,y\n1,2\ninf,4\n", {}, "line 3, column 'x': 'inf' is infinite"),
         ("x;y\n1.234;2\n987;4\n", {}, "'1.234' could have a decimal mark.*--decimal"),
         ("x;y\n1,5;2\n2,5;3\n2.25;4\n", {}, "'2.25' does not fit the decimal comma"),

@@ -5,7 +5,7 @@ import pytest
 
 import gbald
 from gbald.io import read_pool
-from saved_tables import WAYS, clean, every_way, text_file, workbook
+from saved_tables import WAYS, clean, every_way, text_file, titled, workbook
 
 CITIES = ["Zürich", "Paris", "São Paulo"]
 
@@ -93,6 +93,7 @@ def test_tables_of_any_shape_are_read_alike_with_no_hints(tmp_path, seed):
     bare = {"no header": text_file(lambda rows: rows[1:])}
     bare["no header, semicolons"] = text_file(lambda rows: rows[1:], delimiter=";", decimal=",")
     bare["no header, xlsx"] = workbook(lambda rows: rows[1:])
+    bare["no header, a title"] = text_file(lambda rows: [*titled(rows)[:2], *rows[1:]])
     for name, save in (WAYS | bare).items():
         if "xlsx" not in name or seed < 5:
             pool = read_pool(save(tmp_path, rows))
@@ -108,6 +109,9 @@ def test_tables_of_any_shape_are_read_alike_with_no_hints(tmp_path, seed):
         "x y\n1.5 2\n-3 4.25\n5 6\n",
         "# made by a script, on Monday\n# x y\n1.5e0 2\n-3 4.25\n# half way\n5 6\n",
         "1,5 2,0\n-3,0 4,25\n5,0 6,0\n",
+        "1.5\t2\n-3\t4.25\t\n5\t6\n",
+        "1.5\t2\n-3\t\t4.25\n5\t6\n",
+        "1.5,2\n-3,4.25,\n5,6\n",
         "1.5, 2\n-3, 4.25\n5, 6\n",
         "0,1\n1.5,2\n-3,4.25\n5,6\n",
         ",0,1\n0,1.5,2\n1,-3,4.25\n2,5,6\n",
@@ -140,6 +144,14 @@ def test_thousands_marks_follow_the_evidence_in_the_table(tmp_path, text, option
     (tmp_path / "pool.csv").write_text(text, encoding="utf-8")
     X = read_pool(tmp_path / "pool.csv", standardize=False, **options).X
     assert X[:, 0].tolist() == [1234, 987]
+
+
+def test_published_tables_keep_all_their_rows(shared_data):
+    paths = [*shared_data.glob("shapes/*.txt"), *shared_data.glob("tabular/b*")]
+    assert paths
+    for path in paths:
+        lines = [line for line in path.read_text().splitlines() if line.strip()]
+        assert len(read_pool(path).X) == len(lines) - (path.suffix == ".csv"), path.name
 
 
 def test_a_typed_number_keeps_its_point_beside_text_with_commas(tmp_path):

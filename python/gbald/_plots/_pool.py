@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: A larger pool is drawn by a sample of this many rows.
-MAX_DRAWN = 10_000
+MAX_DRAWN = 20_000
 _FIT_ROWS = 2000
 _BLOCK_ROWS = 1024
 _NUMBERED_PICKS = 20
@@ -29,11 +29,13 @@ _CLASS_COLOURS = (
     "#0072b2",
     "#e69f00",
     "#009e73",
-    "#cc79a7",
+    "#c2185b",
     "#56b4e9",
     "#7b3294",
     "#8c510a",
     "#a6a600",
+    "#002b5b",
+    "#f781bf",
 )
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
@@ -120,11 +122,11 @@ def picks_map(
     size = 24 if len(labels) < 1000 else 8
     for label, colour in colours.items():
         rows = [row for row in labels if labels[row] == label]
-        chart.mark(rows, f"{_short(label, 28)} ({len(rows):,})", s=size, color=colour, zorder=3)
+        chart.mark(rows, f"{_short(label, 32)} ({len(rows):,})", s=size, color=colour, zorder=3)
     rest = [row for row in labels if labels[row] not in colours]
     others = f"{len(counts) - len(colours)} more classes ({len(rest):,})"
-    chart.mark(rest, others, s=size / 2, color="#555555", zorder=2)
-    ring = {"facecolors": "none", "edgecolors": "#d7191c", "linewidths": 1.2, "zorder": 4}
+    chart.mark(rest, others, s=size / 2, color="#777777", zorder=2)
+    ring = {"facecolors": "none", "edgecolors": "#000000", "linewidths": 1.2, "zorder": 4}
     chart.mark(picks, f"{name} ({len(picks):,})", s=55 if len(picks) < 300 else 18, **ring)
     if numbered and 0 < len(picks) <= _NUMBERED_PICKS:
         for order, place in enumerate(chart.place(picks), start=1):

@@ -36,13 +36,18 @@ def findings(status: Status) -> dict[str, str]:
         )
     else:
         accuracy = (
-            "Not estimated: chosen rows are not a fair sample, so a score on them would be biased. "
+            "Chosen rows are not a fair sample, so an accuracy measured on them would be biased. "
             "For an estimate, label a whole batch from `gbald next --strategy random`."
         )
     coverage = (
         f"{status.coverage:.0%} of the rows have a labelled row among the {NEIGHBOURHOOD:.0%} of "
         "the pool nearest to them."
     )
+    if status.distance is not None:
+        coverage += (
+            f" The nearest labelled row is on average {status.distance:.0%} as far away as a "
+            "random row."
+        )
     return {"Coverage": coverage, "When to stop": status.hint, "Accuracy": accuracy}
 
 
@@ -69,7 +74,7 @@ def write_page(
     picks = list(state.pending)
     chart = picks_map(source.X, state.labels, picks, "pending", "", metric, numbered=False)
     blocks: list[Block] = [Plot("Map of the pool", chart, sentences["Coverage"])]
-    lead = [headline(status), f"Accuracy: {sentences['Accuracy']}".replace("`", "")]
+    lead = [headline(status), sentences["Accuracy"].replace("`", "")]
     if status.changes:
         blocks.append(_changes(status))
     else:

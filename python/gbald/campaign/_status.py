@@ -14,6 +14,7 @@ from gbald._typing import Indices
 from gbald.campaign._model import guess
 from gbald.campaign._store import LABELED, PENDING, SKIPPED, State, Store
 from gbald.io._cells import count
+from gbald.kernels.neighbors import knn
 from gbald.kernels.points import Points
 
 #: Coverage and changes of prediction are measured on a fixed sample of this many rows.
@@ -23,6 +24,7 @@ NEIGHBOURHOOD = 0.01
 #: Steps that change fewer predictions than this count as settled.
 SETTLED = 0.02
 _MAX_STEPS = 8
+_PARTNER_ROWS = 500
 
 
 class BatchState(NamedTuple):
@@ -66,6 +68,8 @@ class Status:
         batches: For each batch its ``number``, ``time``, ``strategy`` and ``file``, and how many
             of its ``rows`` are ``labeled``, ``pending`` and ``skipped``.
         coverage: The share of rows with a labelled row among the 1% of the pool nearest to them.
+        distance: The mean distance from a row to the nearest labelled row, as a share of that to a
+            random row. It keeps falling after ``coverage`` is complete. None without labels.
         changes: For recent steps ``labels_before``, ``labels_after``, and the ``share`` of the
             pool whose predicted class changed.
         hint: What those changes suggest about stopping.
@@ -81,6 +85,7 @@ class Status:
     classes: dict[str, int]
     batches: list[BatchState]
     coverage: float
+    distance: float | None
     changes: list[Change]
     hint: str
     audit: Audit | None
@@ -140,7 +145,7 @@ def measure(
 ) -> Status:
     """Return the status."""
     state = record.state
-    sample = np.sort(sample_rows(seed, np.arange(len(points)), SAMPLE_ROWS, "status"))
+    sample = sample_rows(seed, np.arange(len(points)), SAMPLE_ROWS, "status")
     stages = _stages(record.events)
     guesses = [(len(labels), guess(points, labels, sample, seed)) for labels in stages]
     changes = [
@@ -150,6 +155,7 @@ def measure(
     ]
     counts = Counter(state.labels.values())
     found_late = len(counts.keys() - set(stages[-2].values())) if len(stages) > 1 else 0
+    coverage, distance = _coverage(points, sample, list(state.labels))
     is_done = len(state.labels) + len(state.skipped) == len(points)
     return Status(
         rows=len(points),
@@ -158,7 +164,8 @@ def measure(
         skipped=len(state.skipped),
         classes={name: counts[name] for name in sorted(classes, key=lambda name: -counts[name])},
         batches=record.batches,
-        coverage=_coverage(points, sample, np.array(list(state.labels), dtype=np.int64)),
+        coverage=coverage,
+        distance=distance,
         changes=changes,
         hint="Every row has an answer." if is_done else _hint(changes, found_late),
         audit=record.audit,
@@ -184,17 +191,16 @@ def _stages(events: list[tuple[int, int, str]]) -> list[dict[int, str]]:
     return [{row: label for _, row, label in events[:position]} for position, _ in reversed(kept)]
 
 
-def _coverage(points: Points, sample: Indices, labeled: Indices) -> float:
-    """Return the share of the sample that has a labelled row inside its neighbourhood."""
-    from gbald.kernels.neighbors import knn
-
-    if not len(labeled):
-        return 0.0
-    known, others = points.take(labeled).values(), points.take(sample).values()
+def _coverage(points: Points, sample: Indices, labeled: list[int]) -> tuple[float, float | None]:
+    """Return ``Status.coverage`` and ``Status.distance``."""
+    if not labeled:
+        return 0.0, None
+    known, others = points.take(np.array(labeled)).values(), points.take(sample).values()
     nearest = knn(known, 1, queries=others).distances[:, 0]
     size = min(max(1, round(NEIGHBOURHOOD * len(sample))), len(sample) - 1)
     radius = knn(others, size).distances[:, -1] if size else 0.0
-    return float(np.mean(nearest <= radius))
+    usual = points.take(sample).distances(points.take(sample[:_PARTNER_ROWS])).mean()
+    return float(np.mean(nearest <= radius)), float(nearest.mean() / usual) if usual else 0.0
 
 
 def _hint(changes: list[Change], found_late: int) -> str:

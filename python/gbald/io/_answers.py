@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -208,7 +210,7 @@ def settle(
         if row is None:
             unknown.append(vote)
             continue
-        if check_rows and vote.id and vote.row and index.row_number(vote.row) != row:
+        if check_rows and index.row_number(vote.row) not in (None, row):
             raise ValueError(
                 f"{vote.where}: the id {quote(vote.id)} belongs to row {row}, not {vote.row}. If "
                 "one column was sorted alone, undo that; if the ids are right, delete the 'row' "
@@ -265,11 +267,12 @@ def _winners(votes: list[Vote], name: str) -> list[str | None]:
 
 
 def spelling_groups(labels: Iterable[str]) -> list[list[str]]:
-    """Return the groups of labels that differ only in case, spacing or the form of a number."""
+    """Return the groups of labels that differ only as typing differs: Cat and cat, or 1 and 01."""
     groups = defaultdict(list)
     for label in dict.fromkeys(labels):
         number = parse_number(label, ".")
-        groups[fold(label) if number is None else number].append(label)
+        letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", label))
+        groups[fold(letters).rstrip(".") if number is None else number].append(label)
     return [group for group in groups.values() if len(group) > 1]
 
 

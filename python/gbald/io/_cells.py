@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -66,6 +67,25 @@ def parse_number(cell: str, decimal: str) -> float | None:
     if _NUMBER[decimal].fullmatch(text):
         return float(text.translate(_UNGROUP[decimal])) * scale
     return float("inf") if _INFINITY.fullmatch(text) else None
+
+
+def readings(cell: str) -> list[float]:
+    """Return the cell's finite values under each decimal mark that fits it."""
+    values = (parse_number(cell, mark) for mark in ".,")
+    return [value for value in values if value is not None and math.isfinite(value)]
+
+
+def whole_number(cell: str) -> int | None:
+    """Return the integer in ``007``, ``7.0``, ``1,007`` or ``1.007E+03``, if no digit was lost."""
+    if cell.isdecimal() and len(cell) < 100:
+        return int(cell)
+    whole = {int(value) for value in readings(cell) if value.is_integer() and abs(value) < 1e15}
+    if len(whole) != 1:
+        return None
+    mantissa, has_exponent, _ = cell.lower().partition("e")
+    number = whole.pop()
+    is_rounded = has_exponent and sum(map(str.isdigit, mantissa)) < len(str(abs(number)))
+    return None if is_rounded else number
 
 
 def is_number(cell: str) -> bool:

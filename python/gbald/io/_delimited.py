@@ -79,6 +79,8 @@ class _BadQuotesError(Exception):
 
 
 def _parse(path: Path, text: str, delimiter: str) -> list[Record]:
+    if delimiter == _NONE and _is_plain_text(path):
+        return list(_records(text, delimiter, quoting=csv.QUOTE_NONE))
     try:
         records = list(_records(text, delimiter, strict=True))
     except _BadQuotesError as error:
@@ -93,7 +95,26 @@ def _parse(path: Path, text: str, delimiter: str) -> list[Record]:
                 f"{path}, line {error.args[0]}: a quotation mark opens a cell and is not closed "
                 'at its end. Close it, or double the marks inside a cell ("").'
             ) from None
+    if delimiter == "\t":
+        if any("\t" in cell and "\n" in cell for record in records for cell in record.cells):
+            # Two stray quotation marks have swallowed rows, if the lines are a table without them.
+            lines = list(_records(text, delimiter, quoting=csv.QUOTE_NONE))
+            if len({len(line.cells) for line in lines if line.cells}) == 1:
+                return lines
+        return _without_padding(records)
     return _without_comments(records) if delimiter == _WHITESPACE else records
+
+
+def _without_padding(records: list[Record]) -> list[Record]:
+    """Close up a row of numbers that is too long only because doubled tabs line it up."""
+    widths = Counter(len(record.cells) for record in records if any(record.cells))
+    width = max(widths, key=widths.__getitem__, default=0)
+    return [
+        Record(r.line, r.filled)
+        if len(r.cells) > width == len(r.filled) and all(map(is_number, r.filled))
+        else r
+        for r in records
+    ]
 
 
 def _ends_open(text: str, delimiter: str) -> bool:
@@ -132,7 +153,13 @@ def _detect(text: str, path: Path) -> str:
     samples = {delimiter: _sample(text, delimiter) for delimiter in _DELIMITERS}
     best = max(_DELIMITERS, key=lambda delimiter: _regularity(samples[delimiter]))
     rows = samples[best]
-    is_table = _is_table(rows, is_plain_text=path.suffix.lower() == ".txt")
+    is_table = _is_table(rows, _is_plain_text(path))
+    is_named = bool(rows) and len(rows[0]) == 1 and " " not in rows[0][0]
+    if best == "," and is_table and is_named and all(is_number(",".join(r)) for r in rows[1:]):
+        raise ValueError(
+            f"{path} could be one column with decimal commas, or two under a title. Pass "
+            "--delimiter none or --delimiter ,"
+        )
 
     words = [row for row in _sample(text, _WHITESPACE) if row[0][:1] != "#"]
     tokens = [token for row in words[1:] or words for token in row]
@@ -148,10 +175,16 @@ def _detect(text: str, path: Path) -> str:
     return best if is_table else _NONE
 
 
+def _is_plain_text(path: Path) -> bool:
+    return path.suffix.lower() == ".txt"
+
+
 def _is_table(rows: list[list[str]], is_plain_text: bool) -> bool:
     """Tell a table, split in nearly every line below its title, from sentences with commas."""
     below = list(itertools.dropwhile(lambda row: len(row) == 1, rows))
     if not below or (len(below) == len(rows) and not is_plain_text):
         return bool(below)
     is_long_enough = len(below) >= max(min(2, len(rows)), len(rows) - len(below) - 3)
-    return is_long_enough and _regularity(below) >= 0.85
+    cells = [cell for row in below for cell in row]
+    is_numeric = all(len(row) > 1 for row in below) and 2 * sum(map(is_number, cells)) > len(cells)
+    return is_long_enough and (is_numeric or _regularity(below) >= 0.85)

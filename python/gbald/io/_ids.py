@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import overload
 
-from gbald.io._cells import MISSING, fold, parse_number, quote, tidy
+from gbald.io._cells import MISSING, fold, quote, readings, tidy, whole_number
 from gbald.io._sheets import unguard
 from gbald.io._table import Column, Table
 
@@ -57,24 +57,9 @@ def read_ids(table: Table, column: Column) -> list[str]:
     return ids
 
 
-def _numbers(cell: str) -> list[float]:
-    values = (parse_number(cell, mark) for mark in ".,")
-    return [value for value in values if value is not None and math.isfinite(value)]
-
-
-def _whole_number(cell: str) -> int | None:
-    """Return the integer in ``7``, ``007``, ``7.0`` or ``1,007``, unless digits may be lost."""
-    if cell.isdecimal() and len(cell) < 100:
-        return int(cell)
-    whole = [value for value in _numbers(cell) if value.is_integer() and abs(value) < 1e15]
-    if "e" in cell.lower() or len(set(whole)) != 1:
-        return None
-    return int(whole[0])
-
-
 def _is_same_number(original: str, cell: str) -> bool:
     tolerance = 6e-3 if "e" in cell.lower() else 1e-14
-    pairs = ((a, b) for a in _numbers(original) for b in _numbers(cell))
+    pairs = ((a, b) for a in readings(original) for b in readings(cell))
     return any(math.isclose(a, b, rel_tol=tolerance) for a, b in pairs)
 
 
@@ -83,7 +68,7 @@ def _is_rewritten(original: str, cell: str) -> bool:
     if fold(original) == fold(cell) or _is_same_number(original, cell):
         return True
     if _DATE_LIKE.fullmatch(original):
-        return bool(_DATE_LIKE.fullmatch(cell) or _numbers(cell))
+        return bool(_DATE_LIKE.fullmatch(cell) or readings(cell))
     if cell.startswith("#") and cell.casefold() in MISSING:
         return original[0] in "=+-@"
     plain = re.sub(r"[^\x00-\x7f]+", "\0", original).split("\0")
@@ -111,12 +96,12 @@ class IdIndex:
 
     @staticmethod
     def _loose(name: str) -> int | str:
-        number = _whole_number(name)
+        number = whole_number(name)
         return tidy(name) if number is None else number
 
     def row_number(self, cell: str) -> int | None:
         """Return the row that a cell gives by number, if the pool has it."""
-        number = _whole_number(cell)
+        number = whole_number(cell)
         return number if number is not None and 0 <= number < len(self.ids) else None
 
     def exact(self, cell: str) -> int | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from gbald.io._cells import name_some
+from gbald.io._cells import name_some, tidy
 from gbald.io._decode import read_text
 from gbald.io._records import parse_json
 from gbald.io._table import as_cell
@@ -119,10 +119,15 @@ def _annotations(where: str, value: Any) -> Iterator[tuple[Mapping[str, Any], Ma
         yield data, annotation
 
 
+def _control(result: Mapping[str, Any]) -> str:
+    return tidy(as_cell(result.get("from_name"))).casefold()
+
+
 def _controls(annotations: list[Mapping[str, Any]], wanted: str | None) -> tuple[str, ...]:
     """Return the names of the controls that hold the label, the one that wins first."""
-    types = {r.get("from_name"): r.get("type") for a in annotations for r in a.get("result") or ()}
-    types.pop(None, None)
+    types = {_control(r): r.get("type") for a in annotations for r in a.get("result") or ()}
+    types.pop("", None)
+    wanted = wanted and tidy(wanted).casefold()
     if wanted is None and (not types or types.keys() & {LABEL, NEW_LABEL}):
         return NEW_LABEL, LABEL
     choices = [name for name, kind in types.items() if kind in ("choices", "taxonomy")]
@@ -141,7 +146,7 @@ def _vote(
     if annotation.get("was_cancelled") or annotation.get("skipped"):
         label = None
     else:
-        values = {r.get("from_name"): r.get("value") or {} for r in annotation.get("result") or ()}
+        values = {_control(r): r.get("value") or {} for r in annotation.get("result") or ()}
         for value in (values[control] for control in controls if control in values):
             paths = [" > ".join(path) for path in value.get("taxonomy") or ()]
             picked = value.get("choices") or value.get("text") or paths

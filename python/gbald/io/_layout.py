@@ -80,28 +80,38 @@ class _Top:
         return 2 * len(names & {"id", *self.expected}) + len(names & _USUAL_NAMES)
 
     def is_numbered_header(self, index: int) -> bool:
-        """Recognise the names 0, 1, 2... that a data frame gives to unnamed columns."""
-        numbers = [cell for cell in self.records[index].filled if not _is_word(cell)]
-        if len(numbers) < 2 or numbers != [str(i) for i in range(len(numbers))]:
+        """Recognise names like a data frame's 0, 1, 2... or a spectrum's 400, 410, 420..."""
+        names = [cell for cell in self.records[index].filled if not _is_word(cell)]
+        if len(names) < 2 or not all(name.isdecimal() and len(name) < 10 for name in names):
             return False
+        numbers = list(map(int, names))
         below = (cell for record in self.records[index + 1 :] for cell in record.filled)
-        return len(numbers) > 4 or any(is_number(c) and not c.lstrip("-").isdigit() for c in below)
+        has_fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for cell in below)
+        if numbers == list(range(len(numbers))):
+            return len(numbers) > 4 or has_fractions
+        return len(numbers) >= 8 and has_fractions and numbers == sorted(set(numbers))
 
     def is_header(self, index: int) -> bool:
         """Say whether this row, with nothing but titles above it, names the columns."""
         record = self.records[index]
+        words, values = self.words_in(record), self.values_in(record)
+        known = self.known_names(record)
         if self.is_numbered_header(index):
             return True
-        if self.valued:
-            words, values = self.words_in(record), self.values_in(record)
-            if words:  # names such as 2023 are allowed beside real ones
-                return words >= values or bool(self.known_names(record)) or self._has_years(record)
-            if values:
-                return self.known_names(record) >= 2
-        if self.known_names(record):
+        if words:  # names such as 2023 are allowed beside real ones
+            return words >= values or bool(known) or self._has_years(record)
+        if values:
+            return known >= 2 and not self._recurs(index)
+        if known >= 2:
             return True
-        is_sentence = any(len(c.split()) > 4 or c[-1] in ".?!" for c in record.filled)
-        return not (is_sentence or self._recurs(index) or self._has_same_shape(index))
+        # Only a first column, the index, goes without a name.
+        has_gaps = any(position > 0 for position in self.valued)
+        if has_gaps or self._recurs(index) or self._has_same_shape(index):
+            return False
+        longest = 1 if self.width == 1 else 4
+        return bool(known) or not any(
+            len(cell.split()) > longest or cell[-1] in ".?!" for cell in record.filled
+        )
 
     def _has_years(self, record: Record) -> bool:
         numbers = [cell for cell in record.filled if not _is_word(cell)]
@@ -131,8 +141,13 @@ class _Top:
         if self.values_in(record) or any(cell.casefold() in MISSING for cell in filled):
             return False
         over_values = sum(bool(record.at(position)) for position in self.valued)
-        fits = over_values == len(filled) or over_values >= 2 or filled[0][0] in "(["
+        fits = over_values == len(filled) or filled[0][0] in "([-" or "unit" in filled[0].lower()
         return bool(over_values) and fits and all(_UNIT.fullmatch(cell) for cell in filled)
+
+    def has_spare_delimiters(self, record: Record, width: int) -> bool:
+        """Say whether a long row only ends in delimiters, with no sign that its cells slipped."""
+        last_fits = not record.at(width - 1) or min(width, _SAMPLE_COLUMNS) - 1 in self.valued
+        return last_fits and not any(record.cells[width:]) and not self.words_in(record)
 
     def first_row(self) -> int:
         """Return the index of the header or, where there is none, of the first data row."""
@@ -154,18 +169,19 @@ class _Top:
         if headers:
             return max(headers, key=self._rank)
         # With no header, only a lone piece of text is safely a title.
-        return next((i for i, record in enumerate(top) if not self._is_title(record)), 0)
+        return next((index for index in range(len(top)) if not self._is_title(index)), 0)
 
     def _rank(self, index: int) -> tuple[int, ...]:
         record = self.records[index]
         follows_gap = index > 0 and record.line > self.records[index - 1].line + 1
         names = len(set(record.filled))
-        return (self.known_names(record), names, follows_gap, not self.is_units(record), -index)
+        is_wordy, is_units = not self.values_in(record), self.is_units(record)
+        return (self.known_names(record), is_wordy, names, follows_gap, not is_units, -index)
 
     def _precedes_header(self, index: int) -> bool:
         """Say whether a clear header follows, so that this row is a detail like ``Rows, 500``."""
         record = self.records[index]
-        following = self.records[index + 1 : index + 6]
+        following = self.records[index + 1 : index + 6] if _is_word(record.filled[0]) else []
         for above, below in zip([record, *following], following, strict=False):
             if self.values_in(below) or below.cells == record.cells:
                 continue
@@ -176,12 +192,15 @@ class _Top:
                 return len(below.filled) >= len(record.filled)
         return False
 
-    def _is_title(self, record: Record) -> bool:
-        if self.width == 1 or not all(map(_is_word, record.filled)):
+    def _is_title(self, index: int) -> bool:
+        record, below = self.records[index], self.records[index + 1 :]
+        if self.width == 1 or not below or not all(map(_is_word, record.filled)):
             return False
-        return len(record.cells) < self.width or (
-            len(record.filled) == 1 and bool(self.words_in(record))
-        )
+        if len(record.cells) < self.width:
+            return True
+        is_set_off = below[0].line > record.line + 1
+        is_longer = " " in record.at(0) and not any(" " in other.at(0) for other in below)
+        return len(record.filled) == 1 and (is_set_off or is_longer or bool(self.words_in(record)))
 
 
 def lay_out(path: Path, records: list[Record], options: TableOptions, unit: str = "line") -> Table:
@@ -209,12 +228,14 @@ def lay_out(path: Path, records: list[Record], options: TableOptions, unit: str 
             notes.append(f"took {unit} {header.line} as the header; pass --no-header if it is data")
     else:
         notes.append("found no header, so columns go by position, from 1 (--header says otherwise)")
-    while len(body) > 1 and _is_total(body[-1], body[:-1][:_SAMPLE_ROWS], top):
-        notes.append(f"skipped {unit} {body.pop().line}, which holds totals")
+    notes += _drop_footer(body, top, unit)
     if not body:
         raise ValueError(f"{path} has a header but no data rows.")
 
     names = _names(header, body)
+    for record in body:
+        if len(record.cells) > len(names) and top.has_spare_delimiters(record, len(names)):
+            del record.cells[len(names) :]
     _check_widths(path, unit, names, body, top.expected)
     cells = itertools.zip_longest(*(record.cells for record in body), fillvalue="")
     pairs = [
@@ -245,6 +266,28 @@ def _names(header: Record | None, body: list[Record]) -> list[str]:
         if has_row_names and not any(_is_word(r.cells[-1]) for r in body[:_SAMPLE_ROWS]):
             return ["", *names]  # R leaves out the name of its row names
     return names
+
+
+def _drop_footer(body: list[Record], top: _Top, unit: str) -> list[str]:
+    """Remove totals, and remarks that a blank row sets off from the data, and return notes."""
+    notes = []
+    end = len(body)
+    while end > 1 and top.width > 1 and top.valued and _is_remark(body[end - 1]):
+        end -= 1
+    if end < len(body) and body[end].line > body[end - 1].line + 1:
+        notes += [
+            f"skipped {unit} {r.line}, below the table: {quote(r.filled[0])}" for r in body[end:]
+        ]
+        del body[end:]
+    while len(body) > 1 and _is_total(body[-1], body[: min(len(body) - 1, _SAMPLE_ROWS)], top):
+        notes.insert(0, f"skipped {unit} {body.pop().line}, which holds totals")
+    return notes
+
+
+def _is_remark(record: Record) -> bool:
+    return (
+        record.filled == record.cells[:1] and " " in record.cells[0] and _is_word(record.cells[0])
+    )
 
 
 def _is_total(record: Record, above: list[Record], top: _Top) -> bool:

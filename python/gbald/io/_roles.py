@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gbald.io._cells import MISSING, MISSING_NUMBER, fold, is_date, is_number, quote
+from gbald.io._cells import MISSING, MISSING_NUMBER, fold, is_date, is_number, quote, whole_number
 from gbald.io._layout import LABEL_NAMES
-from gbald.io._table import Column, Table
+from gbald.io._table import Column, Table, as_cell
 from gbald.io._values import parse_vector, plain_numbers
 
 NUMBER, DATE, CATEGORY, VECTOR = FEATURE_KINDS = ("number", "date", "category", "vector")
@@ -81,14 +81,17 @@ def _has_id_name(column: Column) -> bool:
 
 
 def _whole_numbers(column: Column) -> list[int] | None:
-    """Return the column's integers if nine in ten of them differ, as ids do."""
+    """Return the column's integers, however written, if nine in ten of them differ, as ids do."""
     values = column.values
-    if isinstance(values, np.ndarray):
-        numbers = values.tolist() if values.ndim == 1 and values.dtype.kind in "iu" else None
-    else:
-        is_whole = all(cell.isdecimal() and len(cell) < 100 for cell in values)
-        numbers = list(map(int, values)) if is_whole else None
-    return numbers if numbers and len(set(numbers)) >= 0.9 * len(numbers) else None
+    if len(set(values[:_SAMPLE_CELLS])) < 0.9 * min(len(values), _SAMPLE_CELLS):
+        return None
+    numbers = []
+    for value in values:
+        number = whole_number(as_cell(value))
+        if number is None:
+            return None
+        numbers.append(number)
+    return numbers if len(set(numbers)) >= 0.9 * len(numbers) else None
 
 
 def _id_by_values(table: Table, column: Column, distinct: dict[Column, list[int]]) -> str | None:

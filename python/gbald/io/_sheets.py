@@ -101,7 +101,7 @@ def _xlsx(columns: Columns) -> bytes:
     book = openpyxl.Workbook()
     sheet = book.active
     sheet.title, sheet.freeze_panes = "gbald", "A2"
-    wrapped = openpyxl.styles.Alignment(wrap_text=True, vertical="top")
+    wrapped = openpyxl.styles.Alignment(wrap_text=True, horizontal="left", vertical="top")
     for position, (name, values) in enumerate(columns.items(), start=1):
         for row, value in enumerate([name, *values], start=1):
             cell = sheet.cell(row, position)

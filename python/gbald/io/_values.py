@@ -75,22 +75,15 @@ class NumberReader:
         """Return the mark for a column that reads both ways, or None if nothing shows it."""
         if self._given:
             return self._given
-        if self._table.delimiter == "," and "," not in "".join(self._quoted_numbers()):
-            return "."
         return next(iter(self._marks_in_table)) if len(self._marks_in_table) == 1 else None
-
-    def _quoted_numbers(self) -> list[str]:
-        lists = (c.values for c in self._table.columns if isinstance(c.values, list))
-        return [c for cells in lists for c in cells[:_EVIDENCE_ROWS] if "," in c and is_number(c)]
 
     def read(self, column: Column) -> Floats:
         """Return the column's numbers, with NaN for the missing ones."""
         if isinstance(column.values, np.ndarray):
             numbers = column.values.astype(np.float64)
         else:
-            fast = plain_numbers(column.values) if self._given != "," else None
-            is_safe = fast is not None and not _could_be_grouped(column.values)
-            numbers = fast if fast is not None and is_safe else self._parse(column)
+            fast = self._read_plain(column)
+            numbers = self._parse(column) if fast is None else fast
         if np.isinf(numbers).any():
             row = int(np.isinf(numbers).argmax())
             raise ValueError(
@@ -98,6 +91,29 @@ class NumberReader:
                 "Replace it with a number, or empty the cell."
             )
         return numbers
+
+    def _read_plain(self, column: Column) -> Floats | None:
+        """Read in bulk a column of bare digits whose one mark can only be the decimal mark."""
+        cells = column.text()
+        joined = "".join(cells)
+        marks = [mark for mark in ".," if mark in joined]
+        if len(marks) > 1 or any(self._is_doubtful(cells, mark) for mark in marks):
+            return None
+        if marks == [","]:
+            cells = [cell.replace(",", ".") for cell in cells]
+        numbers = plain_numbers(cells)
+        if numbers is None:
+            numbers = plain_numbers(["nan" if c.casefold() in MISSING_NUMBER else c for c in cells])
+        if numbers is not None and marks == [","]:
+            self.with_comma.append(column)
+        return numbers
+
+    def _is_doubtful(self, cells: list[str], mark: str) -> bool:
+        if self._given:
+            return self._given != mark
+        other = "," if mark == "." else "."
+        marked = (cell for cell in cells if mark in cell and cell != mark)
+        return all(parse_number(cell, other) is not None for cell in marked)
 
     def _parse(self, column: Column) -> Floats:
         cells = column.text()
@@ -151,15 +167,6 @@ class NumberReader:
             f"{where}: {quote(cell)} is not a number like the others. Correct or empty the cell, "
             f"or name the column in --categorical or --exclude."
         )
-
-
-def _could_be_grouped(cells: Sequence[str]) -> bool:
-    """Say whether every point in the column could be a thousands mark."""
-    pointed = (cell for cell in cells if "." in cell and not isinstance(cell, Number))
-    first = next(pointed, None)
-    return first is not None and all(
-        parse_number(cell, ",") is not None for part in ([first], pointed) for cell in part
-    )
 
 
 def read_dates(table: Table, column: Column) -> Floats:

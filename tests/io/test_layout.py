@@ -1,0 +1,41 @@
+"""Which lines of a file are its header, and which its data."""
+
+import pytest
+
+from gbald.io._read import read_table
+from gbald.io._table import TableOptions
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "names", "lines"),
+    [
+        ("t.txt", 'lost card\n"Where, then\nTop up"\nHello\nThanks\n', ["1"], [1, 2, 3, 4, 5]),
+        ("t.csv", "text\nI lost it, help\nWhere is it\nTop up failed\n", ["text"], [2, 3, 4]),
+        ("t.csv", "review,mood\ngreat film,pos\nawful film,neg\n", ["review", "mood"], [2, 3]),
+        ("t.csv", "great film,pos\nawful film,neg\nloved it,pos\n", ["1", "2"], [1, 2, 3]),
+        ("t.csv", "img1,text\nimg2,image\nimg3,text\n", ["1", "2"], [1, 2, 3]),
+        ("t.csv", "Survey\nQ1,Q2\na,b\nb,a\n", ["Q1", "Q2"], [3, 4]),
+        ("t.csv", ",review\n0,fine\n1,bad\n", ["1", "review"], [2, 3]),
+        ("t.csv", "1,,\n2,3,4\n5,6,7\n", ["1", "2", "3"], [1, 2, 3]),
+        ("t.csv", "bob,,\nann,3,4\ncy,6,7\n", ["1", "2", "3"], [1, 2, 3]),
+        ("t.csv", "Letters,,\n,,\nT,3,4\nU,6,7\n", ["1", "2", "3"], [3, 4]),
+        ("t.csv", "Report,2024,\nx,y,z\n1,2,3\n3,4,5\n", ["x", "y", "z"], [3, 4]),
+        ("t.csv", "x,y\n1,2\n3,4\nSum,6\n,\nSource: a survey,\n", ["x", "y"], [2, 3]),
+        ("t.csv", 'x,y\n1,"two\nlines"\n3,z\n', ["x", "y"], [2, 4]),
+        ("t.tsv", 'id\tt\tx\n1\t"open\t1\n2\tb\t2\n3\t5"\t4\n', ["id", "t", "x"], [2, 3, 4]),
+        ("t.csv", "4,5,6,7,8,9,10,11\n" + "0.5," * 7 + "1\n", list(map(str, range(4, 12))), [2]),
+    ],
+)
+def test_the_header_and_the_data_rows(tmp_path, name, text, names, lines):
+    (tmp_path / name).write_text(text)
+    table = read_table(tmp_path / name)
+    assert ([column.name for column in table.columns], list(table.lines)) == (names, lines)
+
+
+def test_the_user_has_the_last_word(tmp_path):
+    (tmp_path / "t.csv").write_text("400,410\n1,2\n")
+    assert len(read_table(tmp_path / "t.csv")) == 2
+    assert read_table(tmp_path / "t.csv", TableOptions(header=True)).find("410").text() == ["2"]
+    (tmp_path / "t.csv").write_text("a:b\nc:d\n")
+    table = read_table(tmp_path / "t.csv", TableOptions(header=False, delimiter=":"))
+    assert table.find("2").text() == ["b", "d"]
