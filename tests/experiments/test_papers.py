@@ -110,7 +110,7 @@ def test_the_command_takes_settings_and_a_strategy_of_ones_own(data, tmp_path, m
         "        return gbald.Selection(pool.candidates[-n:], [0.0] * n)\n"
     )
     command = ["experiment", "letter", "--scale", "tiny"]
-    options = ["--data", data, "--set", "letter.sets=EvsF", "--strategy", "own_strategy:Last"]
+    options = ["--data", data, "--set", "sets=EvsF", "--strategy", "own_strategy:Last"]
     first = gbald(*command, *options)
     assert first.exit_code == 0, first.output
     last = load_results("results/tiny", "letter").curves()["EvsF"]["Last"][0]

@@ -49,7 +49,7 @@ def baselines(s: Settings) -> Declaration:
         plan = _plan(s, name)
         arms = {strategy: _using(plan, strategy) for strategy in _BASELINES}
         arms["gbald"] = _two_stages(s, name)
-        runs += _compare(s, _TITLES[name], _images(s, name), plan, arms)
+        runs += _compare(s, _TITLES[name], _images(s, name), plan, arms, f"{name}.seeds")
     return runs, (*_AGAINST_BALD, {"view": "labels_needed", "targets": [0.7, 0.8, 0.9]})
 
 
@@ -90,14 +90,14 @@ def penalty(s: Settings) -> Declaration:
 def coreset_size(s: Settings) -> Declaration:
     """Appendix C.6."""
     initial, budget, batch = s["svhn.initial"], s["coreset.budget"], s["coreset.batch"]
-    plan = _schedule(s, _model(s, "filters", "svhn.steps"), initial, budget, batch, batch)
+    plan = _schedule(s, _model(s, "svhn", "filters", "svhn.steps"), initial, budget, batch, batch)
     method = _using(plan, _gbald(s, s["coreset.shortlist"]))
     arms = {
         f"gbald, core-set {n}": replace(method, coreset_size=initial + n)
         for n in s["coreset.sizes"]
     }
     ends = {"view": "start_and_end", "starts": {name: a.coreset_size for name, a in arms.items()}}
-    runs = _compare(s, "SVHN", _images(s, "svhn"), plan, arms, "appendix.seeds")
+    runs = _compare(s, "SVHN", _images(s, "svhn"), plan, arms, "svhn.seeds")
     return runs, (*_COMPARISON, ends)
 
 
@@ -115,10 +115,10 @@ def ablation(s: Settings) -> Declaration:
     arms = {"gbald": full, **{name: _using(full, variant) for name, variant in variants.items()}}
     arms["no ranking"] = _using(full, replace(method, shortlist=full.batch_size))
     arms["no core-set"] = replace(full, coreset_size=0)
-    runs = _compare(s, "MNIST", data, _plan(s, "mnist"), arms)
+    runs = _compare(s, "MNIST", data, _plan(s, "mnist"), arms, "mnist.seeds")
     printed = _using(full, replace(method, radius=2000.0, objective="farthest", ranking="nearest"))
     on_pixels = {"raw pixels": full, "raw pixels, farthest, nearest": printed}
-    runs += grid("MNIST", replace(data, components=0), on_pixels, s["seeds"])
+    runs += grid("MNIST", replace(data, components=0), on_pixels, s["mnist.seeds"])
     return runs, (*_COMPARISON, {"view": "lead", "over": "gbald"})
 
 
@@ -130,7 +130,7 @@ def _spoilt(s: Settings, fault: str) -> list[Run]:
     for count in s["spoilt"]:
         group = f"SVHN, {count} {fault}" if count else "SVHN"
         data = replace(_images(s, "svhn"), **{fault: count})
-        runs += _compare(s, group, data, plan, arms, "appendix.seeds")
+        runs += _compare(s, group, data, plan, arms, "svhn.seeds")
     return runs
 
 
@@ -140,7 +140,7 @@ def _compare(
     data: Images,
     plan: Simulation,
     arms: Mapping[str, Simulation],
-    seeds: str = "seeds",
+    seeds: str,
 ) -> list[Run]:
     """Return the runs of ``arms``, and of the strategies that join every experiment."""
     joining = {name: _using(plan, strategy) for name, strategy in s.joining(arms).items()}
@@ -156,7 +156,7 @@ def _images(s: Settings, name: str) -> Images:
     return Images(source, s.folder, s["pool"], s["test"], s["shrink"], s["components"])
 
 
-def _model(s: Settings, filters: str, steps: str) -> Any:
+def _model(s: Settings, name: str, filters: str, steps: str) -> Any:
     from gbald.deep import TorchClassifier, paper_cnn
     from gbald.deep._state import check_device
 
@@ -165,15 +165,15 @@ def _model(s: Settings, filters: str, steps: str) -> Any:
     network = partial(
         paper_cnn,
         filters=s[filters],
-        hidden=s["hidden"],
-        dropout=s["dropout"],
+        hidden=s[f"{name}.hidden"],
+        dropout=s[f"{name}.dropout"],
         conv_dropout=s["conv_dropout"],
     )
     return TorchClassifier(
         network,
         epochs=s["epochs"],
         min_steps=s[steps],
-        learning_rate=s["learning_rate"],
+        learning_rate=s[f"{name}.learning_rate"],
         device=s.device,
     )
 
@@ -196,14 +196,14 @@ def _schedule(
 
 def _plan(s: Settings, name: str) -> Simulation:
     """Return the protocol of section 5.3, with random picks."""
-    model, initial = _model(s, "filters", f"{name}.steps"), s[f"{name}.initial"]
+    model, initial = _model(s, name, "filters", f"{name}.steps"), s[f"{name}.initial"]
     budget = initial + s[f"{name}.acquire"]
     return _schedule(s, model, initial, budget, s[f"{name}.batch"], s[f"{name}.step"])
 
 
 def _short_plan(s: Settings) -> Simulation:
     """Return the protocol of sections 5.1 and 5.2, with random picks."""
-    model, initial = _model(s, "start.filters", "start.steps"), s["mnist.initial"]
+    model, initial = _model(s, "mnist", "start.filters", "start.steps"), s["mnist.initial"]
     step = s["start.step"]
     return _schedule(s, model, initial, initial + s["start.acquire"], step, step)
 

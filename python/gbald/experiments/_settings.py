@@ -27,14 +27,10 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "components": (50, 50, 5),
     # GBALD: the network and its training
     "filters": ([32, 64, 128], [16, 32], [4]),
-    "hidden": (128, 64, 8),
-    "dropout": (0.5, 0.5, 0.5),
     "conv_dropout": (0.5, 0.1, 0.1),
     "epochs": (60, 0, 0),
-    "learning_rate": (0.001, 0.008, 0.01),
     "draws": (20, 10, 3),
     "candidates": (2000, 2000, 40),
-    "seeds": (3, 5, 2),
     # GBALD: the method. A radius of 0 is set from the data.
     "shortlist_factor": _same(3),
     "eta": _same(0.9),
@@ -42,7 +38,7 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "objective": _same("coverage"),
     "ranking": _same("farthest"),
     # GBALD, section 5.3: labels at the start, in the core-set, acquired in all, a round, and
-    # between checkpoints; and the least number of training steps.
+    # between checkpoints; then the least number of training steps, and the dense layer.
     "images": _same(["mnist", "svhn", "cifar10"]),
     "mnist.initial": (20, 20, 4),
     "mnist.coreset": (100, 40, 4),
@@ -50,18 +46,30 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "mnist.batch": (100, 40, 4),
     "mnist.step": (10, 20, 4),
     "mnist.steps": (1500, 150, 2),
+    "mnist.hidden": (128, 64, 8),
+    "mnist.dropout": (0.5, 0.5, 0.5),
+    "mnist.learning_rate": (0.001, 0.008, 0.01),
+    "mnist.seeds": (3, 5, 2),
     "svhn.initial": (1000, 200, 4),
     "svhn.coreset": (1000, 200, 4),
-    "svhn.acquire": (10000, 1200, 8),
+    "svhn.acquire": (10000, 800, 8),
     "svhn.batch": (100, 200, 4),
     "svhn.step": (100, 200, 4),
     "svhn.steps": (3000, 350, 2),
+    "svhn.hidden": (128, 128, 8),
+    "svhn.dropout": (0.5, 0.25, 0.5),
+    "svhn.learning_rate": (0.001, 0.005, 0.01),
+    "svhn.seeds": (3, 3, 2),
     "cifar10.initial": (1000, 200, 4),
     "cifar10.coreset": (1000, 200, 4),
-    "cifar10.acquire": (20000, 1200, 8),
+    "cifar10.acquire": (20000, 800, 8),
     "cifar10.batch": (100, 200, 4),
     "cifar10.step": (100, 200, 4),
-    "cifar10.steps": (3000, 300, 2),
+    "cifar10.steps": (3000, 350, 2),
+    "cifar10.hidden": (128, 128, 8),
+    "cifar10.dropout": (0.5, 0.25, 0.5),
+    "cifar10.learning_rate": (0.001, 0.005, 0.01),
+    "cifar10.seeds": (3, 3, 2),
     # GBALD, sections 5.1 and 5.2
     "start.filters": ([32], [16], [4]),
     "start.steps": (1500, 120, 2),
@@ -72,15 +80,14 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "start.shortlists": _same([3, 5, 7]),
     "start.seeds": (3, 3, 2),
     # GBALD, Table 3
-    "batchbald.single": (1, 4, 2),
+    "batchbald.single": (1, 5, 2),
     "batchbald.batches": ([10, 40, 100], [10, 40, 100], [2, 4]),
     "batchbald.samples": (10000, 1000, 50),
     "batchbald.seeds": (3, 3, 2),
     # GBALD, Tables 4 to 6. The small counts are the paper's shares of the pool.
-    "appendix.seeds": (3, 3, 2),
     "spoilt": ([0, 5000, 10000], [0, 550, 1100], [0, 20]),
-    "coreset.sizes": ([1000, 2000, 3000, 4000, 5000], [200, 400, 600, 800, 1000], [4, 8]),
-    "coreset.budget": (20000, 1400, 12),
+    "coreset.sizes": ([1000, 2000, 3000, 4000, 5000], [200, 400, 600], [4, 8]),
+    "coreset.budget": (20000, 1000, 12),
     "coreset.batch": (500, 200, 4),
     "coreset.shortlist": (1000, 400, 8),
     # The ablation. Radii are in grey levels.
@@ -111,7 +118,7 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "letter.budget": (300, 150, 12),
     "letter.step": (10, 30, 6),
     "letter.batch": (1, 10, 4),
-    "letter.seeds": (100, 5, 2),
+    "letter.seeds": (100, 3, 2),
     # GAL, Fig. 8
     "timing.rows": (
         [1000, 2000, 5000, 10000, 20000, 40000],
@@ -131,6 +138,7 @@ class Settings:
     """What a declaration reads its numbers from. It notes which ones are read.
 
     Attributes:
+        changes: Values in place of the presets. A bare ``seeds`` stands for every ``*.seeds``.
         extra: The user's own strategies, by the name of their arm.
         used: The settings read so far, which are those that the experiment depends on.
     """
@@ -145,7 +153,8 @@ class Settings:
 
     def __getitem__(self, name: str) -> Any:
         preset = PRESETS[name][get_args(Scale).index(self.scale)]
-        self.used[name] = _like(preset, self.changes.get(name, preset), name)
+        value = self.changes.get(name, self.changes.get(_last_part(name), preset))
+        self.used[name] = _like(preset, value, name)
         return self.used[name]
 
     def joining(self, arms: Collection[str]) -> dict[str, str | Strategy]:
@@ -161,9 +170,14 @@ class Settings:
 
     def check_all_used(self, experiment: str) -> None:
         """Refuse a change that would have had no effect."""
-        for name in self.changes.keys() - self.used.keys():
-            known = ", ".join(key for key in self.used if key in PRESETS)
+        read = self.used.keys() & PRESETS.keys()
+        for name in self.changes.keys() - read - set(map(_last_part, read)):
+            known = ", ".join(sorted(read))
             raise ValueError(f"{experiment} has no setting {name!r}; its settings are {known}")
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def _like(preset: Any, value: Any, name: str) -> Any:
