@@ -18,10 +18,19 @@ void bind_coresets(py::module_& module) {
   });
 
   module.def("farthest_first", [](const OwnedRows& rows, const OwnedRows& centres, Index n,
-                                  double eta, const Runtime& run) {
-    const Picks picks =
-        run([&](Context& context) { return farthest_first(rows, centres, n, eta, context); });
-    return to_tuple(picks, picks.moved);
+                                  double eta, double floor, const Runtime& run) {
+    return to_tuple(run(
+        [&](Context& context) { return farthest_first(rows, centres, n, eta, context, floor); }));
+  });
+
+  module.def("lowered_distances", [](const OwnedRows& rows, const OwnedRows& centres,
+                                     const Array<double>& nearest, const Runtime& run) {
+    if (nearest.size() != rows.size()) throw py::value_error("each row needs a distance");
+    Array<double> lowered(rows.size(), nearest.data());
+    run([&, to = lowered.mutable_data()](Context& context) {
+      lower_distances(rows, centres, to, context);
+    });
+    return lowered;
   });
 
   module.def("greedy_coverage", [](const OwnedRows& targets, const Array<double>& weights,
@@ -32,9 +41,8 @@ void bind_coresets(py::module_& module) {
                                               {"likelihood", Kernel::likelihood},
                                               {"ball", Kernel::ball}});
     const CoverageProblem problem{targets, view(weights), candidates, centres, kernel, radius};
-    const Picks picks =
-        run([&](Context& context) { return greedy_coverage(problem, n, eta, context); });
-    return to_tuple(picks, picks.moved);
+    return to_tuple(
+        run([&](Context& context) { return greedy_coverage(problem, n, eta, context); }));
   });
 }
 

@@ -16,16 +16,17 @@ Method method_named(const std::string& name) {
 }  // namespace
 
 void bind_neighbors(py::module_& module) {
-  module.def("knn", [](const OwnedRows& rows, const OwnedRows* queries, Index k,
-                       const std::string& method, std::uint64_t seed, const Runtime& run) {
-    const Index count = (queries ? *queries : rows).size();
-    Array<Index> indices({count, k});
-    Array<double> distances({count, k});
-    run([&, i = indices.mutable_data(), d = distances.mutable_data()](Context& context) {
-      knn(rows, queries, k, method_named(method), seed, i, d, context);
-    });
-    return py::make_tuple(indices, distances);
-  });
+  module.def("knn",
+             [](const OwnedRows& rows, const OwnedRows* queries, Index k, const std::string& method,
+                std::uint64_t seed, bool squared, const Runtime& run) {
+               const Index count = (queries ? *queries : rows).size();
+               Array<Index> indices({count, k});
+               Array<double> distances({count, k});
+               run([&, i = indices.mutable_data(), d = distances.mutable_data()](Context& context) {
+                 knn(rows, queries, k, method_named(method), seed, i, d, context, squared);
+               });
+               return py::make_tuple(indices, distances);
+             });
 
   module.def("tour_scores", [](const OwnedRows& rows, Index k, const std::string& method,
                                std::uint64_t seed, const Runtime& run) {

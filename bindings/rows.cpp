@@ -40,9 +40,9 @@ void bind_rows(py::module_& module) {
   });
 
   module.def("project", [](const OwnedRows& rows, const Array<double>& origin,
-                           const py::array& directions, const Runtime& run) {
+                           const OwnedRows& along, const Runtime& run) {
     if (origin.size() != rows.columns()) throw py::value_error("origin must be one row");
-    const Rows along = view(directions);
+
     Array<double> out({rows.size(), along.size()});
     run([&, from = origin.data(), to = out.mutable_data()](Context& context) {
       project(rows, from, along, to, context);

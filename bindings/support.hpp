@@ -15,8 +15,12 @@ namespace gbald::bindings {
 
 namespace py = pybind11;
 
+// Arrays that came over a network may not be aligned.
+inline constexpr int layout =
+    int{py::array::c_style} | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_};
+
 template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Array = py::array_t<T, layout | py::array::forcecast>;
 
 struct Runtime {
   int threads;
@@ -42,7 +46,6 @@ struct OwnedRows : Rows {
 
 // The type of a contiguous, aligned float array of that many dimensions.
 inline Dtype float_type(const py::array& array, int dimensions) {
-  const int layout = int{py::array::c_style} | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_};
   if (array.ndim() == dimensions && (array.flags() & layout) == layout) {
     if (array.dtype().equal(py::dtype::of<float>())) return Dtype::f32;
     if (array.dtype().equal(py::dtype::of<double>())) return Dtype::f64;
@@ -67,8 +70,8 @@ Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(py::ssize_t(values.size()), values.data());
 }
 
-inline py::tuple to_tuple(const Picks& picks, Index count) {
-  return py::make_tuple(to_array(picks.rows), to_array(picks.scores), count);
+inline py::tuple to_tuple(const Picks& picks) {
+  return py::make_tuple(to_array(picks.rows), to_array(picks.scores), to_array(picks.best));
 }
 
 template <class T>

@@ -38,7 +38,8 @@ void bind_uncertainty(py::module_& module) {
     const JointPicks found = run([&, listed = view(rows)](Context& context) {
       return batch_bald(all, listed, n, samples, seed, context);
     });
-    return to_tuple(found.picks, found.exact_steps);
+    return py::make_tuple(to_array(found.picks.rows), to_array(found.picks.scores),
+                          found.exact_steps);
   });
 }
 

@@ -1,4 +1,5 @@
 // Uses the C++ core without Python: link the CMake target gbald::gbald.
+#include <cmath>
 #include <cstdio>
 #include <vector>
 
@@ -13,6 +14,6 @@ int main() {
   const gbald::Index labelled[] = {0};
   const gbald::Picks picks = gbald::farthest_first(grid, grid.take(labelled), 3, 1.0, context);
   for (std::size_t i = 0; i < picks.rows.size(); ++i) {
-    std::printf("row %d, at distance %.2f\n", int(picks.rows[i]), picks.scores[i]);
+    std::printf("row %d, at distance %.2f\n", int(picks.rows[i]), std::sqrt(picks.scores[i]));
   }
 }

@@ -175,6 +175,7 @@ JointPicks batch_bald(const Predictions& all, std::span<const Index> rows, Index
     information = std::min(information + gains[best], std::log(double(draws)));
     gains[best] = -1;
     result.picks.rows.push_back(best);
+    result.picks.best.push_back(best);
     result.picks.scores.push_back(information);
     if (step + 1 == n) break;
 

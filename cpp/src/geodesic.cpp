@@ -101,7 +101,7 @@ Index Geodesic::step(Index best, double score, Picks& picks) {
   }
   picks.rows.push_back(pick);
   picks.scores.push_back(score);
-  picks.moved += pick != best;
+  picks.best.push_back(best);
   return pick;
 }
 

@@ -70,6 +70,7 @@ class Lloyd {
         centres_(result.centres),
         clusters_(result.clusters),
         context_(context),
+        seeds_(result.centres),
         summed_in_(rows.size(), k_),
         sizes_(k_),
         sums_(k_ * columns_),
@@ -122,9 +123,10 @@ class Lloyd {
  private:
   void add(Index c, std::span<const Index> listed, int sign, std::vector<double>& values) {
     double* const sum = &sums_[c * columns_];
-    const double* const origin = frame_.origin();
+    const double* const origin = &seeds_[c * columns_];
     for (std::size_t i = 0; i < listed.size(); ++i) {
       if (i % 1024 == 1023) context_.check();
+      if (i + 2 < listed.size()) prefetch_row(rows_, listed[i + 2]);
       rows_.load(listed[i], values.data());
       for (Index j = 0; j < columns_; ++j) sum[j] += sign * (values[j] - origin[j]);
     }
@@ -136,13 +138,13 @@ class Lloyd {
     double shift = 0;
     for (Index j = 0; j < columns_ && sizes_[c] > 0; ++j) {
       double offset = sums_[c * columns_ + j] / double(sizes_[c]);
-      // With its last bits dropped, the offset from the origin survives a shift of the data.
+      // With its last bits dropped, the offset from the seed survives a shift of the data.
       const double split = offset * (0x1p26 + 1);
       offset = split - (split - offset);
       double& value = centres_[c * columns_ + j];
-      const double step = (frame_.origin()[j] + offset - value) * frame_.factor();
+      const double step = (seeds_[c * columns_ + j] + offset - value) * frame_.factor();
       shift += step * step;
-      value = frame_.origin()[j] + offset;
+      value = seeds_[c * columns_ + j] + offset;
     }
     shifts_[c] = float(std::min(std::sqrt(shift), 1e30));
   }
@@ -153,6 +155,7 @@ class Lloyd {
   std::vector<double>& centres_;
   std::vector<Index>& clusters_;
   Context& context_;
+  const std::vector<double> seeds_;  // The sums are of offsets from these rows.
   std::vector<Index> summed_in_, sizes_;
   std::vector<double> sums_;
   std::vector<float> shifts_, upper_, lower_;

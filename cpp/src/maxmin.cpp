@@ -2,7 +2,6 @@
 // low dimension, and laziness in high. A picked row's distance is -1.
 #include "gbald/maxmin.hpp"
 
-#include <cmath>
 #include <queue>
 
 #include "geodesic.hpp"
@@ -74,6 +73,29 @@ class BoxEngine {
   std::vector<double> centre_;
   Index picked_ = -1;
 };
+
+// Lowers the exact `distances` of a strip's rows by the centres from `start` on.
+void meet_centres(const Frame& frame, Strip& strip, const Panels& centres, Index start,
+                  double* distances) {
+  const Index step = panel_rows(frame.columns());
+  for (Index first = start / simd::max_lanes * simd::max_lanes; first < centres.size();
+       first += step) {
+    float* const limits = strip.limits();
+    for (Index r = 0; r < strip.size(); ++r) limits[r] = frame.limit(distances[strip.row(r)]);
+    const auto hits = strip.filter(centres, first, std::min(first + step, centres.size()));
+    // Upper bounds first, so that float64 runs on little more than the nearest.
+    for (const Hit& hit : hits) {
+      const float upper = hit.value + (strip.slack(hit.row) + centres.slack(first + hit.column));
+      limits[hit.row] = std::min(limits[hit.row], upper);
+    }
+    for (const Hit& hit : hits) {
+      double& distance = distances[strip.row(hit.row)];
+      const Index centre = first + hit.column;
+      if (hit.value > limits[hit.row] || centre < start || distance == 0) continue;
+      distance = std::min(distance, centres.squared_distance(strip.point(hit.row), centre));
+    }
+  }
+}
 
 // A row's distance only shrinks, so an old one is an upper bound, and a row need not meet new
 // centres until that bound is the largest. Most rows meet only a few of the centres, in tiles.
@@ -147,32 +169,13 @@ class LazyEngine {
       if (!strips_[worker]) strips_[worker].emplace(frame_, rows_);
       const Index end = std::min(count, (task + 1) * block);
       for (Index i = task * block; i < end; i += strip_rows) {
-        strips_[worker]->load(std::span(stale_).subspan(i, end - i));
-        meet_new_centres(*strips_[worker]);
+        Strip& strip = *strips_[worker];
+        strip.load(std::span(stale_).subspan(i, end - i));
+        meet_centres(frame_, strip, centres_, seen_[strip.row(0)], distances_.data());
+        for (Index r = 0; r < strip.size(); ++r)
+          seen_[strip.row(r)] = std::uint32_t(centres_.size());
       }
     });
-  }
-
-  void meet_new_centres(Strip& strip) {
-    const Index step = panel_rows(rows_.columns());
-    const Index start = seen_[strip.row(0)] / simd::max_lanes * simd::max_lanes;
-    for (Index first = start; first < centres_.size(); first += step) {
-      float* const limits = strip.limits();
-      for (Index r = 0; r < strip.size(); ++r) limits[r] = frame_.limit(distances_[strip.row(r)]);
-      const auto hits = strip.filter(centres_, first, std::min(first + step, centres_.size()));
-      // Upper bounds first, so that float64 runs on little more than the nearest.
-      for (const Hit& hit : hits) {
-        const float upper = hit.value + (strip.slack(hit.row) + centres_.slack(first + hit.column));
-        limits[hit.row] = std::min(limits[hit.row], upper);
-      }
-      for (const Hit& hit : hits) {
-        const Index row = strip.row(hit.row), centre = first + hit.column;
-        if (hit.value > limits[hit.row] || centre < seen_[row] || distances_[row] == 0) continue;
-        distances_[row] =
-            std::min(distances_[row], centres_.squared_distance(strip.point(hit.row), centre));
-      }
-    }
-    for (Index r = 0; r < strip.size(); ++r) seen_[strip.row(r)] = std::uint32_t(centres_.size());
   }
 
   const Rows& rows_;
@@ -189,7 +192,7 @@ class LazyEngine {
 };
 
 template <class Engine>
-Picks run(const Rows& rows, Rows centres, Index n, double eta, Context& context) {
+Picks run(const Rows& rows, Rows centres, Index n, double eta, double floor, Context& context) {
   Engine engine(rows, context);
   Geodesic geodesic(rows, centres, eta, context);
   // In a shuffled order: along sorted centres, each would change half of the rows.
@@ -205,7 +208,8 @@ Picks run(const Rows& rows, Rows centres, Index n, double eta, Context& context)
     context.report(double(i) / double(n));
     context.check();
     const Scored best = engine.farthest();
-    const Index pick = geodesic.step(best.row, std::sqrt(best.value), picks);
+    if (best.value < floor) break;
+    const Index pick = geodesic.step(best.row, best.value, picks);
     if (i + 1 < n) engine.add(rows, pick);
   }
   return picks;
@@ -213,17 +217,33 @@ Picks run(const Rows& rows, Rows centres, Index n, double eta, Context& context)
 
 }  // namespace
 
-Picks farthest_first(const Rows& rows, const Rows& centres, Index n, double eta, Context& context) {
+Picks farthest_first(const Rows& rows, const Rows& centres, Index n, double eta, Context& context,
+                     double floor) {
   require(centres.size() > 0 && centres.columns() == rows.columns(),
           "max-min search needs a centre with the rows' columns");
   require(n >= 0 && n <= rows.size(), "n must be from 0 to the number of rows");
   if (n == 0) return {};
   if (rows.columns() >= 8 || n + centres.size() < 8) {
-    return run<LazyEngine>(rows, centres, n, eta, context);
+    return run<LazyEngine>(rows, centres, n, eta, floor, context);
   }
   return rows.is_unit() || rows.dtype() == Dtype::f64
-             ? run<BoxEngine<double>>(rows, centres, n, eta, context)
-             : run<BoxEngine<float>>(rows, centres, n, eta, context);
+             ? run<BoxEngine<double>>(rows, centres, n, eta, floor, context)
+             : run<BoxEngine<float>>(rows, centres, n, eta, floor, context);
+}
+
+void lower_distances(const Rows& rows, const Rows& centres, double* nearest, Context& context) {
+  require(centres.columns() == rows.columns(), "the centres must have the rows' columns");
+  const Frame frame(rows);
+  Panels panels(frame);
+  panels.assign(centres, 0, centres.size());
+  context.blocks(rows.size(), 8 * tile_grain(centres.size(), rows.columns()),
+                 [&](Index begin, Index end) {
+                   Strip strip(frame, rows);
+                   for (Index i = begin; i < end; i += strip_rows) {
+                     strip.load(i, end);
+                     meet_centres(frame, strip, panels, 0, nearest);
+                   }
+                 });
 }
 
 }  // namespace gbald

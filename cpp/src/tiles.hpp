@@ -141,6 +141,13 @@ class Strip {
   Buffer<Hit> hits_;
 };
 
+// Asks for the start of a row that is about to be read out of order; the processor does the rest.
+inline void prefetch_row(const Rows& rows, Index i) {
+  const char* start = static_cast<const char*>(rows.address(i));
+  for (Index at = 0; at < std::min<Index>(rows.row_bytes(), 512); at += 64)
+    __builtin_prefetch(start + at);
+}
+
 // Rows to a task when each meets `others` rows in tiles; a multiple of strip_rows.
 Index tile_grain(Index others, Index columns);
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from gbald import strategies
 from gbald._select import select
 from gbald._selection import Selection
+from gbald._source import open_source
 from gbald.kernels.batch_bald import batch_bald
 from gbald.kernels.boundary import boundary_points
 from gbald.kernels.coreset import ellipsoid_coreset
@@ -35,6 +36,7 @@ __all__ = [
     "ellipsoid_coreset",
     "k_centers",
     "knn",
+    "open_source",
     "select",
     "strategies",
     "strategy_names",

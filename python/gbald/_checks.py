@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from gbald._source import MappedArray, as_source
 from gbald._typing import Array, Data, Floats, Indices
 
 #: A sparse matrix with more cells than this (1 GB as float32) is refused.
@@ -30,6 +31,13 @@ def warn(message: str) -> None:
 
 def as_array(value: Data, name: str) -> Array:
     """``value`` as a NumPy array, without a copy where it already has that layout."""
+    source = as_source(value)
+    if isinstance(source, MappedArray):
+        return np.asarray(source.array)
+    if source is not None:
+        raise TypeError(
+            f"this call cannot read {name} in blocks; load it into memory or map it from an .npy"
+        )
     if hasattr(value, "detach") and hasattr(value, "cpu"):
         value = value.detach().cpu()
         if value.is_sparse:
@@ -177,6 +185,11 @@ def other_rows(size: int, *taken: Indices) -> Indices:
     for rows in taken:
         free[rows] = False
     return np.flatnonzero(free)
+
+
+def without(rows: Indices, taken: Indices) -> Indices:
+    """The ascending ``rows`` less ``taken``, all of which are among them."""
+    return np.delete(rows, np.searchsorted(rows, taken))
 
 
 def as_row_values(value: Data, name: str) -> Floats:

@@ -3,12 +3,29 @@
 import numpy as np
 
 from gbald._checks import clamp_picks
-from gbald._selection import Selection, no_picks
+from gbald._selection import Selection, no_picks, with_info
+from gbald._source import MappedArray, as_source
 from gbald._typing import Data, Metric
+from gbald.kernels.coverage import expect_sampling
 from gbald.kernels.runtime import runtime
+from gbald.kernels.streaming import finish
+from gbald.kernels.uncertainty import StreamedProbs
 from gbald.strategies._base import Strategy
 from gbald.strategies._pool import Pool, make_pool
 from gbald.strategies._registry import REGISTRY, resolve
+
+#: The strategies that work on pools larger than memory, and on Dask.
+STREAMING = (
+    "auto",
+    "gbald",
+    "gal",
+    "k_centers",
+    "bald",
+    "entropy",
+    "margin",
+    "variation_ratio",
+    "random",
+)
 
 
 def select(
@@ -34,6 +51,8 @@ def select(
 
     Args:
         X: (N, D) features of the whole pool, labelled rows included. Images are flattened.
+            A memory-mapped, Zarr or Dask array, or the result of ``open_source``, is read in
+            blocks, and ``info["passes"]`` counts the passes. So is ``probs``.
         n: How many to pick. If fewer are left, those are returned with a warning.
         labeled: The labelled rows, as row numbers or a boolean mask.
         labels: Their classes (integers or strings), in the same order. A strategy that needs
@@ -77,11 +96,30 @@ def select(
             weights=weights,
             metric=metric,
             seed=seed,
+            stream_rows=_streams(chosen, "X", X),
+            stream_probs=_streams(chosen, "probs", probs),
         )
         count = clamp_picks(n, len(pool.candidates))
-        if count == 0:
-            return no_picks()
-        return _checked(chosen.select(pool, count), chosen, pool, count)
+        if type(chosen) is REGISTRY["auto"] or pool.labels is not None:
+            expect_sampling(pool._points, count, pool.covered, pool.seed)
+        picks = _checked(chosen.select(pool, count), chosen, pool, count) if count else no_picks()
+        if isinstance(pool.probs, StreamedProbs):
+            picks = with_info(picks, passes=0, probs_passes=pool.probs.passes)
+        return finish(pool._points, picks)
+
+
+def _streams(strategy: Strategy, name: str, value: Data) -> bool:
+    """Whether to read ``value`` in blocks. A mapped array suits any strategy as it is."""
+    source, kind = as_source(value), type(strategy)
+    if isinstance(source, MappedArray) and kind is REGISTRY["gal"]:
+        return False  # Each block would have to meet every other.
+    able = kind in [REGISTRY[known] for known in STREAMING]
+    if source is not None and not able and not isinstance(source, MappedArray):
+        raise ValueError(
+            f"{kind.__name__} needs all of {name} at once, but it is read in blocks; load it into "
+            f"memory, or use one of {', '.join(STREAMING)}"
+        )
+    return able
 
 
 def _check_understood(strategy: Strategy, **arguments: Data | None) -> None:

@@ -7,8 +7,13 @@
 namespace gbald {
 
 // Picks n rows. Each step finds the row x farthest from `centres` (at least one) and the earlier
-// picks, with ties to the lower row, and scores its distance. With eta < 1 the pick is the free
-// row nearest to prev + eta (x - prev), where prev is the last pick, at first the last centre.
-Picks farthest_first(const Rows& rows, const Rows& centres, Index n, double eta, Context& context);
+// picks, with ties to the lower row, and scores its squared distance. With eta < 1 the pick is the
+// free row nearest to prev + eta (x - prev), where prev is the last pick, at first the last centre.
+// It stops early at a score below `floor`.
+Picks farthest_first(const Rows& rows, const Rows& centres, Index n, double eta, Context& context,
+                     double floor = 0);
+
+// Lowers each row's entry in `nearest` to its squared distance to the nearest of `centres`.
+void lower_distances(const Rows& rows, const Rows& centres, double* nearest, Context& context);
 
 }  // namespace gbald

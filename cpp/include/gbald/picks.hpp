@@ -10,7 +10,7 @@ namespace gbald {
 struct Picks {
   std::vector<Index> rows;
   std::vector<double> scores;
-  Index moved = 0;  // Picks that the geodesic step took away from the best row.
+  std::vector<Index> best;  // The row that each score belongs to, before any geodesic step.
 };
 
 }  // namespace gbald

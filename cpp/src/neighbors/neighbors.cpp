@@ -74,7 +74,7 @@ void search_without_tree(const Search& search, Method method, bool capped, std::
 }  // namespace
 
 void knn(const Rows& rows, const Rows* queries, Index k, Method method, std::uint64_t seed,
-         Index* indices, double* distances, Context& context) {
+         Index* indices, double* distances, Context& context, bool squared) {
   // A row finds itself too, so one more is sought. If lower copies crowd it out, the last goes.
   const Search search{rows, queries, k + !queries};
   require(k >= 1 && search.k <= rows.size(), "k must be from 1 to the number of other rows");
@@ -85,7 +85,8 @@ void knn(const Rows& rows, const Rows* queries, Index k, Method method, std::uin
     for (Index to = query * k, from = 0; to < (query + 1) * k; ++to, ++from) {
       from += found[from].row == own;
       indices[to] = found[from].row;
-      distances[to] = std::sqrt(found[from].squared_distance);
+      const double square = found[from].squared_distance;
+      distances[to] = squared ? square : std::sqrt(square);
     }
   };
   without_excess_copies(search, store, context, [&](const Search& search, const Sink& sink) {

@@ -73,7 +73,7 @@ void Shortlists::shrink(Index list) {
 std::span<const Neighbor> Shortlists::finish(Index list, Scratch& scratch) {
   drop_distant(list);
   const std::span entries(&entries_[list * capacity_], sizes_[list]);
-  for (const Entry& entry : entries) __builtin_prefetch(rows_.address(entry.row));
+  for (const Entry& entry : entries) prefetch_row(rows_, entry.row);
   scratch.point.resize(rows_.columns());
   queries_.load(list, scratch.point.data());
   std::vector<Neighbor>& found = scratch.neighbors;

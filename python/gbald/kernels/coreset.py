@@ -14,15 +14,17 @@ from gbald._checks import (
     check_choice,
     clamp_picks,
     other_rows,
+    without,
 )
 from gbald._random import sample_rows
 from gbald._selection import Selection, chain, no_picks, with_info
 from gbald._typing import Data, Indices, Metric, Objective
-from gbald.kernels.coverage import budget_radius, cover
-from gbald.kernels.kmeans import kmeans, snap
+from gbald.kernels.coverage import budget_radius, cover, expect_sampling
+from gbald.kernels.kmeans import kmeans, mean_row, snap
 from gbald.kernels.maxmin import farthest_first
-from gbald.kernels.points import Points, as_points
+from gbald.kernels.points import Points
 from gbald.kernels.runtime import runtime
+from gbald.kernels.streaming import finish, open_points
 
 #: R0 as a share of the budget radius.
 RADIUS_SHARE = 0.3
@@ -53,7 +55,7 @@ def ellipsoid_coreset(
     (Eq. 11). In high dimension that row is nearly always x* itself.
 
     Args:
-        X: (N, D) rows, labelled ones included.
+        X: (N, D) rows, labelled ones included. It may be larger than memory, as in ``select``.
         n: How many to pick, snapped centres included.
         labeled: Row numbers or a boolean mask.
         eta: From 0 to 1; 1 turns the geodesic step off.
@@ -77,10 +79,11 @@ def ellipsoid_coreset(
     """
     settings = CoresetSettings(eta, radius, n_centers, objective)
     with runtime(n_threads, progress, "Core-set") as run:
-        points = as_points(X, metric, run)
+        points = open_points(X, metric, run)
         centres = as_rows(labeled, "labeled", len(points))
         free = other_rows(len(points), centres)
-        return coreset(points, clamp_picks(n, len(free)), centres, free, settings, as_seed(seed))
+        picks = coreset(points, clamp_picks(n, len(free)), centres, free, settings, as_seed(seed))
+        return finish(points, picks)
 
 
 @dataclass(frozen=True)
@@ -107,13 +110,15 @@ def coreset(
     """``ellipsoid_coreset`` on checked points, picking among the ascending ``free`` rows."""
     if n == 0:
         return no_picks()
-    n_labels = len(points) - len(other_rows(len(points), centres)) + n
+    n_labels = len(np.unique(centres)) + n
     clusters = settings.n_centers
     if clusters is None:
         clusters = 0 if len(centres) else DEFAULT_CENTERS
+    if settings.objective == "coverage" or clusters > 1:
+        expect_sampling(points, n, centres, seed, KMEANS_ROWS if clusters > 1 else 0)
     if clusters or not len(centres):  # With no centre at all, start from the row nearest the mean.
         start = _snapped_centres(points, min(max(clusters, 1), n), free, seed)
-        centres, free = np.r_[centres, start], np.setdiff1d(free, start, assume_unique=True)
+        centres, free = np.r_[centres, start], without(free, start)
     else:
         start = np.empty(0, np.int64)
 
@@ -132,8 +137,7 @@ def coreset(
 
 
 def _snapped_centres(points: Points, k: int, free: Indices, seed: int) -> Indices:
-    size = max(KMEANS_ROWS, 40 * k)
-    clustered = points
-    if k > 1 and len(points) > size:
-        clustered = points.take(np.sort(sample_rows(seed, np.arange(len(points)), size)))
-    return snap(points, kmeans(clustered, k, seed).centres, free)
+    if k == 1:
+        return snap(points, mean_row(points)[None], free)
+    sample = sample_rows(seed, np.arange(len(points)), max(KMEANS_ROWS, 40 * k))
+    return snap(points, kmeans(points.take(np.sort(sample)), k, seed).centres, free)

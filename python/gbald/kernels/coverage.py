@@ -5,12 +5,14 @@ from typing import Literal
 import numpy as np
 
 from gbald import _core
+from gbald._checks import without
 from gbald._random import priority_sample, sample_rows
 from gbald._selection import Selection, chain, no_picks, with_info
 from gbald._typing import Floats, Indices
 from gbald.kernels.maxmin import farthest_first
 from gbald.kernels.neighbors import neighbors
 from gbald.kernels.points import Points
+from gbald.kernels.streaming import expect, load_together
 
 #: Coverage is exact up to this many rows, and works on a sample of at least this size beyond.
 SAMPLE_ROWS = 5_000
@@ -20,6 +22,21 @@ SAMPLE_ROWS_PER_PICK = 6
 _RADIUS_QUERIES = 256
 
 
+def expect_sampling(points: Points, n: int, centres: Indices, seed: int, at_least: int = 0) -> None:
+    """Let a streamed pool's first pass fetch what coverage without weights will ask for."""
+    size = max(_sample_rows(n, len(centres)), _radius_rows(n + len(centres)), at_least)
+    size += len(centres) + n  # Covered rows drop out of a sample, and later ones move up.
+    expect(points, lambda: np.r_[centres, sample_rows(seed, np.arange(len(points)), size)])
+
+
+def _sample_rows(n: int, n_centres: int, exact_rows: int = SAMPLE_ROWS) -> int:
+    return max(exact_rows, SAMPLE_ROWS_PER_PICK * n + n_centres)
+
+
+def _radius_rows(n_labels: int) -> int:
+    return min(max(32 * n_labels, 512), max(4 * n_labels, 4096))
+
+
 def budget_radius(points: Points, n_labels: int, seed: int) -> float:
     """The median distance from a row to its (N / ``n_labels``)-th neighbour, from a sample.
 
@@ -27,8 +44,7 @@ def budget_radius(points: Points, n_labels: int, seed: int) -> float:
     duplicates make it 0, it is the median positive distance, else 1.
     """
     n_labels = max(n_labels, 1)
-    size = min(max(32 * n_labels, 512), max(4 * n_labels, 4096))
-    sample = points.take(sample_rows(seed, np.arange(len(points)), size))
+    sample = points.take(sample_rows(seed, np.arange(len(points)), _radius_rows(n_labels))).loaded()
     if len(sample) < 2:
         return 1.0
     queries = sample.take(np.arange(min(len(sample), _RADIUS_QUERIES)))
@@ -67,7 +83,7 @@ def cover(
     if n == 0:
         return no_picks()
     weights = np.ones(len(points)) if weights is None else weights
-    size = max(exact_rows, SAMPLE_ROWS_PER_PICK * n + len(centres))
+    size = _sample_rows(n, len(centres), exact_rows)
     wanted = weights > 0
     wanted[centres] = False
     rows = np.flatnonzero(wanted)
@@ -76,7 +92,8 @@ def cover(
         offered = targets
     else:
         offered, _ = priority_sample(seed, free, np.maximum(weights[free], 1e-300), size)
-    picks, gains, moved = _core.greedy_coverage(
+    load_together(points, targets, offered, centres)
+    picks, gains, best = _core.greedy_coverage(
         points.take(targets).rows,
         target_weights,
         points.take(offered).rows,
@@ -87,9 +104,9 @@ def cover(
         eta,
         points.run,
     )
-    result = Selection(offered[picks], gains)
+    result, moved = Selection(offered[picks], gains), int((picks != best).sum())
     if len(result) < n:
-        left = np.setdiff1d(free, result.indices, assume_unique=True)
+        left = without(free, result.indices)
         covered = np.r_[centres, result.indices]
         rest = farthest_first(points, n - len(result), covered, left, eta=eta, seed=seed)
         moved += rest.info.get("moved", 0)

@@ -1,5 +1,6 @@
 """k-means, and the snapping of its centres to rows."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,21 @@ def kmeans(points: Points, k: int, seed: int, iterations: int = 20) -> Clusterin
     There are fewer than ``k`` centres when there are fewer distinct rows.
     """
     return Clustering(*_core.kmeans(points.rows, k, iterations, seed, points.run))
+
+
+def mean_row(points: Points) -> Floats:
+    """The mean, in one pass. It is rounded so that neither blocks nor a shift of the data show."""
+    origin = points.take(np.zeros(1, np.int64)).values()[0]
+    total, _ = points.scan(functools.partial(_sum_offsets, origin), np.add)
+    mantissa, exponent = np.frexp(total / len(points))
+    return origin + np.ldexp(np.round(mantissa * 2**27), exponent - 27)
+
+
+def _sum_offsets(origin: Floats, block: Points, first: int, state: None) -> tuple[Floats, None]:
+    parts = np.array_split(np.arange(len(block)), len(block) * block.columns // 2**17 + 1)
+    return np.sum(
+        [(block.take(part).values() - origin).sum(axis=0) for part in parts], axis=0
+    ), None
 
 
 def snap(points: Points, centres: Floats, free: Indices) -> Indices:

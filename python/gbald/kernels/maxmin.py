@@ -7,8 +7,10 @@ from gbald._checks import as_rows, as_seed, clamp_picks, other_rows
 from gbald._random import sample_rows
 from gbald._selection import Selection, no_picks
 from gbald._typing import Data, Indices, Metric
-from gbald.kernels.points import Points, as_points
+from gbald.kernels.points import Points
 from gbald.kernels.runtime import runtime
+from gbald.kernels.sharded_maxmin import sharded_farthest_first
+from gbald.kernels.streaming import StreamedPoints, finish, open_points
 
 
 def k_centers(
@@ -26,7 +28,7 @@ def k_centers(
     It costs at most O(N n D), in a few numbers a row of extra memory.
 
     Args:
-        X: (N, D) rows, labelled ones included.
+        X: (N, D) rows, labelled ones included. It may be larger than memory, as in ``select``.
         n: How many to pick.
         labeled: Row numbers or a boolean mask: the first centres. Without any, the first pick is
             random, by ``seed``.
@@ -41,10 +43,11 @@ def k_centers(
         [3, 2]
     """
     with runtime(n_threads, progress, "k-centres") as run:
-        points = as_points(X, metric, run)
+        points = open_points(X, metric, run)
         centres = as_rows(labeled, "labeled", len(points))
         free = other_rows(len(points), centres)
-        return farthest_first(points, clamp_picks(n, len(free)), centres, free, seed=as_seed(seed))
+        picks = farthest_first(points, clamp_picks(n, len(free)), centres, free, seed=as_seed(seed))
+        return finish(points, picks)
 
 
 def farthest_first(
@@ -59,7 +62,12 @@ def farthest_first(
         rest = farthest_first(points, count, first, free[free != first[0]], eta=eta)
         reach = rest.scores[0] if count else 0.0
         return Selection(np.r_[first, rest.indices][:n], np.r_[reach, rest.scores][:n], rest.info)
-    picks, distances, moved = _core.farthest_first(
-        points.take(free).rows, points.take(centres).rows, n, eta, points.run
-    )
-    return Selection(free[picks], distances, {"moved": moved})
+    offered, covered = points.take(free), points.take(centres)
+    if isinstance(offered, StreamedPoints) and offered.streamed:
+        local = not offered.stream.source.distributed
+        picks, squares, best = sharded_farthest_first(offered, covered.values(), n, eta, local)
+    else:
+        picks, squares, best = _core.farthest_first(
+            offered.rows, covered.rows, n, eta, 0, points.run
+        )
+    return Selection(free[picks], np.sqrt(squares), {"moved": int((picks != best).sum())})

@@ -2,11 +2,15 @@
 
 from typing import NamedTuple, get_args
 
+import numpy as np
+
 from gbald import _core
 from gbald._checks import as_count, as_seed, check_choice
 from gbald._typing import Data, Floats, Indices, Method, Metric
 from gbald.kernels.points import Points, as_points
 from gbald.kernels.runtime import runtime
+from gbald.kernels.sharded_neighbors import sharded_knn, sharded_tour
+from gbald.kernels.streaming import StreamedPoints, open_points
 
 
 class Neighbors(NamedTuple):
@@ -30,7 +34,8 @@ def knn(
     """Find the ``k`` nearest rows of ``X``. Ties go to the lower row.
 
     Args:
-        X: (N, D) rows to search.
+        X: (N, D) rows to search. With ``queries`` it may be larger than memory: a mapped, Zarr or
+            Dask array, or the result of ``open_source``. It is then read once.
         k: Neighbours for each query.
         queries: (Q, D). By default every row of ``X`` is a query and is not its own neighbour,
             though its duplicates are.
@@ -48,7 +53,9 @@ def knn(
         [1, 0, 1]
     """
     with runtime(n_threads, progress, "Neighbours") as run:
-        points = as_points(X, metric, run)
+        points = open_points(X, metric, run, stream_mapped=queries is not None)
+        if queries is None and points.streamed:
+            raise ValueError("X is read in blocks, so knn needs queries; or load X into memory")
         others = None if queries is None else as_points(queries, metric, run, "queries")
         found = neighbors(points, k, others, method, as_seed(seed))
     if metric == "cosine":
@@ -81,7 +88,7 @@ def tour_scores(
         [2.5, 1.67, 2.6]
     """
     with runtime(n_threads, progress, "Tour scores") as run:
-        return tour(as_points(X, metric, run), k, method, as_seed(seed))
+        return tour(open_points(X, metric, run, stream_mapped=False), k, method, as_seed(seed))
 
 
 def neighbors(
@@ -91,13 +98,18 @@ def neighbors(
     if queries is not None and queries.columns != points.columns:
         raise ValueError(f"queries has {queries.columns} columns, but X has {points.columns}")
     k = _checked_k(k, method, len(points), own_rows=queries is None)
+    if queries is not None and points.streamed:
+        indices, squares = sharded_knn(points, queries.values(), k, method, seed)
+        return Neighbors(indices, np.sqrt(squares))
     rows = None if queries is None else queries.rows
-    return Neighbors(*_core.knn(points.rows, rows, k, method, seed, points.run))
+    return Neighbors(*_core.knn(points.rows, rows, k, method, seed, False, points.run))
 
 
 def tour(points: Points, k: int, method: Method = "auto", seed: int = 0) -> Floats:
     """``tour_scores`` on checked points."""
     k = _checked_k(k, method, len(points), own_rows=True)
+    if isinstance(points, StreamedPoints) and len(points) == len(points.stream.source):
+        return sharded_tour(points.stream, k, method, seed)
     return _core.tour_scores(points.rows, k, method, seed, points.run)
 
 

@@ -1,12 +1,14 @@
 """Uncertainty scores from predicted probabilities."""
 
+import functools
 from typing import Literal
 
 import numpy as np
 
 from gbald import _core
 from gbald._checks import as_floats, warn
-from gbald._typing import Data, Floats
+from gbald._source import Source, as_source
+from gbald._typing import Data, Floats, Indices
 from gbald.kernels.runtime import Runtime, runtime
 
 #: Each is higher for a more uncertain row; ``"margin"`` is 1 − the gap between the top two.
@@ -16,7 +18,7 @@ Measure = Literal["bald", "entropy", "margin", "variation_ratio"]
 def bald_scores(probs: Data, *, n_threads: int | None = None) -> Floats:
     """Score rows by BALD: the entropy of the mean prediction less the mean entropy, in nats.
 
-    It makes one pass over ``probs``.
+    It makes one pass over ``probs``, which may be larger than memory, as in ``select``.
 
     Args:
         probs: (N rows, K draws, C classes) probabilities, always in that order, such as
@@ -32,11 +34,36 @@ def bald_scores(probs: Data, *, n_threads: int | None = None) -> Floats:
         [0.368]
     """
     with runtime(n_threads) as run:
-        draws = as_probs(probs)
+        draws = open_probs(probs)
         require_draws(draws)
         scores = uncertainty(draws, "bald", run)
         warn_if_inactive(draws, scores)
         return scores
+
+
+class StreamedProbs:
+    """Probabilities that are read in blocks. Their values are checked as they are scored."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.passes = source, 0
+        self.shape = (len(source), *as_probs(np.empty((0, *source.shape[1:]))).shape[1:])
+        self.ndim = len(self.shape)
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, rows: Indices) -> Floats:
+        self.passes += not self.source.random_access
+        return as_probs(self.source[rows])
+
+
+Probs = Floats | StreamedProbs
+
+
+def open_probs(probs: Data) -> Probs:
+    """``as_probs``, or their stream if they are not in memory."""
+    source = as_source(probs)
+    return as_probs(probs) if source is None else StreamedProbs(source)
 
 
 def as_probs(probs: Data) -> Floats:
@@ -58,7 +85,7 @@ def check_probs(probs: Floats, run: Runtime) -> None:
     _raise_for_row(probs, _core.first_bad_prediction(_with_draws(probs), run))
 
 
-def require_draws(probs: Floats) -> None:
+def require_draws(probs: Probs) -> None:
     if probs.ndim != 3:
         raise ValueError(
             "BALD compares several draws, so probs must be (rows, draws, classes), but its shape "
@@ -66,30 +93,43 @@ def require_draws(probs: Floats) -> None:
         )
 
 
-def warn_if_inactive(draws: Floats, scores: Floats) -> None:
-    """Warn if no row's draws differ. ``scores`` are BALD scores, which rule that out quickly."""
-    if len(draws) and not scores.any() and all((row == row[0]).all() for row in draws):
+def warn_if_inactive(draws: Probs, scores: Floats) -> None:
+    """Warn if no row's draws differ, given their BALD scores."""
+    if len(scores) and not scores.any():
         warn(
             f"the {draws.shape[1]} draw(s) in probs are identical, so BALD is 0 for every row; "
             "dropout looks inactive"
         )
 
 
-def uncertainty(probs: Floats, measure: Measure, run: Runtime) -> Floats:
+def uncertainty(probs: Probs, measure: Measure, run: Runtime) -> Floats:
     """Check and score (N, C) or (N, K, C) probabilities in one pass. Draws are averaged."""
-    scores, bad_row = _core.uncertainty(_with_draws(probs), measure, run)
-    _raise_for_row(probs, bad_row)
-    return scores
+    if not isinstance(probs, StreamedProbs):
+        return _score_block(measure, run, probs, 0, None)[0][0]
+    source = probs.source
+    step = functools.partial(_score_block, measure, None if source.distributed else run)
+    scores, _ = source.scan(step, [True] * source.n_blocks, list.__add__)
+    probs.passes += 1
+    return np.concatenate(scores or [np.empty(0)])
+
+
+def _score_block(
+    measure: Measure, run: Runtime | None, block: Floats, first_row: int, part: object
+) -> tuple[list[Floats], None]:
+    probs = as_probs(block)
+    scores, bad_row = _core.uncertainty(_with_draws(probs), measure, run or Runtime(1))
+    _raise_for_row(probs, bad_row, first_row)
+    return [scores], None
 
 
 def _with_draws(probs: Floats) -> Floats:
     return probs if probs.ndim == 3 else probs[:, None, :]
 
 
-def _raise_for_row(probs: Floats, row: int) -> None:
+def _raise_for_row(probs: Floats, row: int, first_row: int = 0) -> None:
     if row < 0:
         return
-    values = probs[row]
+    values, row = probs[row], first_row + row
     if not np.isfinite(values).all():
         raise ValueError(f"probs has NaN or an infinity in row {row}; check the model's output")
     if values.min() < 0 or values.max() > 1:

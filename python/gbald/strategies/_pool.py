@@ -15,10 +15,12 @@ from gbald._checks import (
     first_occurrences,
     other_rows,
 )
+from gbald._source import as_source
 from gbald._typing import Array, Data, Floats, Indices, Metric
-from gbald.kernels.points import Points, as_points
+from gbald.kernels.points import Points
 from gbald.kernels.runtime import Runtime
-from gbald.kernels.uncertainty import as_probs, check_probs
+from gbald.kernels.streaming import open_points
+from gbald.kernels.uncertainty import StreamedProbs, as_probs, check_probs, open_probs
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +80,15 @@ def make_pool(
     weights: Data | None = None,
     metric: Metric = "euclidean",
     seed: int = 0,
+    stream_rows: bool = False,
+    stream_probs: bool = False,
 ) -> Pool:
-    """Check the arguments of ``select``."""
-    array = as_matrix(X).view()
-    array.flags.writeable = False
-    points = as_points(array, metric, run)
-    size = len(array)
+    """Check the arguments of ``select``. What is not to be streamed must be in memory or mapped."""
+    if not (stream_rows and as_source(X) is not None):
+        X = as_matrix(X).view()
+        X.flags.writeable = False
+    points = open_points(X, metric, run)
+    size = len(points)
 
     rows, classes = _labelled(as_rows(labeled, "labeled", size), labels)
     waiting = np.setdiff1d(as_rows(pending, "pending", size), rows)
@@ -97,9 +102,10 @@ def make_pool(
         raise ValueError("pass probs or uncertainty, not both")
     scored = np.arange(size)
     if probs is not None:
-        probs = as_probs(probs)
+        probs = open_probs(probs) if stream_probs else as_probs(probs)
         scored = _scored_rows("probs", len(probs), size, listed)
-        check_probs(probs, run)
+        if not isinstance(probs, StreamedProbs):
+            check_probs(probs, run)
     if uncertainty is not None:
         uncertainty = as_row_values(uncertainty, "uncertainty")
         scored = _scored_rows("uncertainty", len(uncertainty), size, listed)
@@ -107,7 +113,7 @@ def make_pool(
         weights = as_row_values(weights, "weights")
         _scored_rows("weights", len(weights), size, None)
     return Pool(
-        X=array,
+        X=X,
         labeled=rows,
         labels=classes,
         pending=waiting,

@@ -1,0 +1,53 @@
+"""Sources of row blocks: arrays that are read a block at a time, here or on Dask workers."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gbald._source.arrays import MappedArray, ZarrArray, open_npy, open_zarr
+from gbald._source.base import Source
+from gbald._source.dask_array import DaskArray, connect
+from gbald._source.parquet import ParquetShards
+from gbald._typing import Data
+
+__all__ = ["MappedArray", "ParquetShards", "Source", "as_source", "connect", "open_source"]
+
+
+def open_source(path: str | os.PathLike[str], *, columns: Sequence[str] | None = None) -> Source:
+    """Open stored rows without loading them, to pass as ``X`` or ``probs``.
+
+    Args:
+        path: An ``.npy`` file, a Zarr array, or a Parquet file or folder of Parquet shards.
+            Shards are read in the natural order of their names: ``part-2`` before ``part-10``.
+        columns: The Parquet columns that make a row: numbers, or lists of numbers. By default the
+            one column of lists, or all columns if all hold floating-point numbers.
+
+    Returns:
+        An object with ``shape`` and ``len``. Indexing it with row numbers reads those rows, and
+        ``to_dask()`` gives a Dask array whose workers read the files themselves.
+    """
+    path = Path(path).absolute()
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist")
+    is_zarr = any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
+    if not is_zarr and path.suffix.lower() != ".npy":
+        return ParquetShards(path, columns)
+    if columns is not None:
+        raise ValueError(f"columns is for Parquet, but {path} is an array without named columns")
+    return open_zarr(path) if is_zarr else open_npy(path)
+
+
+def as_source(value: Data) -> Source | None:
+    """``value`` as a source, or None if it is in memory."""
+    if isinstance(value, Source):
+        return value
+    if isinstance(value, np.memmap):
+        return MappedArray(value) if getattr(value, "_mmap", None) and value.ndim else None
+    if isinstance(value, str | os.PathLike):
+        raise TypeError(f"expected an array, not a path; try gbald.open_source({str(value)!r})")
+    library = type(value).__module__.partition(".")[0]
+    if library == "zarr":
+        return ZarrArray(value)
+    return DaskArray(value) if library == "dask" else None

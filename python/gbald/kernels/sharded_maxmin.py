@@ -1,0 +1,209 @@
+"""Exact max-min search over blocks, in few passes.
+
+A pass updates every row's distance and returns a shortlist of the farthest rows, with a bound:
+the best row left out. Distances only shrink, so the core's own search can run on the shortlist
+for as long as its best row beats that bound.
+
+The geodesic step may want a row outside the shortlist. So its picks are guesses, and the next
+pass also looks for outsiders near each step's goal. The steps before the first such outsider
+stand; the outsiders join the shortlist, and the search goes on from there.
+"""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gbald import _core
+from gbald._selection import largest
+from gbald._typing import Array, Floats, Indices
+from gbald.kernels.points import Points, points_at
+from gbald.kernels.runtime import Runtime
+
+#: A shortlist has 4 rows a pick within these limits, or ``LOCAL_CELLS`` values if it stays local.
+SHORTLIST_ROWS = (1_024, 16_384)
+LOCAL_CELLS = 1 << 20
+_OUTSIDERS_PER_GOAL = 12
+
+
+class _Rows(NamedTuple):
+    """Rows of the pool, each with its values and a key: a squared distance, or a goal's step."""
+
+    rows: Indices
+    values: Floats
+    keys: Array
+
+    def only(self, which: Array) -> _Rows:
+        return _Rows(*(column[which] for column in self))
+
+    def joined(self, other: _Rows) -> _Rows:
+        return _Rows(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def first_copies(self) -> Indices:
+        return points_at(self.values, Runtime(1)).first_copies()
+
+
+class _Found(NamedTuple):
+    """What a pass returns for a run of blocks."""
+
+    shortlist: _Rows  # Ascending rows.
+    bound: tuple[float, int]  # The squared distance of the best row left out, and minus its row.
+    outsiders: _Rows
+    gaps: Floats  # From each outsider to its goal.
+
+
+@dataclass(frozen=True)
+class _Guess:
+    """The steps that a pass verifies: outsiders within ``reach`` of a goal cast doubt on one."""
+
+    goals: Floats
+    reach: Floats
+    insiders: Indices
+
+
+def sharded_farthest_first(
+    points: Points, centres: Floats, n: int, eta: float, local: bool
+) -> tuple[Indices, Floats, Indices]:
+    """The result of the core's ``farthest_first`` on all of ``points``."""
+    size = max(int(np.clip(4 * n, *SHORTLIST_ROWS)), local * LOCAL_CELLS // points.columns)
+
+    def scan(new_centres: Floats, picks: Indices, guess: _Guess | None, state: Any) -> Any:
+        step = functools.partial(_scan_block, new_centres, picks, size, guess)
+        return points.scan(step, functools.partial(_merge, size), state)
+
+    picks, best, scores = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+    found, state = scan(centres, picks, None, None)
+    known, applied, stride = found.shortlist, len(centres), n
+    while len(picks) < n:
+        known = known.only(~np.isin(known.rows, picks))
+        offered = min(n - len(picks), len(known.rows), stride)
+        guessed, squares, tops = _core.farthest_first(
+            points.at(known.values).rows,
+            points.at(centres).rows,
+            offered,
+            eta,
+            found.bound[0],
+            points.run,
+        )
+        beaten = [(s, -r) <= found.bound for s, r in zip(squares, known.rows[tops], strict=True)]
+        count = [*beaten, True].index(True)
+        guessed, tops = known.only(guessed[:count]), known.only(tops[:count])
+
+        guess = None
+        if eta < 1 and count and len(known.rows) + len(picks) < len(points):
+            guess = _guess(centres[-1], guessed, tops, eta, np.r_[known.rows, picks])
+        stands, after = count, None
+        if guess is not None or len(picks) + count < n:
+            new_centres = np.concatenate([centres[applied:], guessed.values])
+            after, after_state = scan(new_centres, np.r_[picks, guessed.rows], guess, state)
+            stands = _steps_that_stand(after.outsiders, guessed)
+
+        picks, best = np.r_[picks, guessed.rows[:stands]], np.r_[best, tops.rows[:stands]]
+        scores = np.r_[scores, squares[:stands]]
+        centres = np.concatenate([centres, guessed.values[:stands]])
+        if after is not None and stands == count:
+            found, state, known, applied = after, after_state, after.shortlist, len(centres)
+            stride *= 2
+        elif after is not None:
+            known = known.joined(after.outsiders)
+            known = known.only(np.unique(known.rows, return_index=True)[1])
+            stride = 2 * stands + 16
+    return picks, scores, best
+
+
+def _guess(last: Floats, guessed: _Rows, tops: _Rows, eta: float, insiders: Indices) -> _Guess:
+    previous = np.concatenate([last[None], guessed.values[:-1]])
+    goals = previous + eta * (tops.values - previous)
+    # The core measures from the previous pick, so its rounding differs a little from this.
+    slack = 1e-14 * np.linalg.norm(np.abs(previous) + np.abs(tops.values), axis=1) + 1e-150
+    reach = np.linalg.norm(guessed.values - goals, axis=1) * (1 + 1e-9) + slack
+    return _Guess(goals, reach, insiders)
+
+
+def _steps_that_stand(outsiders: _Rows, guessed: _Rows) -> int:
+    picked = guessed.only(outsiders.keys)
+    later_copy = (outsiders.values == picked.values).all(axis=1) & (outsiders.rows > picked.rows)
+    return int(outsiders.keys[~later_copy].min(initial=len(guessed.rows)))
+
+
+def _scan_block(
+    centres: Floats,
+    picks: Indices,
+    size: int,
+    guess: _Guess | None,
+    block: Points,
+    first: int,
+    nearest: Floats | None,
+) -> tuple[_Found, Floats]:
+    nearest = np.full(len(block), np.inf) if nearest is None else nearest
+    nearest = _core.lowered_distances(block.rows, block.at(centres).rows, nearest, block.run)
+    nearest[_within(picks, first, len(block))] = -1
+
+    rows, bound = np.flatnonzero(nearest >= 0), (-1.0, 0)
+    if len(rows) > size:
+        farthest = np.sort(rows[largest(nearest[rows], size + 1)])
+        # Copies would fill the shortlist, so where there are any the whole block is searched.
+        copies = (block.take(farthest).first_copies() != np.arange(size + 1)).any()
+        rows = rows if copies else farthest
+        keep, bound = _cut(first + rows, nearest[rows], block.take(rows).first_copies(), size)
+        rows = rows[keep]
+    shortlist = _Rows(first + rows, block.take(rows).values(), nearest[rows])
+    return _Found(shortlist, bound, *_outsiders(guess, block, first)), nearest
+
+
+def _cut(
+    rows: Indices, squares: Floats, first_copies: Indices, size: int
+) -> tuple[Indices, tuple[float, int]]:
+    """The positions of the best ``size`` distinct rows, and the bound on the others."""
+    # A later copy counts as being at distance 0: it is, by the time that it could be the best.
+    squares = np.where(first_copies == np.arange(len(rows)), squares, 0)
+    order = largest(squares, size + 1)
+    bound = (
+        (float(squares[order[size]]), -int(rows[order[size]])) if len(rows) > size else (-1.0, 0)
+    )
+    return np.sort(order[:size]), bound
+
+
+def _outsiders(guess: _Guess | None, block: Points, first: int) -> tuple[_Rows, Floats]:
+    """The distinct rows nearest to each goal, of those within its reach."""
+    rows, steps, gaps = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+    if guess is not None:
+        outside = np.delete(np.arange(len(block)), _within(guess.insiders, first, len(block)))
+        goals, reach = block.at(guess.goals), guess.reach
+        if len(outside):
+            _, gap = _core.knn(
+                block.take(outside).rows, goals.rows, 1, "exact", 0, False, block.run
+            )
+            steps = np.flatnonzero(gap[:, 0] <= reach)
+        if len(steps):
+            outside = np.unique(outside[block.take(outside).first_copies()])
+            k = min(_OUTSIDERS_PER_GOAL, len(outside))
+            near, gap = _core.knn(
+                block.take(outside).rows, goals.take(steps).rows, k, "exact", 0, False, block.run
+            )
+            close = gap <= reach[steps, None]
+            rows, gaps, steps = outside[near[close]], gap[close], steps[np.nonzero(close)[0]]
+    return _Rows(first + rows, block.take(rows).values(), steps), gaps
+
+
+def _within(rows: Indices, first: int, size: int) -> Indices:
+    return rows[(rows >= first) & (rows < first + size)] - first
+
+
+def _merge(size: int, a: _Found, b: _Found) -> _Found:
+    shortlist, bound = a.shortlist.joined(b.shortlist), max(a.bound, b.bound)
+    if len(shortlist.rows) > size:
+        keep, cut = _cut(shortlist.rows, shortlist.keys, shortlist.first_copies(), size)
+        shortlist, bound = shortlist.only(keep), max(bound, cut)
+
+    outsiders, gaps = a.outsiders.joined(b.outsiders), np.concatenate([a.gaps, b.gaps])
+    # For each goal, the nearest few distinct places; a block's lowest copy comes first.
+    places = np.c_[outsiders.keys, outsiders.first_copies()]
+    order = np.unique(places, axis=0, return_index=True)[1]
+    order = order[np.lexsort((gaps[order], outsiders.keys[order]))]
+    steps = outsiders.keys[order]
+    keep = order[np.arange(len(order)) - np.searchsorted(steps, steps) < _OUTSIDERS_PER_GOAL]
+    return _Found(shortlist, bound, outsiders.only(keep), gaps[keep])
