@@ -5,12 +5,32 @@ from typing import ClassVar
 
 import numpy as np
 
-from gbald._selection import Selection
-from gbald._typing import Floats
-from gbald.kernels.coverage import budget_radius, cover
+from gbald._random import priority_sample, sample_rows
+from gbald._selection import Selection, chain, with_info
+from gbald._typing import Floats, Indices
+from gbald.kernels.coverage import SAMPLE_ROWS, SAMPLE_ROWS_PER_PICK, budget_radius, cover
+from gbald.kernels.maxmin import farthest_first
+from gbald.kernels.neighbors import neighbors
+from gbald.kernels.points import Points
 from gbald.strategies._base import Needs
+from gbald.strategies._chart import Chart, fit_chart, principal_axes
+from gbald.strategies._exchange import exchange
+from gbald.strategies._head import Head, fit_head
 from gbald.strategies._pool import Pool
-from gbald.strategies._predictions import can_predict, scores
+from gbald.strategies._predictions import can_fit, predictions, scores
+
+#: The chart has a component for every two labels, within these bounds.
+LEAST_COMPONENTS, MOST_COMPONENTS = 32, 128
+#: The length of the vector √p that is appended to a row's unit vector.
+PREDICTION_WEIGHT = 0.6
+#: The bandwidth, as a share of the budget radius.
+RADIUS_SHARE = 0.8
+#: Every row's uncertainty is raised by this share of the mean, since a model can be sure and wrong.
+DOUBT = 0.25
+#: A first batch of up to this many picks is improved by exchanges.
+EXCHANGE_PICKS = 200
+
+_RADIUS_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -18,29 +38,110 @@ class Auto:
     """``"auto"``: pick the rows that cover most of what the model is unsure about.
 
     It greedily maximises Σ_i u_i max(0, k(i, x) − c_i), where k = exp(−d²/r²), c_i is the largest
-    k(i, ·) over the covered rows and earlier picks, and u_i is 1 − margin (1 with no model). This
-    is UHerding (Bae et al., arXiv 2412.20644) with the bandwidth r set by the label budget.
-    Beyond 5,000 rows it works on a sample drawn by u. Scores are the gains.
+    k(i, ·) over the covered rows and earlier picks, and u_i is 1 − margin, or ``uncertainty``,
+    plus a quarter of its mean (1 with no model), times ``weights``. That is UHerding (Bae et al.,
+    arXiv 2412.20644), with these changes:
+
+    - The bandwidth r shrinks as the number of labels grows.
+    - The distance d compares the directions of rows from the mean, on their leading principal
+      components and with extreme column units evened out, and also their predictions.
+    - With no model yet, picks are then exchanged for neighbours that cover more.
+
+    It scores every row once, and beyond 5,000 rows works on a sample drawn by u. Scores are the
+    gains. ``info["radius"]`` is r, in a space where rows are about unit vectors.
     """
 
     needs: ClassVar[Needs] = "predictions"
 
     def select(self, pool: Pool, n: int) -> Selection:
         points, covered, seed = pool._points, pool.covered, pool.seed
-        radius = budget_radius(points, len(covered) + n, seed)
-        return cover(
-            points, n, covered, pool.candidates, radius=radius, weights=_need(pool), seed=seed
+        budget = len(covered) + n
+        components = min(max(budget // 2, LEAST_COMPONENTS), MOST_COMPONENTS)
+        chart, head = fit_chart(points, components, seed), None
+        if pool.probs is None and pool.uncertainty is None and can_fit(pool):
+            assert pool.labels is not None
+            frame = chart.origin, chart.units
+            head = fit_head(points, pool.labeled, pool.labels, seed, frame=frame)
+        informed = not (head is None and pool.probs is None and pool.uncertainty is None)
+
+        targets, target_weights, offered, sampled = _sample(pool, _need(pool, head), n)
+        size = max(_RADIUS_ROWS, 4 * budget)
+        typical = sample_rows(seed, np.arange(len(points)), size)
+        rows = np.unique(np.r_[targets, offered, covered, typical])
+        space = _space(pool, rows, chart, head)
+        centres, free = np.searchsorted(rows, covered), np.searchsorted(rows, offered)
+        weights = np.zeros(len(rows))
+        weights[np.searchsorted(rows, targets)] = target_weights
+        # Copies would shrink the radius to nothing, however far apart the other rows are.
+        distinct = np.unique(space.first_copies()[np.searchsorted(rows, typical)])
+        radius = RADIUS_SHARE * budget_radius(space.take(distinct), budget, seed)
+
+        def greedy(count: int, among: Indices) -> Selection:
+            return cover(
+                space, count, centres, among, radius=radius, weights=weights, exact_rows=len(rows)
+            )
+
+        found = greedy(n, free)
+        if not informed and n <= EXCHANGE_PICKS:
+            useful = found.indices[found.scores > 0]
+            found = greedy(
+                len(useful), np.sort(exchange(space, useful, centres, free, weights, radius))
+            )
+        picks = Selection(rows[found.indices[found.scores > 0]], found.scores[found.scores > 0])
+        if len(picks) < n:  # The sample is covered, but rows outside it may still be new.
+            left = np.setdiff1d(pool.candidates, picks.indices, assume_unique=True)
+            taken = np.r_[covered, picks.indices]
+            rest = farthest_first(points, n - len(picks), taken, left, seed=seed)
+            picks = chain(picks, Selection(rest.indices, np.zeros(len(rest))))
+        return with_info(
+            picks, radius=radius, sampled=sampled, rows_used=len(targets), cold_start=not informed
         )
 
 
-def _need(pool: Pool) -> Floats:
-    """How much each row needs a label nearby."""
-    importance = np.ones(len(pool.X)) if pool.weights is None else pool.weights
-    unsure = np.zeros(len(pool.X))
-    if pool.uncertainty is not None:
-        unsure[pool.scored] = pool.uncertainty
-    elif can_predict(pool):
-        unsure[pool.scored] = scores(pool, "margin", pool.scored)
-    unsure[pool.covered] = 0
-    need = unsure * importance
-    return need if need.any() else importance
+def _need(pool: Pool, head: Head | None) -> Floats:
+    """How much each row needs a label nearby, from 0 to about 1."""
+    unsure = pool.uncertainty
+    if unsure is None and (head is not None or pool.probs is not None):
+        unsure = scores(pool, "margin", pool.scored, head)
+    need = np.ones(len(pool._points))
+    if unsure is not None and unsure.any():
+        unsure = unsure / unsure.max()
+        need[:] = 0
+        need[pool.scored] = unsure + DOUBT * unsure.mean()
+    if pool.weights is not None and pool.weights.any():
+        need *= pool.weights / pool.weights.max()
+    need[pool.covered] = 0
+    return need
+
+
+def _sample(pool: Pool, need: Floats, n: int) -> tuple[Indices, Floats, Indices, bool]:
+    """The rows to cover, their weights, the rows on offer, and whether any were left out."""
+    size = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_PICK * n + len(pool.covered))
+    wanted, free = np.flatnonzero(need), pool.candidates
+    targets, weights = priority_sample(pool.seed, wanted, need[wanted], size)
+    offered = targets
+    if not np.array_equal(free, wanted):
+        offered, _ = priority_sample(pool.seed, free, np.maximum(need[free], 1e-300), size)
+    return targets, weights, offered, max(len(wanted), len(free)) > size
+
+
+def _space(pool: Pool, rows: Indices, chart: Chart, head: Head | None) -> Points:
+    """The ``rows`` as the kernel sees them: their place on the chart, and their √p if known."""
+    points = pool._points
+    places = chart(points.take(rows))
+    charted = points.at(places)
+    if head is None and pool.probs is None:
+        return charted
+    known = np.arange(len(rows))
+    if head is None:
+        known = np.flatnonzero(pool.positions(rows) < len(pool.scored))
+    roots = np.sqrt(predictions(pool, rows[known], head), dtype=np.float64)
+    if roots.shape[1] > MOST_COMPONENTS:
+        mean = roots.mean(axis=0)
+        axes, _ = principal_axes(roots - mean, MOST_COMPONENTS, pool.seed)
+        roots = points.at(roots).project(mean, axes)
+    # A row without a prediction borrows the nearest one, and copies of a row share the first's.
+    source = np.searchsorted(known, np.arange(len(rows)))
+    if len(unknown := np.setdiff1d(np.arange(len(rows)), known)):
+        source[unknown] = neighbors(charted.take(known), 1, charted.take(unknown)).indices[:, 0]
+    return points.at(np.c_[places, PREDICTION_WEIGHT * roots[source[charted.first_copies()]]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ DRAWS = 10
 PENALTY_C = 30.0
 
 _SCALE_ROWS = 4096
+_BLOCK_CELLS = 1 << 18
 _FITTING = threading.RLock()
 
 
@@ -48,15 +50,21 @@ class Head:
 
 def centre_and_scale(points: Points, seed: int) -> tuple[Floats, float]:
     """The mean row and the root mean square distance to it (1 if that is 0), from a sample."""
-    rows = sample_rows(seed, np.arange(len(points)), _SCALE_ROWS, "scale")
-    values = points.take(rows).values()
-    first = values[0].copy()
-    values -= first
+    sample = points.take(sample_rows(seed, np.arange(len(points)), _SCALE_ROWS))
+    first = sample.take(np.arange(1)).values()[0]
+    total = np.sum([(block - first).sum(axis=0) for block in value_blocks(sample)], axis=0)
     # Rounded as an offset from a row, the mean moves exactly with a shift of the data.
-    mantissa, exponent = np.frexp(values.mean(axis=0))
+    mantissa, exponent = np.frexp(total / len(sample))
     offset = np.ldexp(mantissa.astype(np.float32).astype(np.float64), exponent)
-    values -= offset
-    return first + offset, float(np.sqrt(np.square(values).sum(axis=1).mean())) or 1.0
+    squares = sum(np.square(block - first - offset).sum() for block in value_blocks(sample))
+    return first + offset, float(np.sqrt(squares / len(sample))) or 1.0
+
+
+def value_blocks(points: Points) -> Iterator[Floats]:
+    """The values of the points in order, a few megabytes at a time."""
+    step = max(_BLOCK_CELLS // points.columns, 1)
+    for start in range(0, len(points), step):
+        yield points.take(np.arange(start, min(start + step, len(points)))).values()
 
 
 def class_codes(labels: Array) -> tuple[Array, Indices]:
@@ -77,13 +85,21 @@ def new_model() -> Any:
     return LogisticRegression(C=PENALTY_C, max_iter=200, warm_start=True)
 
 
-def fit_head(points: Points, rows: Indices, labels: Array, seed: int, draws: int = 1) -> Head:
+def fit_head(
+    points: Points,
+    rows: Indices,
+    labels: Array,
+    seed: int,
+    draws: int = 1,
+    frame: tuple[Floats, Floats] | None = None,
+) -> Head:
     """Fit on the labelled ``rows``, which must hold two classes or more.
 
     With ``draws`` > 1 each head weighs the rows by a Bayesian bootstrap, which keeps every class.
+    ``frame`` is an origin and a divisor for each column, in place of ``centre_and_scale``'s.
     """
     classes, codes = class_codes(labels)
-    origin, scale = centre_and_scale(points, seed)
+    origin, scale = frame or centre_and_scale(points, seed)
     features = (points.take(rows).values() - origin) / scale
     rng = np.random.default_rng(seed)
     model = new_model()
@@ -111,13 +127,13 @@ def quiet_fit() -> Iterator[None]:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Run BLAS on one thread, so that results do not depend on the core count."""
-    with _FITTING, _thread_pools().limit(limits=1):
+    with _FITTING, _thread_pools(len(sys.modules)).limit(limits=1):
         yield
 
 
-@functools.cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401  (the controller sees only libraries that are loaded)
+@functools.lru_cache(maxsize=1)
+def _thread_pools(_modules: int) -> Any:
+    """The pools of the loaded libraries. Finding them is slow, so it waits for a new import."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

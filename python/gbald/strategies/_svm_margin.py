@@ -53,9 +53,10 @@ class SVMMargin:
         gamma = 1.0 if self.gamma is None else self.gamma * scale**2
         machines = 1 if len(classes) == 2 else len(classes)
         duals, biases = np.zeros((len(codes), machines)), np.empty(machines)
+        svm = SVC(kernel=self.kernel, C=self.C, gamma=gamma, random_state=0)
         with quiet_fit():
             for code in range(machines):
-                svm = SVC(kernel=self.kernel, C=self.C, gamma=gamma).fit(features, codes == code)
+                svm.fit(features, codes == code)
                 duals[svm.support_, code], biases[code] = svm.dual_coef_[0], svm.intercept_[0]
             if self.kernel == "linear":
                 gaps = np.abs(offered.project(origin, duals.T @ features / scale) + biases).min(1)

@@ -1,0 +1,168 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits, load_wine, make_blobs
+from sklearn.linear_model import LogisticRegression
+
+import gbald
+from gbald.experiments import simulate
+from gbald.kernels.coverage import cover
+from gbald.kernels.points import as_points
+from gbald.kernels.runtime import Runtime
+from gbald.strategies import _auto
+from gbald.strategies._chart import column_units, fit_chart, principal_axes
+from gbald.strategies._exchange import exchange
+from reference import rivals
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(300, 5))
+PROBS = RNG.dirichlet([0.5] * 3, len(X))
+NONE = np.empty(0, np.int64)
+
+
+def points_of(rows):
+    return as_points(rows, "euclidean", Runtime(1))
+
+
+def test_picks_greedily_maximise_the_documented_objective():
+    labeled, weights = [4, 9, 200], np.linspace(0.2, 3, len(X))
+    picks = gbald.select(X, 8, labeled=labeled, probs=PROBS, weights=weights)
+    places = fit_chart(points_of(X), 32, 0)(points_of(X))
+    space = np.c_[places, _auto.PREDICTION_WEIGHT * np.sqrt(PROBS)]
+    kernel = np.exp(-cdist(space, space, "sqeuclidean") / picks.info["radius"] ** 2)
+    unsure = 1 - np.diff(np.sort(PROBS))[:, -1]
+    need = (unsure + unsure.mean() / 4) / unsure.max() * weights / weights.max()
+    for step, pick in enumerate(picks):
+        gains = rivals.coverage_gains(kernel, need, [*labeled, *picks.indices[:step]])
+        assert pick == gains.argmax()
+        assert picks.scores[step] == pytest.approx(gains.max(), rel=1e-3)
+
+
+def test_exchanges_raise_the_coverage_of_a_greedy_batch():
+    rows, weights = np.arange(len(X)), np.ones(len(X))
+    greedy = cover(points_of(X), 10, NONE, rows, radius=2.0).indices
+    better = exchange(points_of(X), greedy, NONE, rows, weights, 2.0)
+    before, after = (
+        np.exp(-cdist(X, X[picks], "sqeuclidean") / 4).max(axis=1).sum()
+        for picks in (greedy, better)
+    )
+    assert after > before
+    assert len(set(better)) == 10
+
+
+@pytest.mark.parametrize("argument", ["uncertainty", "weights"])
+def test_row_values_steer_the_picks_whatever_their_unit(argument):
+    values = np.where(X[:, 0] > 0.8, 1.0, 0.01)
+    picks = gbald.select(X, 10, **{argument: values})
+    assert (X[picks][:, 0] > 0.8).mean() >= 0.8
+    for unit in (2.0**-600, 2.0**600):
+        assert list(gbald.select(X, 10, **{argument: values * unit})) == list(picks)
+
+
+def test_uniform_or_zero_values_say_nothing():
+    plain = list(gbald.select(X, 6))
+    for value in (0.0, 7.0):
+        assert list(gbald.select(X, 6, weights=np.full(len(X), value))) == plain
+
+
+def test_a_cluster_that_the_model_is_sure_of_is_still_visited():
+    rows, cluster = make_blobs([100, 100, 200], centers=[[0, 0], [2, 0], [40, 0]], random_state=0)
+    labeled = np.flatnonzero(cluster < 2)[:20]
+    picks = gbald.select(rows, 10, labeled=labeled, labels=cluster[labeled])
+    assert 1 <= (cluster[picks] == 2).sum() <= 5
+
+
+def test_predictions_for_the_candidates_alone_are_enough():
+    candidates = np.arange(299, 100, -1)
+    probs = np.where(X[candidates, :1] > 0.5, [0.5, 0.5], [0.999, 0.001])
+    picks = gbald.select(X, 8, labeled=range(10), candidates=candidates, probs=probs)
+    assert set(picks) <= set(candidates)
+    assert (X[picks][:, 0] > 0.5).mean() >= 0.75
+
+
+def test_copies_share_no_batch_even_if_their_predictions_differ():
+    rows = np.repeat(X[:10], 30, axis=0)
+    assert len({pick // 30 for pick in gbald.select(rows, 10, probs=PROBS)}) == 10
+
+
+def test_rare_rows_outside_the_sample_come_before_copies():
+    rows = np.zeros((60_000, 2))
+    rows[[7, 30_000, 59_999]] = [[1, 0], [0, 1], [1, 1]]
+    picks = gbald.select(rows, 4)
+    assert picks.info["sampled"]
+    assert len(np.unique(rows[picks], axis=0)) == 4
+
+
+def test_many_classes_are_compressed():
+    probs = np.random.default_rng(1).dirichlet([0.1] * 400, len(X))
+    assert (gbald.select(X, 5, probs=probs).scores > 0).all()
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 16, 300])
+@pytest.mark.parametrize("layout", ["line", "two columns", "everywhere"])
+def test_distant_blobs_get_a_pick_each(columns, layout):
+    centres = np.zeros((4, columns))
+    if layout == "line":
+        centres[:, 0] = [0, 100, 200, 300]
+    else:
+        used = centres[:, :2] if layout == "two columns" else centres
+        used[...] = np.random.default_rng(3).normal(0, 300, used.shape)
+    rows, cluster = make_blobs(200, centers=centres, random_state=0)
+    assert sorted(cluster[gbald.select(rows, 4)]) == [0, 1, 2, 3]
+
+
+def test_one_wild_cell_does_not_spoil_the_batch():
+    rows, cluster = make_blobs(400, 6, centers=8, center_box=(-30, 30), random_state=0)
+    rows[17, 2] = 1e12
+    picks = gbald.select(rows, 8)
+    assert sorted(cluster[picks]) == list(range(8))
+    assert 17 not in set(picks)
+
+
+def test_units_are_evened_out_but_pixels_and_one_hot_columns_keep_theirs():
+    def units(rows):
+        return column_units(np.sort(rows, axis=0))
+
+    scales = np.array([1e-4, 1, 1, 1, 1e5])
+    spread = (X * scales / units(X * scales)).std(axis=0)
+    assert spread.max() / spread.min() < 12
+    assert (units(X) == 1).all()
+    assert (units(X * [1, 1, 1, 1, 1e-16]) == 1).all()
+    assert (units(np.eye(6)[RNG.geometric(0.5, 300).clip(max=5)]) == 1).all()
+    assert np.mean(units(load_digits().data) == 1) > 0.9
+
+
+def test_principal_axes_match_the_singular_vectors():
+    rows = np.random.default_rng(2).normal(size=(400, 30)) * np.r_[9, 7, 5, np.ones(27)]
+    axes, variances = principal_axes(rows, 3, 0)
+    _, singular, vectors = np.linalg.svd(rows, full_matrices=False)
+    assert np.abs(axes[::-1] @ vectors[:3].T) == pytest.approx(np.eye(3), abs=0.01)
+    assert variances[::-1] == pytest.approx(singular[:3] ** 2 / 400, rel=1e-3)
+
+
+def test_it_needs_far_fewer_labels_than_random_on_digits():
+    rows, y = load_digits(return_X_y=True)
+    model = LogisticRegression(max_iter=500)
+    auto, random = (
+        np.mean([simulate(model, rows / 16, y, **options, seed=s).scores[-1] for s in range(3)])
+        for options in (
+            {"strategy": "auto", "budget": 40, "batch_size": 20},
+            {"strategy": "random", "budget": 80, "batch_size": 80},
+        )
+    )
+    assert auto > random
+
+
+def test_the_built_in_head_copes_with_an_unscaled_table():
+    rows, y = load_wine(return_X_y=True)  # One column is 2,000 times as wide as another.
+    scaled = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+
+    def accuracy(strategy, seed):
+        labeled, order = NONE, np.random.default_rng(seed).permutation(len(y))[:120]
+        for _ in range(3):
+            known = {"labeled": labeled, "labels": y[order[labeled]], "seed": seed}
+            labeled = np.r_[labeled, gbald.select(rows[order], 4, strategy=strategy, **known)]
+        return LogisticRegression().fit(scaled[order[labeled]], y[order[labeled]]).score(scaled, y)
+
+    auto, random = (np.mean([accuracy(name, s) for s in range(8)]) for name in ("auto", "random"))
+    assert auto > random + 0.03
