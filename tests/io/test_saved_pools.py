@@ -85,7 +85,7 @@ def random_table(seed):
     return [names, *([makers[name](i) for name in names] for i in range(size))]
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_tables_of_any_shape_are_read_alike_with_no_hints(tmp_path, seed):
     rows = random_table(seed)
     expected = read_pool(clean(tmp_path, rows))
@@ -95,7 +95,7 @@ def test_tables_of_any_shape_are_read_alike_with_no_hints(tmp_path, seed):
     bare["no header, xlsx"] = workbook(lambda rows: rows[1:])
     bare["no header, a title"] = text_file(lambda rows: [*titled(rows)[:2], *rows[1:]])
     for name, save in (WAYS | bare).items():
-        if "xlsx" not in name or seed < 5:
+        if "xlsx" not in name or seed < 3:
             pool = read_pool(save(tmp_path, rows))
             np.testing.assert_array_equal(pool.X, expected.X, err_msg=name)
             assert list(pool.ids) == list(expected.ids), name

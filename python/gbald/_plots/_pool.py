@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 from gbald._files import replacing
 from gbald._plots import new_figure, plain
 from gbald._random import sample_rows
-from gbald._typing import Array, Indices
+from gbald._typing import Array, Data, Indices
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,13 +44,18 @@ _PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 class _Map:
     """Axes on a pool's two main directions, or on its own columns if it has no more than two."""
 
-    def __init__(self, X: Array, title: str, metric: str) -> None:
-        self._X, self._is_cosine = X, metric == "cosine"
+    def __init__(self, X: Data, title: str, metric: str, marked: Sequence[int] = ()) -> None:
         sample = sample_rows(0, np.arange(len(X)), MAX_DRAWN, "map")
         self.drawn = np.sort(sample)
-        self._axes: Array = np.eye(X.shape[1], 2)
-        names = ["feature 1", "feature 2" if X.shape[1] > 1 else ""]
-        if X.shape[1] > 2:
+        self._X, self._is_cosine = X, metric == "cosine"
+        self._held: Indices | None = None
+        if not isinstance(X, np.ndarray):  # a streamed pool costs a pass for each look
+            self._held = np.union1d(sample, np.array(marked, dtype=np.int64))
+            self._X = X[self._held]
+        columns = math.prod(X.shape[1:])
+        self._axes: Array = np.eye(columns, 2)
+        names = ["feature 1", "feature 2" if columns > 1 else ""]
+        if columns > 2:
             names = self._fit(self._values(np.sort(sample[:_FIT_ROWS])))
         self.figure = new_figure(8.5, 5.6)
         self.ax: Axes = self.figure.add_subplot()
@@ -60,7 +66,8 @@ class _Map:
         self.dot = float(np.clip(12_000 / len(self.drawn), 3, 18))
 
     def _values(self, rows: Indices) -> Array:
-        values = np.asarray(self._X[rows], dtype=np.float64)
+        places = rows if self._held is None else np.searchsorted(self._held, rows)
+        values = np.asarray(self._X[places], dtype=np.float64).reshape(len(rows), -1)
         return values / np.linalg.norm(values, axis=1, keepdims=True) if self._is_cosine else values
 
     def _fit(self, values: Array) -> list[str]:
@@ -104,7 +111,7 @@ def _short(text: str, limit: int) -> str:
 
 
 def picks_map(
-    X: Array,
+    X: Data,
     labels: Mapping[int, str],
     picks: Sequence[int],
     name: str,
@@ -114,7 +121,7 @@ def picks_map(
     numbered: bool = True,
 ) -> Figure:
     """Draw the pool in grey, labelled rows by class, and ``picks`` as rings called ``name``."""
-    chart = _Map(X, title, metric)
+    chart = _Map(X, title, metric, [*labels, *picks])
     shown = f"{len(chart.drawn):,} of {len(X):,}" if len(X) > MAX_DRAWN else f"{len(X):,}"
     chart.mark(chart.drawn, f"pool ({shown})", s=chart.dot, color="#cdcdcd", rasterized=True)
     counts = Counter(labels.values())
@@ -134,7 +141,7 @@ def picks_map(
     return chart.finish()
 
 
-def boundary_map(X: Array, kinds: Array, title: str, metric: str) -> Figure:
+def boundary_map(X: Data, kinds: Array, title: str, metric: str) -> Figure:
     """Draw each row by its kind: ``"core"``, ``"boundary"`` or ``"noise"``."""
     chart = _Map(X, title, metric)
     styles: dict[str, dict[str, Any]] = {

@@ -14,7 +14,7 @@ from gbald.campaign._export import history_columns, label_columns, prediction_co
 from gbald.campaign._handout import Batch, finish_interrupted
 from gbald.campaign._lesson import SPELLING_RULES, Lesson, known_classes, teach
 from gbald.campaign._link import Link
-from gbald.campaign._model import checked_points, guess
+from gbald.campaign._model import guess, pool_points
 from gbald.campaign._rounds import Delivery, hand_out, rows_to_release, write_again
 from gbald.campaign._start import start
 from gbald.campaign._status import Record, Status, measure
@@ -204,7 +204,7 @@ class Campaign:
             ids = link.ids(store)
         source = link.open(self.folder, ids)
         classes = known_classes(settings["classes"], record.state)
-        points = checked_points(source.X, settings["metric"])
+        points = pool_points(source.X, settings["metric"])
         status = measure(record, points, classes, settings["seed"], notes + link.growth(source))
         if html is not None:
             from gbald.campaign._report import write_page
@@ -240,7 +240,7 @@ class Campaign:
         if predictions:
             source = link.open(self.folder, ids)
             rest = np.setdiff1d(np.arange(len(source.X)), list(labels)).tolist()
-            points = checked_points(source.X, settings["metric"])
+            points = pool_points(source.X, settings["metric"])
             guesses = guess(points, labels, rest, settings["seed"])
             if guesses is None:
                 raise ValueError(

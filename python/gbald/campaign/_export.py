@@ -7,7 +7,7 @@ from typing import Any
 
 from gbald.campaign._model import Guesses
 from gbald.campaign._store import Store
-from gbald.io._pool import Source
+from gbald.io._pool import OpenedPool
 from gbald.io._sheets import beside
 
 Columns = dict[str, list[Any]]
@@ -15,7 +15,7 @@ _NAMES = ("row", "id", "label", "prediction", "confidence")
 
 
 def label_columns(
-    rows: list[int], ids: Sequence[str], labels: Mapping[int, str], source: Source | None
+    rows: list[int], ids: Sequence[str], labels: Mapping[int, str], source: OpenedPool | None
 ) -> Columns:
     """Return these rows with their ids, their shown cells if the pool is at hand, and labels."""
     shown = beside(_NAMES, source.cells(rows) if source else {})

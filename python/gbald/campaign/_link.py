@@ -8,19 +8,21 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gbald._source import Source, as_source
+from gbald._typing import Array
 from gbald.campaign._store import Store
 from gbald.io._cells import count, quote, tidy
 from gbald.io._embedded import relative_to
 from gbald.io._features import Values
 from gbald.io._ids import RowNumbers
-from gbald.io._pool import PoolOptions, Schema, Source, open_pool
+from gbald.io._pool import OpenedPool, PoolOptions, Schema, open_pool
 
 _BLOCK_BYTES = 1 << 24
 _KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding")
@@ -49,7 +51,7 @@ class Link:
         return cls(**store.settings()["link"])
 
     @classmethod
-    def to(cls, folder: Path, path: Path, options: PoolOptions, source: Source) -> Link:
+    def to(cls, folder: Path, path: Path, options: PoolOptions, source: OpenedPool) -> Link:
         """Return the link to a pool that has just been read."""
         names = [column.name for column in (*source.kinds, *source.shown)]
         if source.table:
@@ -72,7 +74,7 @@ class Link:
             return RowNumbers(self.size)
         return [name for (name,) in store.query("SELECT id FROM ids ORDER BY row")]
 
-    def open(self, folder: Path, ids: Sequence[str]) -> Source:
+    def open(self, folder: Path, ids: Sequence[str]) -> OpenedPool:
         """Read the pool, and refuse it unless it begins with the rows that it had."""
         path = _locate(self.pool, folder)
         rows = _locate(self.rows, folder) if self.rows else None
@@ -81,7 +83,7 @@ class Link:
             raise ValueError(f"the pool {path} has changed: {change}. {_CURE}")
         return source
 
-    def _change(self, source: Source, ids: Sequence[str]) -> str | None:
+    def _change(self, source: OpenedPool, ids: Sequence[str]) -> str | None:
         if len(source.X) < self.size:
             return f"it has {count(len(source.X), 'row')}, and had {self.size:,}"
         if self.schema["id_column"] is not None:
@@ -92,7 +94,7 @@ class Link:
             return f"the values in its first {count(self.size, 'row')} are not what they were"
         return None
 
-    def growth(self, source: Source) -> list[str]:
+    def growth(self, source: OpenedPool) -> list[str]:
         """Return a note if rows have been appended."""
         added = len(source.X) - self.size
         return [f"the pool has grown by {count(added, 'row')}"] if added else []
@@ -103,7 +105,7 @@ class Link:
         if output.exists() and any(file.exists() and output.samefile(file) for file in files):
             raise ValueError(f"{output} is the campaign's pool; choose another name.")
 
-    def save(self, store: Store, source: Source) -> None:
+    def save(self, store: Store, source: OpenedPool) -> None:
         """Store the link, taking in any appended rows."""
         link, added = self, range(self.size, len(source.X))
         if added:
@@ -132,7 +134,7 @@ def _locate(paths: list[str], folder: Path) -> Path:
     )
 
 
-def _identity(source: Source) -> list[Values]:
+def _identity(source: OpenedPool) -> list[Values]:
     """Return what makes a row that row. Without ids, only its text ties a table to an array."""
     if source.id_column or source.kinds:
         return source.values
@@ -140,7 +142,14 @@ def _identity(source: Source) -> list[Values]:
 
 
 def _type_name(values: Values) -> str:
-    return values.dtype.newbyteorder("<").str if isinstance(values, np.ndarray) else "text"
+    return "text" if isinstance(values, list) else values.dtype.newbyteorder("<").str
+
+
+def _blocks(values: Array | Source) -> Iterator[Array]:
+    if (source := as_source(values)) is not None:
+        return source.blocks()
+    array = np.asarray(values)
+    return iter(np.array_split(array, min(len(array), array.nbytes // _BLOCK_BYTES + 1)))
 
 
 def _digest(columns: list[Values], size: int, types: Sequence[str]) -> str:
@@ -153,9 +162,11 @@ def _digest(columns: list[Values], size: int, types: Sequence[str]) -> str:
         kind, was = _type_name(values), types[position] if position < len(types) else ""
         kind = was if kind[1] == was[1:2] == "f" else kind
         digest.update(f"{kind}{values.shape[1:]}".encode())
-        step = max(1, _BLOCK_BYTES // values[:1].nbytes)
-        for first in range(0, size, step):
+        left = size
+        for block in _blocks(values):
             with np.errstate(over="ignore"):
-                block = np.ascontiguousarray(values[first : min(first + step, size)], dtype=kind)
-            digest.update(block.data)
+                digest.update(np.ascontiguousarray(block[:left], dtype=kind).data)
+            left -= len(block)
+            if left <= 0:
+                break
     return digest.hexdigest()

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from gbald._typing import Array, Indices, Metric
-from gbald.kernels.points import Points, as_points
+from gbald._selection import no_picks
+from gbald._typing import Array, Data, Indices, Metric
+from gbald.kernels.points import Points
 from gbald.kernels.runtime import runtime
-from gbald.strategies._head import fit_head
+from gbald.kernels.streaming import finish, open_points
+from gbald.strategies._head import Head, fit_head
 
-_BLOCK_ROWS = 1 << 16
+_BLOCK_ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,15 @@ class Guesses:
     confidence: list[float]
 
 
-def checked_points(X: Array, metric: Metric) -> Points:
-    """Return the pool as kernels take it, refusing values that are not finite."""
+def pool_points(X: Data, metric: Metric) -> Points:
+    """Return the pool as kernels take it. A pool on disk is read as far as it is needed."""
     with runtime(None) as run:
-        return as_points(X, metric, run, "the pool")
+        return open_points(X, metric, run)
+
+
+def check_pool(X: Data, metric: Metric) -> None:
+    """Refuse a pool with values that are not finite."""
+    finish(pool_points(X, metric), no_picks())
 
 
 def guess(
@@ -37,10 +45,14 @@ def guess(
         return None
     known = sorted(labels)
     head = fit_head(points, np.array(known), np.array([labels[row] for row in known]), seed)
-    found = Guesses([], [])
-    for first in range(0, len(rows), _BLOCK_ROWS):
-        block = np.array(rows[first : first + _BLOCK_ROWS], dtype=np.int64)
-        probs = head.predict(points.take(block))[:, 0]
-        found.labels.extend(head.classes[probs.argmax(axis=1)].tolist())
-        found.confidence.extend(probs.max(axis=1).astype(np.float64).round(4).tolist())
-    return found
+    if not len(rows):
+        return Guesses([], [])
+    best = points.take(np.array(rows, dtype=np.int64)).per_row(functools.partial(_best, head))
+    return Guesses(head.classes[best[:, 0].astype(int)].tolist(), best[:, 1].round(4).tolist())
+
+
+def _best(head: Head, points: Points) -> Array:
+    """Return each row's likeliest class and its probability, without holding all (N, C)."""
+    parts = np.array_split(np.arange(len(points)), len(points) // _BLOCK_ROWS + 1)
+    probs = (head.predict(points.take(part))[:, 0] for part in parts)
+    return np.concatenate([np.column_stack([p.argmax(axis=1), p.max(axis=1)]) for p in probs])

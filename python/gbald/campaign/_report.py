@@ -11,7 +11,7 @@ from gbald.campaign._status import NEIGHBOURHOOD, SETTLED, Status
 from gbald.campaign._store import State
 from gbald.experiments._page import Block, Plot, Table, render_page
 from gbald.io._cells import count
-from gbald.io._pool import Source
+from gbald.io._pool import OpenedPool
 
 _CLASS_NOTE = "Rows were chosen, not sampled, so these are not the classes' shares of the pool."
 
@@ -67,7 +67,7 @@ def tables(status: Status) -> list[Table]:
 
 
 def write_page(
-    path: Path, name: str, status: Status, source: Source, state: State, metric: str
+    path: Path, name: str, status: Status, source: OpenedPool, state: State, metric: str
 ) -> None:
     """Write the status as one self-contained page, with a map of the pool."""
     sentences = findings(status)

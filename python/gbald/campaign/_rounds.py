@@ -20,12 +20,12 @@ from gbald.campaign._handout import (
 )
 from gbald.campaign._lesson import known_classes
 from gbald.campaign._link import Link
-from gbald.campaign._model import Guesses, checked_points, guess
+from gbald.campaign._model import Guesses, guess, pool_points
 from gbald.campaign._store import PENDING, SKIPPED, Store, now, transaction
 from gbald.io._cells import count, name_some
 from gbald.io._embedded import relative_to
 from gbald.io._ids import IdIndex
-from gbald.io._pool import Source, StrPath
+from gbald.io._pool import OpenedPool, StrPath
 from gbald.io._probs import read_probs
 from gbald.io._table import as_cell
 from gbald.strategies._base import Strategy
@@ -53,12 +53,12 @@ class _Round:
         self.staged = staged_path(self.path)
         self.settings, self.state = store.settings(), store.state()
         link = Link.load(store)
-        self.source: Source = link.open(folder, link.ids(store))
+        self.source: OpenedPool = link.open(folder, link.ids(store))
         self.notes += link.growth(self.source)
         link.save(store, self.source)
 
     def guess(self, rows: list[int]) -> Guesses | None:
-        points = checked_points(self.source.X, self.settings["metric"])
+        points = pool_points(self.source.X, self.settings["metric"])
         return guess(points, self.state.labels, rows, self.settings["seed"])
 
     def stage(self, rows: list[int], strategy: str) -> Batch:

@@ -14,7 +14,7 @@ from gbald._checks import as_matrix
 from gbald._files import replacing
 from gbald._typing import Data
 from gbald.campaign._link import Link
-from gbald.campaign._model import checked_points
+from gbald.campaign._model import check_pool
 from gbald.campaign._store import FILE_NAME, now, transaction
 from gbald.io._cells import name_some, tidy
 from gbald.io._pool import Names, PoolOptions, StrPath, open_pool
@@ -50,7 +50,7 @@ def start(
         if show is not None:
             source.show(show)
         source.cells([0])  # refuses text in an encoding that is in doubt
-        checked_points(source.X, settings["metric"])
+        check_pool(source.X, settings["metric"])
         link = Link.to(folder, path, options, source)
         with transaction(folder, create=True) as store:
             store.set(**settings, classes=names, created=now())

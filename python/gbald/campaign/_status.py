@@ -16,6 +16,7 @@ from gbald.campaign._store import LABELED, PENDING, SKIPPED, State, Store
 from gbald.io._cells import count
 from gbald.kernels.neighbors import knn
 from gbald.kernels.points import Points
+from gbald.kernels.streaming import load_together
 
 #: Coverage and changes of prediction are measured on a fixed sample of this many rows.
 SAMPLE_ROWS = 3000
@@ -145,7 +146,8 @@ def measure(
 ) -> Status:
     """Return the status."""
     state = record.state
-    sample = sample_rows(seed, np.arange(len(points)), SAMPLE_ROWS, "status")
+    sample = sample_rows(seed, np.arange(len(points)), SAMPLE_ROWS)
+    load_together(points, sample, np.array(list(state.labels), dtype=np.int64))
     stages = _stages(record.events)
     guesses = [(len(labels), guess(points, labels, sample, seed)) for labels in stages]
     changes = [

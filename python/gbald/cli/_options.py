@@ -16,7 +16,8 @@ PoolPath = Annotated[
     Path,
     typer.Argument(
         metavar="POOL",
-        help="An npy, npz, CSV, TSV, text, Parquet, JSON Lines or xlsx file.",
+        help="An npy, npz, CSV, TSV, text, Parquet, JSON Lines or xlsx file; a Zarr array; or a "
+        "folder of Parquet shards.",
         show_default=False,
     ),
 ]
@@ -43,6 +44,10 @@ Probs = Annotated[
     ),
 ]
 Plot = Annotated[Path | None, typer.Option(help="Draw a map of the pool to a .png, .svg or .pdf.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, whose workers can read POOL."),
+]
 Show = Annotated[
     list[str] | None, typer.Option(metavar="COLUMNS", help="Copy these columns to the output.")
 ]

@@ -22,6 +22,7 @@ def command(
     seed: options.Seed = 0,
     show: options.Show = None,
     plot: options.Plot = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -33,6 +34,7 @@ def command(
 
     import gbald
     from gbald._plots._pool import boundary_map, check_picture_path, save_picture
+    from gbald.cli._cluster import on_cluster
     from gbald.cli._output import check_output, emit
     from gbald.io._pool import PoolOptions, open_pool
     from gbald.io._sheets import beside
@@ -47,16 +49,17 @@ def command(
         source.show(show)
     size = len(source.X)
     # With the widest shares every row is returned, ranked and with its score.
-    ranked = gbald.boundary_points(
-        source.X,
-        k=k,
-        inner=0.0,
-        outer=1.0,
-        detector=detector,
-        metric=metric,  # type: ignore[arg-type]
-        seed=seed,
-        progress=True,
-    )
+    with on_cluster(scheduler, pool, source.X) as X:
+        ranked = gbald.boundary_points(
+            X,
+            k=k,
+            inner=0.0,
+            outer=1.0,
+            detector=detector,
+            metric=metric,  # type: ignore[arg-type]
+            seed=seed,
+            progress=True,
+        )
     ranks = np.argsort(ranked.indices)
     names = np.array(["core", "boundary", "noise"])
     kinds = names[np.digitize(ranks, [rank_at(inner, size), rank_at(outer, size)])]

@@ -31,7 +31,8 @@ def command(
         ),
     ] = None,
     image_size: Annotated[
-        int | None, typer.Option(help="Pixels a side instead of the model's own; less is faster.")
+        int | None,
+        typer.Option(help="Pixels a side. Fewer than the model's own is faster but worse."),
     ] = None,
     device: Annotated[
         str | None, typer.Option(help="A torch device. By default the GPU if there is one.")

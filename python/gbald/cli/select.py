@@ -19,6 +19,7 @@ def command(
     seed: options.Seed = 0,
     show: options.Show = None,
     plot: options.Plot = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -28,6 +29,7 @@ def command(
     """
     import gbald
     from gbald._plots._pool import check_picture_path, picks_map, save_picture
+    from gbald.cli._cluster import on_cluster
     from gbald.cli._output import check_output, emit
     from gbald.io._pool import PoolOptions, open_pool
     from gbald.io._probs import read_probs
@@ -42,17 +44,18 @@ def command(
     if show:
         source.show(show)
     known = source.public()
-    picks = gbald.select(
-        source.X,
-        n,
-        labeled=known.labeled if known.labels else None,
-        labels=known.labels or None,
-        probs=read_probs(probs, source.ids, source.id_name) if probs else None,
-        strategy=chosen,
-        metric=metric,  # type: ignore[arg-type]
-        seed=seed,
-        progress=True,
-    )
+    with on_cluster(scheduler, pool, source.X) as X:
+        picks = gbald.select(
+            X,
+            n,
+            labeled=known.labeled if known.labels else None,
+            labels=known.labels or None,
+            probs=read_probs(probs, source.ids, source.id_name) if probs else None,
+            strategy=chosen,
+            metric=metric,  # type: ignore[arg-type]
+            seed=seed,
+            progress=True,
+        )
     rows = picks.indices.tolist()
     table = {"row": rows, "id": [source.ids[row] for row in rows], "score": picks.scores.tolist()}
     emit(table | beside(table, source.cells(rows) if show else {}), output)

@@ -275,7 +275,7 @@ def embed_images(
             PIL images.
         model, device: As in ``embed_texts``.
         image_size: Resize to a square of this many pixels a side instead of the model's own size.
-            The cost falls with the area. For models that take any size, such as DINOv2 and ResNets.
+            Smaller is faster but worse. For models that take any size, such as DINOv2 and ResNets.
 
     Example:
         >>> embed_images(np.zeros((2, 32, 32, 3), np.uint8)).shape  # doctest: +SKIP

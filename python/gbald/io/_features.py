@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gbald._source import Source
 from gbald.io._cells import MISSING, count, name_some, quote, tidy
 from gbald.io._roles import CATEGORY, DATE, NUMBER
 from gbald.io._table import Column, Table
@@ -20,7 +21,7 @@ MAX_LEVELS = 64
 _NAMES_IN_A_NOTE = 40
 _SWITCHES = ("true", "false", "yes", "no")
 
-Values = NDArray[Any] | list[str]
+Values = NDArray[Any] | Source | list[str]
 
 
 @dataclass

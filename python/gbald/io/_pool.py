@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gbald._source import open_source
+from gbald._typing import Data
 from gbald.io._answers import (
     Layout,
     clean_label,
@@ -26,6 +28,7 @@ from gbald.io._ids import RowNumbers, read_ids
 from gbald.io._layout import LABEL_NAMES
 from gbald.io._read import read_table, suffix_of
 from gbald.io._roles import CATEGORY, TEXT, VECTOR, Roles, assign_roles, find_id, kind_of
+from gbald.io._shards import default_features, is_stored_pool, is_zarr, shard_table
 from gbald.io._table import Column, Table, TableOptions
 
 StrPath = str | os.PathLike[str]
@@ -38,14 +41,15 @@ class PoolFile:
     """A pool as read from a file.
 
     Attributes:
-        X: (N, D) features. An ``.npy`` file is memory-mapped, not loaded.
+        X: (N, D) features. An ``.npy`` file is memory-mapped. A Zarr array or a folder of Parquet
+            shards is as ``gbald.open_source`` returns it.
         ids: N strings, exactly as typed. They are the row numbers if the file has no ids.
         labeled: The rows that have a label, ascending.
         labels: Their labels, as strings.
         notes: What was found in the file and done with each column.
     """
 
-    X: NDArray[Any] = field(repr=False)
+    X: Data = field(repr=False)
     ids: Sequence[str] = field(repr=False)
     labeled: NDArray[np.int64] = field(repr=False)
     labels: list[str] = field(repr=False)
@@ -81,10 +85,10 @@ class Schema:
 
 
 @dataclass
-class Source:
+class OpenedPool:
     """A pool, with what commands need to know about the file that it came from."""
 
-    X: NDArray[Any]
+    X: Data
     #: The cells or numbers that the features were made from, one sequence for each column.
     values: list[Values]
     table: Table | None = None
@@ -113,8 +117,7 @@ class Source:
         found = {}
         for column in self.shown:
             assert self.table is not None
-            cells = self.table.words(column)
-            found[column.name] = [str(cells[row]) for row in rows]
+            found[column.name] = self.table.words(column, rows)
             if self.image_folder and column.name == IMAGE_COLUMN:
                 found[column.name] = [str(self.image_folder / c) for c in found[column.name]]
         return found
@@ -150,7 +153,7 @@ def read_pool(
     or by position from 1. Each argument is the command line's option of the same name.
 
     Args:
-        path: The file.
+        path: The file, or a Zarr array or a folder of Parquet shards, which are not loaded.
         id_column: The column that names each row. By default one called ``id`` or the like.
         label_column: The column with the labels so far. An empty cell is unlabelled.
         labels: A file of ids and labels, or an array with one label a row.
@@ -178,18 +181,22 @@ def read_pool(
 
 def open_pool(
     path: Path, options: PoolOptions, schema: Schema | None = None, *, classes: Sequence[str] = ()
-) -> Source:
+) -> OpenedPool:
     """Read a pool, giving its columns the roles in ``schema`` if there is one.
 
     The ``classes`` are labels even if they look like a missing value, as ``NA`` does.
     """
-    if path.is_dir():
+    if path.is_dir() and not is_stored_pool(path):
         raise ValueError(
-            f"{path} is a folder. For a folder of images, run `gbald embed` first and use the "
-            ".npy file that it writes."
+            f"{path} is a folder, but not of Parquet shards or a Zarr array. For images, run "
+            "`gbald embed` first and use the .npy file that it writes."
         )
-    is_array = suffix_of(path) in ARRAY_SUFFIXES
-    source = (_open_array if is_array else _open_table)(path, options, schema)
+    if suffix_of(path) in ARRAY_SUFFIXES or is_zarr(path):
+        source = _open_array(path, options, schema)
+    elif options.rows is not None:
+        raise ValueError(f"--rows describes the rows of an array, but {path} is a table already.")
+    else:
+        source = (_open_shards if path.is_dir() else _open_table)(path, options, schema)
     if source.table and schema:
         source.shown = [source.table.find(name) for name in schema.shown]
     if source.table and source.id_column:
@@ -198,7 +205,7 @@ def open_pool(
         source.ids = RowNumbers(len(source.X))
     _add_labels(source, options, classes)
     ids = quote(source.id_column.name) if source.id_column else "the row numbers"
-    size = f"{count(len(source.X), 'row')}, {count(source.X.shape[1], 'feature')}"
+    size = f"{count(len(source.X), 'row')}, {count(math.prod(source.X.shape[1:]), 'feature')}"
     source.notes.insert(0, f"{path}: {size}; ids are {ids}")
     return source
 
@@ -226,9 +233,7 @@ def _label_column(table: Table | None, options: PoolOptions) -> Column | None:
     return table.find(options.label_column)
 
 
-def _open_table(path: Path, options: PoolOptions, schema: Schema | None) -> Source:
-    if options.rows is not None:
-        raise ValueError(f"--rows describes the rows of an array, but {path} is a table already.")
+def _open_table(path: Path, options: PoolOptions, schema: Schema | None) -> OpenedPool:
     table = read_table(path, _table_options(options))
     notes = list(table.notes)
     shown: list[Column] = []
@@ -255,7 +260,7 @@ def _open_table(path: Path, options: PoolOptions, schema: Schema | None) -> Sour
         table, kinds, decimal=options.decimal, standardize=options.standardize
     )
     notes += features.notes
-    return Source(features.matrix, features.values, table, id_column, kinds, shown, notes=notes)
+    return OpenedPool(features.matrix, features.values, table, id_column, kinds, shown, notes=notes)
 
 
 def _check_features(path: Path, roles: Roles, notes: list[str]) -> None:
@@ -272,16 +277,51 @@ def _check_features(path: Path, roles: Roles, notes: list[str]) -> None:
         raise ValueError("; ".join([f"{path} has no feature columns", *notes]) + ".")
 
 
-def _open_array(path: Path, options: PoolOptions, schema: Schema | None) -> Source:
+def _open_shards(path: Path, options: PoolOptions, schema: Schema | None) -> OpenedPool:
+    if options.categorical:
+        raise ValueError(f"{path} is streamed as numbers, so --categorical does not apply.")
+    table, columns = shard_table(path)
+    label_column = _label_column(table, options)
+    name = schema.id_column if schema else options.id_column
+    chosen = (
+        [table.find(n) for n in schema.kinds] if schema else table.find_all(options.columns or ())
+    )
+    id_column = table.find(name) if name else None if schema else find_id(table, chosen)
+    taken = [id_column, label_column, *table.find_all(options.exclude or ())]
+    free = [column for column in columns if column not in taken]
+    features = [c for c in chosen if c not in taken] if chosen else [*default_features(free)]
+    if not features:
+        raise ValueError(
+            f"{path} has no column of floats or embeddings. Name the features in --columns, from "
+            f"{name_some((column.name for column in columns), 20)}."
+        )
+    X = open_source(path, columns=[column.name for column in features])
+    rest = [column for column in free if column not in features]
+    notes = grouped_notes(
+        [
+            *((column, "streamed as they are, not standardised") for column in features),
+            *((column, "left out (--columns names the features)") for column in rest),
+        ]
+    )
+    shown: list[Column] = [c for c in rest if c.is_text and fold(c.name) not in LABEL_NAMES]
+    kinds: dict[Column, str] = dict.fromkeys(features, VECTOR)
+    return OpenedPool(X, [X], table, id_column, kinds, shown[:_MAX_SHOWN], notes=notes)
+
+
+def _open_array(path: Path, options: PoolOptions, schema: Schema | None) -> OpenedPool:
     if options.columns or options.exclude or options.categorical:
         raise ValueError(
             f"{path} is an array, whose columns are all features; --columns, --exclude and "
             "--categorical are for tables."
         )
-    array, table, notes = read_array(path, options.sheet if options.rows is None else None)
-    X = as_rows(path, array)
-    source = Source(X, [X], table, notes=notes)
-    embedded = None if options.rows is not None else read_rows(rows_path(path))
+    X: Data
+    if path.is_dir():
+        X, table, notes = open_source(path), None, list[str]()
+    else:
+        array, table, notes = read_array(path, options.sheet if options.rows is None else None)
+        X = as_rows(path, array)
+    source = OpenedPool(X, [X], table, notes=notes)
+    embedded = read_rows(rows_path(path)) if options.rows is None and path.is_file() else None
     if options.rows is not None:
         source.table = table = read_table(Path(options.rows), _table_options(options))
         notes += table.notes
@@ -323,7 +363,7 @@ def _worth_showing(table: Table, hidden: list[Column | None]) -> list[Column]:
     return readable
 
 
-def _add_labels(source: Source, options: PoolOptions, classes: Sequence[str]) -> None:
+def _add_labels(source: OpenedPool, options: PoolOptions, classes: Sequence[str]) -> None:
     column = _label_column(source.table, options)
     if column and source.table:
         cells = source.table.words(column)

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gbald._source import open_source
+from gbald._typing import Data
 from gbald.io._arrays import ARRAY_SUFFIXES, read_array
 from gbald.io._cells import count, name_some, quote
 from gbald.io._ids import IdIndex
@@ -18,12 +20,15 @@ from gbald.io._table import Table, TableOptions
 from gbald.io._values import NumberReader, read_vectors
 
 
-def read_probs(path: Path, ids: Sequence[str], id_name: str | None = None) -> NDArray[Any]:
+def read_probs(path: Path, ids: Sequence[str], id_name: str | None = None) -> Data:
     """Return (N, C) or (N, K, C) probabilities from an array, or a table with a column a class.
 
     A table's rows are matched by id if it has ids, and else are in the pool's order.
     """
-    if suffix_of(path) in ARRAY_SUFFIXES:
+    probs: Data
+    if path.is_dir():
+        probs = open_source(path)
+    elif suffix_of(path) in ARRAY_SUFFIXES:
         probs = read_array(path)[0]
     else:
         names = tuple(filter(None, ("id", id_name)))

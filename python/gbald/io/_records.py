@@ -126,11 +126,14 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
         raise ValueError(f"{path} has no data rows.")
     table = Table(path, [], range(data.num_rows), "row")
     for name, values in zip(data.column_names, data.columns, strict=True):
-        table.columns.append(_arrow_column(arrow, table, name.strip(), values))
+        table.columns.append(arrow_column(table, name.strip(), values))
     return table
 
 
-def _arrow_column(arrow: Any, table: Table, name: str, values: Any) -> Column:
+def arrow_column(table: Table, name: str, values: Any) -> Column:
+    """Return the column that holds an Arrow array."""
+    arrow = require("pyarrow", "tables")
+
     def is_plain(array: Any) -> bool:  # NumPy would turn integers with gaps into rounded floats
         is_whole = arrow.types.is_integer(array.type) and not array.null_count
         return bool(is_whole or arrow.types.is_floating(array.type))

@@ -75,7 +75,8 @@ def is_unique(column: Column) -> bool:
     return all(cells) and len(set(cells)) == len(cells)
 
 
-def _has_id_name(column: Column) -> bool:
+def has_id_name(column: Column) -> bool:
+    """Say whether the name is one like ``id``, ``customer_id`` or ``index``."""
     name = fold(column.name.strip("_"))
     return column.named and bool(_ID_NAME.fullmatch(name) or _CAMEL_ID.fullmatch(column.name))
 
@@ -111,7 +112,7 @@ def _id_by_values(table: Table, column: Column, distinct: dict[Column, list[int]
 
 def find_id(table: Table, exclude: Collection[Column] = ()) -> Column | None:
     """Return the column whose name says it is the id, if each row has its own value there."""
-    named = [c for c in table.columns if c not in exclude and not c.is_vector and _has_id_name(c)]
+    named = [c for c in table.columns if c not in exclude and not c.is_vector and has_id_name(c)]
     named.sort(key=lambda column: fold(column.name) not in _OWN_ID_NAMES)
     return next(filter(is_unique, named), None)
 
@@ -145,7 +146,7 @@ def assign_roles(
             reason = None
         elif fold(column.name) in LABEL_NAMES:
             reason = "looks like labels; --label-column uses them"
-        elif _has_id_name(column):
+        elif has_id_name(column):
             reason = "named like an id; --columns makes it a feature"
         elif roles.id is None and _is_unnamed_id(table, column, kind, looks_like_id):
             roles.id = column

@@ -49,6 +49,11 @@ class Column:
             )
         return [as_cell(value) for value in self.values.tolist()]
 
+    def take(self, rows: Sequence[int]) -> list[str]:
+        """Return the text of some cells."""
+        cells = self.text()
+        return [str(cells[row]) for row in rows]
+
 
 def as_cell(value: object) -> str:
     """Return the text of a value from a typed file. Whole floats lose their ``.0``."""
@@ -86,12 +91,11 @@ class Table:
         place = f"{self.path}, {self.unit} {self.lines[row]}"
         return f"{place}, column {quote(column.name)}" if column else place
 
-    def words(self, column: Column) -> list[str]:
-        """Return a column whose exact letters matter, unless the encoding leaves them in doubt."""
-        cells = column.text()
-        if self.doubt and not all(cell.isascii() for cell in cells):
+    def words(self, column: Column, rows: Sequence[int] | None = None) -> list[str]:
+        """Return cells whose exact letters matter, unless the encoding leaves them in doubt."""
+        if self.doubt and not all(cell.isascii() for cell in column.text()):
             raise ValueError(self.doubt)
-        return cells
+        return column.text() if rows is None else column.take(rows)
 
     def get(self, *names: str) -> Column | None:
         """Return the column with the first of these names that is there, in any letter case."""
