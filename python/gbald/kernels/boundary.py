@@ -11,6 +11,7 @@ from gbald._typing import Data, Method, Metric
 from gbald.kernels.detectors import DETECTORS
 from gbald.kernels.points import as_points
 from gbald.kernels.runtime import runtime
+from gbald.kernels.streaming import open_points
 
 
 def boundary_points(
@@ -63,7 +64,10 @@ def boundary_points(
     check_shares(inner, outer)
     check_choice(detector, "detector", DETECTORS)
     with runtime(n_threads, progress, "Boundary") as run:
-        points = as_points(X, metric, run)
+        if detector == "gal":
+            points = open_points(X, metric, run, stream_mapped=False)
+        else:
+            points = as_points(X, metric, run)
         scores, noise = DETECTORS[detector](points, as_count(k, "k", 1), method, as_seed(seed))
     order = np.argsort(noise, kind="stable")
     low, high = rank_at(inner, len(order)), rank_at(outer, len(order))

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from gbald._checks import without
 from gbald._random import priority_sample, sample_rows
 from gbald._selection import Selection, chain, with_info
 from gbald._typing import Floats, Indices
@@ -89,7 +90,7 @@ class Auto:
             )
         picks = Selection(rows[found.indices[found.scores > 0]], found.scores[found.scores > 0])
         if len(picks) < n:  # The sample is covered, but rows outside it may still be new.
-            left = np.setdiff1d(pool.candidates, picks.indices, assume_unique=True)
+            left = without(pool.candidates, picks.indices)
             taken = np.r_[covered, picks.indices]
             rest = farthest_first(points, n - len(picks), taken, left, seed=seed)
             picks = chain(picks, Selection(rest.indices, np.zeros(len(rest))))
