@@ -1,0 +1,104 @@
+"""``gbald league``: compare strategies on labelled data."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gbald.cli._console import say, say_notes
+from gbald.cli._options import reads_pool
+from gbald.cli._tables import print_table
+from gbald.cli.experiment import _arm
+
+
+@reads_pool
+def command(
+    datasets: Annotated[
+        list[str] | None,
+        typer.Argument(help="Names of data sets, or labelled files.", show_default="standard"),
+    ] = None,
+    strategy: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Names, with commas, or `module:object` for your own.",
+            show_default="auto and its rivals",
+        ),
+    ] = None,
+    model: Annotated[str, typer.Option(help="`linear`, `forest`, `svm` or `cnn`.")] = "linear",
+    seeds: Annotated[int, typer.Option(help="Repeats, each with its own pool and test set.")] = 10,
+    rounds: Annotated[int, typer.Option(help="Batches a run.")] = 10,
+    batch_size: Annotated[
+        int | None, typer.Option(help="Labels a round.", show_default="20, or one a class")
+    ] = None,
+    pool_size: Annotated[int, typer.Option(help="The most rows of a pool.")] = 3_000,
+    test_size: Annotated[int, typer.Option(help="The most rows of a test set.")] = 3_000,
+    scoring: Annotated[
+        str | None,
+        typer.Option(help="A scikit-learn scorer: `balanced_accuracy`.", show_default="accuracy"),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(help="The folder of data sets.", show_default="$GBALD_DATA or ~/.cache/gbald"),
+    ] = None,
+    out: Annotated[Path, typer.Option("--out", "-o", help="The results folder.")] = Path(
+        "results/league"
+    ),
+    name: Annotated[str, typer.Option(help="Names the report. Leagues share runs.")] = "league",
+    skip: Annotated[list[str] | None, typer.Option(help="Leave this strategy for later.")] = None,
+    jobs: Annotated[int, typer.Option("--jobs", "-j", help="Runs at once.")] = 1,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Compare strategies on labelled data: accuracy, labels needed and learning curves.
+
+    To choose a strategy for your own data, give a file and `--label-column`; its labelled rows
+    are used. Results are saved after every round: repeat the command to resume. It prints the
+    tables, and writes NAME.html and NAME.csv to the results folder.
+
+    - `standard` is mnist, usps, letter, pendigits, segment and banking77.
+    - `stress` is 19 harder sets and conditions.
+    - Conditions follow a name, as in `usps+noise+forest`: `noise`, `one-hot`, `duplicates`,
+      `outliers`, `wrong-labels`, `unscaled`, `batch-1`, `batch-500`, `third` or a model.
+    """
+    from gbald.experiments import run_league
+    from gbald.experiments._league import STRATEGIES
+    from gbald.experiments._league_tables import league_tables
+    from gbald.experiments._page import Table
+    from gbald.experiments._report import status
+
+    names = [part.strip() for text in strategy or STRATEGIES for part in text.split(",")]
+    results = run_league(
+        {text: _entry(text, reading) for text in datasets or ["standard"]},
+        out,
+        data=data,
+        strategies=dict(map(_arm, names)),
+        model=model,
+        seeds=seeds,
+        rounds=rounds,
+        batch_size=batch_size,
+        pool_size=pool_size,
+        test_size=test_size,
+        scoring=scoring,
+        name=name,
+        skip=skip or (),
+        jobs=jobs,
+    )
+    for block in league_tables(results):
+        if isinstance(block, Table):
+            print_table(block)
+    say(f"{status(results)} The report is {out / name}.html")
+
+
+def _entry(text: str, reading: dict[str, Any]) -> Any:
+    """Return the labelled rows of a file, or else the name."""
+    from gbald.io import read_pool
+
+    if not (Path(text).suffix or Path(text).is_file()):
+        return text
+    pool = read_pool(text, **reading)
+    say_notes(pool.notes)
+    if not pool.labels:
+        raise ValueError(f"{text} has no labels; name them with --label-column or --labels.")
+    return pool.X[pool.labeled], pool.labels

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.neighbors import KNeighborsClassifier
+
+from gbald.experiments import Results, _league_data, load_results, run_league, write_report
+from gbald.experiments._league_data import Given, Split
+from gbald.experiments._league_tables import labels_needed, league_tables
+from gbald.experiments._store import SavedRun
+from gbald.strategies import TED, UHerding
+
+IRIS = {"iris": load_iris(return_X_y=True)}
+SMALL = {"strategies": ["auto"], "seeds": 2, "rounds": 2, "progress": False}
+
+
+@pytest.mark.parametrize(
+    ("target", "share"), [(0.1, 0.25), (0.5, 0.25), (0.6, 0.375), (0.8, 0.875), (0.95, 1.2)]
+)
+def test_labels_needed_interpolates_to_the_first_crossing(target, share):
+    curve = np.array([0.5, 0.7, 0.7, 0.9])
+    assert labels_needed(np.array([10, 20, 30, 40]), curve, target) == pytest.approx(share)
+
+
+def test_tables_give_paired_intervals_over_the_shared_seeds():
+    def run(arm, seed, scores):
+        rounds = [{"scores": [[10 * (i + 1), score]]} for i, score in enumerate(scores)]
+        return SavedRun("set", arm, seed, rounds, True, [])
+
+    runs = [run("random", s, [0.4 + s / 10, 0.6 + s / 10]) for s in range(4)]
+    runs += [run("mine", s, [0.5 + s / 10, 0.7 + s / 10]) for s in range(3)]
+    tables = league_tables(Results("x", "x", {"scoring": "accuracy"}, runs, []))
+    means, needed, leads, gaps = ([list(table.header), *map(list, table.rows)] for table in tables)
+    assert means == [["", "set"], ["mine", "70.0 ± 24.8"], ["random", "60.0 ± 24.8"]]
+    assert needed[1] == ["mine", "0.75 (0.75–0.75)"]
+    assert leads == [["", "mine"], ["set", "+10.0 ± 0.0"]]
+    assert gaps[2] == ["random", "-10.0 ± 0.0"]
+
+
+def test_own_data_is_run_reported_and_resumed(tmp_path):
+    first = run_league(IRIS, tmp_path, skip=["auto"], **SMALL)
+    assert list(first.curves()["iris"]) == ["random"]
+    saved = {path: path.read_bytes() for path in (tmp_path / "runs").iterdir()}
+    curves = run_league(IRIS, tmp_path, **SMALL).curves()["iris"]
+    assert all(path.read_bytes() == content for path, content in saved.items())
+    assert curves["auto"][1].n_labels.tolist() == [16, 32]  # A third of a pool of 100.
+    assert curves["auto"][1].scores[-1] > 0.85
+    page = write_report(tmp_path, "league").read_text(encoding="utf-8")
+    assert "Labels needed" in page and "Learning curves" in page
+    with pytest.raises(ValueError, match="other settings"):
+        run_league(IRIS, tmp_path, **{**SMALL, "rounds": 3})
+
+
+def test_parallel_runs_give_the_same_curves(tmp_path):
+    options = {**SMALL, "model": KNeighborsClassifier(1), "strategies": {"narrow": TED(sigma=0.3)}}
+    one, two = (run_league(IRIS, tmp_path / str(j), jobs=j, **options).curves() for j in (1, 2))
+    for seed in range(2):
+        assert (one["iris"]["narrow"][seed].labeled == two["iris"]["narrow"][seed].labeled).all()
+
+
+def test_conditions_set_the_schedule_and_the_model(tmp_path):
+    names = ["digits+batch-1", "digits+third+svm", "categories+forest+noise"]
+    run_league(names, tmp_path, **{**SMALL, "seeds": 1, "pool_size": 150})
+    runs = {run.group: run for run in load_results(tmp_path, "league").runs if run.arm == "auto"}
+    sizes = [[len(record["picks"]) for record in runs[name].rounds] for name in names]
+    assert sizes == [[1] * 10, [25, 25], [20, 20]]
+
+
+def test_spoilers_change_what_they_name_and_keep_the_scale():
+    rng = np.random.default_rng(0)
+    source = Given(rng.normal(5, 3, (500, 4)), rng.integers(3, size=500))
+    plain = Split(source, 300, 100)(7)
+    spoilt = {name: Split(source, 300, 100, (name,))(7) for name in _league_data.SPOILERS}
+    for problem in (plain, *spoilt.values()):
+        assert problem.x.mean(axis=0) == pytest.approx(0, abs=1e-6)
+        assert np.square(problem.x).sum(axis=1).mean() == pytest.approx(1, rel=1e-4)
+        assert (problem.y_test == plain.y_test).all()
+    assert len(np.unique(np.vstack([plain.x, plain.x_test]), axis=0)) == 400
+    assert (spoilt["noise"].x.shape, spoilt["one-hot"].x.shape) == ((300, 104), (300, 84))
+    assert len(np.unique(spoilt["duplicates"].x, axis=0)) == 100
+    assert (spoilt["wrong-labels"].y != plain.y).sum() == 30
+    assert np.linalg.norm(spoilt["outliers"].x, axis=1).max() > 4
+    unscaled = Split(source, 300, 100, ("unscaled",))(7)
+    assert (unscaled.x == plain.x).all()
+    assert np.ptp(np.log10(unscaled.features.std(axis=0))) > 1
+
+
+def test_texts_are_embedded_once(tmp_path, monkeypatch):
+    deep, calls = pytest.importorskip("gbald.deep"), []
+    monkeypatch.setattr(deep, "embed_texts", lambda texts: calls.append(texts) or np.eye(2))
+    for _ in range(2):
+        vectors = _league_data._embedded(np.array(["a", "b"]), tmp_path / "features" / "set.npy")
+    assert calls == [["a", "b"]]
+    assert (vectors == np.eye(2)).all()
+
+
+@pytest.mark.parametrize(
+    ("datasets", "options", "message"),
+    [
+        ("mnst", {}, "neither a file nor a data set"),
+        ("digits+fog", {}, "each condition of 'digits\\+fog'"),
+        ([], {}, "datasets is empty"),
+        (IRIS, {"model": "cnn"}, "needs unspoilt MNIST"),
+        (IRIS, {"batch_size": 60}, "the pool of iris has 100"),
+        (IRIS, {"skip": ["margin"]}, "not among the strategies"),
+        (IRIS, {"scoring": "acuracy"}, "acuracy"),
+        (IRIS, {"strategies": [UHerding(), "uherding"]}, "one name"),
+        ({"own": (np.eye(20), np.zeros(20))}, {}, "two classes or more"),
+        ({"own": (np.eye(20), np.linspace(0, 1, 20))}, {}, "must be classes"),
+        ({"own": (np.full((20, 2), np.nan), np.arange(20) % 2)}, {}, "NaN in row 0"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_is_saved(tmp_path, datasets, options, message):
+    with pytest.raises(ValueError, match=message):
+        run_league(datasets, tmp_path, **{**SMALL, **options})
+    assert not list(tmp_path.iterdir())
