@@ -34,10 +34,12 @@ def one_class_start(s: Settings) -> Declaration:
 
 
 def shortlist(s: Settings) -> Declaration:
-    """Section 5.2: the ranking alone, one label a round."""
-    plan = _short_plan(s)
-    arms = {"bald": _using(plan, "bald", 1)}
-    arms |= {f"gbald, b = {b}": _using(plan, _gbald(s, b), 1) for b in s["start.shortlists"]}
+    """Section 5.2: the ranking alone, with a shortlist of b rows for each one that is labelled."""
+    plan, n = _short_plan(s), s["start.single"]
+    arms = {"bald": _using(plan, "bald", n)}
+    arms |= {
+        f"gbald, b = {b * n}": _using(plan, _gbald(s, b * n), n) for b in s["start.shortlists"]
+    }
     return _compare(s, "MNIST", _images(s, "mnist"), plan, arms, "start.seeds"), _AGAINST_BALD
 
 

@@ -78,9 +78,10 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "start.digits": _same([0, 1]),
     "start.batches": ([1, 10, 20, 30, 40], [1, 10, 20, 30, 40], [1, 4]),
     "start.shortlists": _same([3, 5, 7]),
+    "start.single": (1, 2, 1),
     "start.seeds": (3, 3, 2),
     # GBALD, Table 3
-    "batchbald.single": (1, 5, 2),
+    "batchbald.single": (1, 10, 2),
     "batchbald.batches": ([10, 40, 100], [10, 40, 100], [2, 4]),
     "batchbald.samples": (10000, 1000, 50),
     "batchbald.seeds": (3, 3, 2),
