@@ -66,6 +66,13 @@ def test_picks_equal_those_in_memory(tmp_path, store):
     assert [int(line["row"]) for line in printed] == list(gbald.select(X, 7))
 
 
+@every_store
+def test_boundary_rows_equal_those_in_memory(tmp_path, store):
+    printed = run("boundary", store(tmp_path), "--plot", tmp_path / "map.png")
+    found = [int(line["row"]) for line in printed if line["kind"] == "boundary"]
+    assert found == sorted(gbald.boundary_points(X))
+
+
 def test_shards_bring_their_ids_labels_and_text(tmp_path):
     printed = run("select", shards(tmp_path), "-n", 5, "--label-column", "Label", "--show", "text")
     picks = gbald.select(X, 5, labeled=list(LABELS), labels=list(LABELS.values()))

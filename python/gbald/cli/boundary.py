@@ -47,6 +47,8 @@ def command(
     say_notes(source.notes)
     if show:
         source.show(show)
+    if detector != "gal" and (scheduler or pool.is_dir()):
+        raise ValueError("only --detector gal works on Zarr, Parquet shards or a cluster.")
     size = len(source.X)
     # With the widest shares every row is returned, ranked and with its score.
     with on_cluster(scheduler, pool, source.X) as X:
