@@ -9,6 +9,15 @@ namespace gbald {
 
 using simd::TreeNode;
 
+template <class T>
+const simd::TreeKernels<T>& tree_kernels() {
+  if constexpr (std::is_same_v<T, float>) {
+    return simd::active().tree32;
+  } else {
+    return simd::active().tree64;
+  }
+}
+
 // Whether the rows are exact in float32, and no squared difference of theirs leaves its range.
 bool squares_fit_float(const Rows& rows, Context& context);
 

@@ -17,11 +17,22 @@ class BoxEngine {
  public:
   BoxEngine(const Rows& rows, Context& context)
       : rows_(rows),
-        tree_(rows, 192, context),
+        tree_(rows, 320, context),
+        by_column_(rows.size() * rows.columns()),
         distances_(rows.size(), infinity),
         farthest_(tree_.node_count(), {infinity, 0}),
         farthest_position_(tree_.node_count(), -1),
-        centre_(rows.columns()) {}
+        centre_(rows.columns()) {
+    const Index columns = rows.columns();
+    context.blocks(tree_.node_count(), 512, [&](Index begin, Index end) {
+      for (const TreeNode& node : std::span(tree_.nodes() + begin, end - begin)) {
+        T* to = &by_column_[node.begin * columns];
+        for (Index c = 0; c < columns && !node.left; ++c) {
+          for (Index p = node.begin; p < node.end; ++p) *to++ = tree_.point(p)[c];
+        }
+      }
+    });
+  }
 
   void add(const Rows& from, Index row) {
     from.load(row, centre_.data());
@@ -43,14 +54,10 @@ class BoxEngine {
       farthest_[at] = std::max(farthest_[node.left], farthest_[node.left + 1]);
       return;
     }
-    double centre[7];
-    std::copy_n(centre_.data(), Index{columns}, centre);
     double* const distances = distances_.data();
-    const T* const points = tree_.point(0);
-    for (Index p = node.begin; p < node.end; ++p) {
-      distances[p] =
-          std::min(distances[p], squared_distance(centre, points + p * columns, columns));
-    }
+    const Index count = node.end - node.begin;
+    tree_kernels<T>().lower(centre_.data(), &by_column_[node.begin * columns], columns, count,
+                            distances + node.begin);
     for (Index p = node.begin; gap == 0 && p < node.end; ++p) {
       if (tree_.row(p) == picked_) distances[p] = -1;
     }
@@ -67,6 +74,7 @@ class BoxEngine {
 
   const Rows& rows_;
   const KdTree<T> tree_;
+  Buffer<T> by_column_;       // The points again, each leaf's column by column.
   Buffer<double> distances_;  // By position in the tree.
   std::vector<Scored> farthest_;
   std::vector<Index> farthest_position_;  // For leaves.

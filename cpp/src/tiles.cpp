@@ -110,7 +110,10 @@ Frame::Terms Frame::place(const Rows& rows, Index i, float* out) const {
   return {0, -1e37f, infinity32, infinity32};
 }
 
-Index panel_rows(Index columns) { return 48 * std::clamp<Index>(3400 / columns, 1, 8); }
+// Where even 96 rows would not fit, more of them at least spread the cost of placing a strip.
+Index panel_rows(Index columns) {
+  return 48 * (columns > 2000 ? 5 : std::clamp<Index>(3400 / columns, 2, 8));
+}
 
 Index tile_grain(Index others, Index columns) {
   return round_up(grain((others + 32) * (columns + 16) / 16), strip_rows);

@@ -10,8 +10,8 @@
 namespace gbald {
 namespace {
 
-constexpr double target_recall = 0.97;
-constexpr Index sampled_queries = 192;
+constexpr double target_recall = 0.98;
+constexpr Index sampled_queries = 256;
 constexpr Index chunk_queries = 8192;
 
 struct Effort {
@@ -58,8 +58,8 @@ Effort calibrate(const Search& search, const Cells& cells, const std::vector<Ind
   add_ranks(queries, cells.centres(), true_cells, from_query, context);
   for (Index& query : sample) query = homes[query];
   add_ranks(cells.centres().take(sample), cells.centres(), true_cells, from_home, context);
-  const Index probes = quantile(from_query, target_recall + 0.005) + 1;
-  return {probes, std::max(quantile(from_home, 0.997) + 1, 2 * probes)};
+  const Index probes = quantile(from_query, target_recall) + 1;
+  return {probes, std::max(quantile(from_home, 0.999) + 1, 2 * probes)};
 }
 
 // Searches for the queries of consecutive home cells. They are near each other, so they share
@@ -81,7 +81,7 @@ class Chunk {
     meet(nearby[0], own);  // The home cell comes first, to set tight limits.
     panels_.assign(centres_, nearby);
     const Index count = Index(nearby.size());
-    Buffer<float> scratch(3 * count);
+    Buffer<float> scratch(room_to_rank(count));
     for (Index i = begin; i < end; i += strip_rows) {
       strip_.load(i, end);
       const float* values = strip_.distances(panels_);

@@ -75,7 +75,7 @@ void search_among(const Search& search, const Sink& sink, Context& context) {
       match((round + pair) % circle, pair ? (round + circle - pair) % circle : circle);
     });
   }
-  context.blocks(size, grain(search.k * (rows.columns() + 60)), [&](Index begin, Index end) {
+  context.blocks(size, grain(search.k * (rows.columns() / 2 + 150)), [&](Index begin, Index end) {
     Shortlists::Scratch scratch;
     for (Index i = begin; i < end; ++i) sink(i, lists.finish(i, scratch));
   });

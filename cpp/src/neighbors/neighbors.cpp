@@ -35,7 +35,8 @@ double tree_budget(const Search& search, Method method) {
 template <class Run>
 void without_excess_copies(const Search& search, const Sink& sink, Context& context, Run run) {
   const Index size = search.rows.size(), k = search.k;
-  if (search.queries().size() <= 64 || size <= 4 * k) return run(search, sink);
+  if (search.queries().size() <= 64 || size <= std::max<Index>(4 * k, 256))
+    return run(search, sink);
   const std::vector<Index> first = first_copies(search.rows, context);
   std::vector<std::uint32_t> copies(size);
   bool excess = false;

@@ -4,7 +4,8 @@ namespace gbald {
 
 float value_of_rank(float* values, Index size, Index k) {
   float *from = values, *below = values + size, *above = values + 2 * size;
-  for (;;) {
+  for (const simd::Table& table = simd::active();;) {
+    if (size <= 4 * table.lanes) return table.value_of_rank(from, size, k);
     const float a = from[0], b = from[size / 2], c = from[size - 1];
     const float pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
     Index lower = 0, higher = 0;
@@ -41,8 +42,8 @@ void Shortlists::drop_distant(Index list) {
   Entry* const entries = &entries_[list * capacity_];
   const Index size = sizes_[list];
   if (size <= k_) return;
-  float few[3 * 128];
-  Buffer<float> many(size > 128 ? 3 * size : 0);
+  float few[room_to_rank(128)];
+  Buffer<float> many(size > 128 ? room_to_rank(size) : 0);
   float* const uppers = many.empty() ? few : many.data();
   for (Index i = 0; i < size; ++i) uppers[i] = entries[i].upper;
   const float limit = limits_[list] = std::min(limits_[list], value_of_rank(uppers, size, k_ - 1));
@@ -78,7 +79,19 @@ std::span<const Neighbor> Shortlists::finish(Index list, Scratch& scratch) {
   queries_.load(list, scratch.point.data());
   std::vector<Neighbor>& found = scratch.neighbors;
   found.clear();
-  for (const Entry& entry : entries) {
+  const auto measure = simd::active().squared_distances[int(rows_.dtype())];
+  std::size_t done = 0;
+  for (; done + 4 <= entries.size(); done += 4) {
+    const void* addresses[4];
+    double scales[4], squares[4];
+    for (int i = 0; i < 4; ++i) {
+      addresses[i] = rows_.address(entries[done + i].row);
+      scales[i] = rows_.scale(entries[done + i].row);
+    }
+    measure(scratch.point.data(), addresses, scales, rows_.columns(), squares);
+    for (int i = 0; i < 4; ++i) found.push_back({squares[i], entries[done + i].row});
+  }
+  for (const Entry& entry : entries.subspan(done)) {
     found.push_back({rows_.squared_distance(scratch.point.data(), entry.row), entry.row});
   }
   std::sort(found.begin(), found.end());

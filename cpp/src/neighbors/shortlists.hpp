@@ -7,8 +7,10 @@
 namespace gbald {
 
 // The value of rank k, from 0. Quickselect whose partition has no branch on the data, which on
-// such short lists is several times faster than std::nth_element. `values` has room for 3 * size.
+// such short lists is several times faster than std::nth_element. It overwrites `values`, which
+// must have room_to_rank(size).
 float value_of_rank(float* values, Index size, Index k);
+constexpr Index room_to_rank(Index size) { return 3 * size + simd::max_lanes; }
 
 // For each of some queries, the rows that may be among its k nearest. Rows are appended until a
 // list is full; then the k-th smallest upper bound becomes the query's limit, and rows whose
@@ -28,7 +30,7 @@ class Shortlists {
   }
 
   struct Scratch {
-    std::vector<double> point;
+    Buffer<double> point;
     std::vector<Neighbor> neighbors;
   };
   // The k nearest of the rows offered (or all, if fewer), ascending, decided in float64.

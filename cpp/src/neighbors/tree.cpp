@@ -11,20 +11,11 @@ namespace {
 constexpr Index leaf_rows = 32;
 constexpr Index probed_packets = 16;
 
-template <class T>
-const simd::TreeKernels<T>& kernels() {
-  if constexpr (std::is_same_v<T, float>) {
-    return simd::active().tree32;
-  } else {
-    return simd::active().tree64;
-  }
-}
-
 // One thread's packet and its buffers.
 template <class T>
 class Searcher {
  public:
-  const Index lanes = kernels<T>().lanes;
+  const Index lanes = tree_kernels<T>().lanes;
 
   // It keeps `kept` distances a lane, and with `positions` which points they belong to.
   Searcher(const KdTree<T>& tree, const KdTree<T>& queries, Index kept, bool positions)
@@ -53,7 +44,8 @@ class Searcher {
     std::fill_n(bound, lanes, std::numeric_limits<T>::infinity());
     const auto window = [&](Index begin) {
       if (packet_.k > tree_.size()) return;
-      kernels<T>().window(packet_, std::clamp<Index>(begin, 0, tree_.size() - packet_.k), bound);
+      tree_kernels<T>().window(packet_, std::clamp<Index>(begin, 0, tree_.size() - packet_.k),
+                               bound);
     };
     if (&queries_ == &tree_) {
       window(first + 1 - packet_.k);
@@ -67,12 +59,12 @@ class Searcher {
     // Rows and their distances need every slot filled by a point strictly below the bound.
     for (Index lane = 0; packet_.positions && lane < lanes; ++lane)
       bound[lane] = above(bound[lane]);
-    return kernels<T>().nearest(packet_, bound);
+    return tree_kernels<T>().nearest(packet_, bound);
   }
 
   void report_tour(double* scores) const {
     T found[simd::max_lanes];
-    kernels<T>().tour(packet_, found);
+    tree_kernels<T>().tour(packet_, found);
     for (Index lane = 0; lane < count_; ++lane) scores[queries_.row(first_ + lane)] = found[lane];
   }
 
@@ -94,7 +86,7 @@ class Searcher {
       found_[lane].resize(k);
       for (Index j = 0; j < k; ++j) found_[lane][j].row = positions_[j * lanes + lane];
     }
-    if (any_tie) kernels<T>().within(packet_, radius, gather, this);
+    if (any_tie) tree_kernels<T>().within(packet_, radius, gather, this);
 
     for (Index lane = 0; lane < count_; ++lane) {
       std::vector<Neighbor>& found = found_[lane];
@@ -151,7 +143,7 @@ bool run(const Search& search, double budget, bool positions, Context& context, 
   std::optional<KdTree<T>> foreign;
   if (search.foreign) foreign.emplace(*search.foreign, leaf_rows, context);
   const KdTree<T>& queries = foreign ? *foreign : tree;
-  const Index kept = search.k + positions, lanes = kernels<T>().lanes;
+  const Index kept = search.k + positions, lanes = tree_kernels<T>().lanes;
   const Index packets = ceil_div(queries.size(), lanes);
 
   const Index probes = std::min(probed_packets, ceil_div(packets, 8));

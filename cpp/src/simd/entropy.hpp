@@ -38,7 +38,7 @@ struct RowScorer {
     V least{};
     bool valid = true;
     const auto check = [&](V sum) {
-      const T error = total<T>(sum) - 1;
+      const T error = total(sum) - 1;
       valid &= error * error <= T(sum_tolerance * sum_tolerance);
     };
     if (classes <= width) {
@@ -71,7 +71,7 @@ struct RowScorer {
       const V p = load(mean + c) / T(draws);
       sum = fma(p, log<T>(p), sum);
     }
-    const double entropy = -total<T>(sum);
+    const double entropy = -total(sum);
     return entropy > 0 ? entropy : 0;
   }
 
@@ -90,7 +90,7 @@ struct RowScorer {
         __builtin_prefetch(row + i + at + ahead);
         part = fma(p, log<T>(p), part);
       });
-      sum += total<T>(part);
+      sum += total(part);
     }
     const double information = entropy_of_mean() + sum / double(draws);
     return information > 0 ? information : 0;
@@ -167,9 +167,9 @@ double joint_entropy(const JointBlock& block) {
     if (c < block.classes) add_classes<1>(block, posteriors, c, sums);
     const Floats weighed =
         fma(sums[0], load(block.weights + m), sums[1] * load(block.weights + m + width));
-    entropy -= widen(weighed, 0) + widen(weighed, 1);
+    entropy -= widen(half<0>(weighed)) + widen(half<1>(weighed));
   }
-  return total<double>(entropy);
+  return total(entropy);
 }
 
 }  // namespace

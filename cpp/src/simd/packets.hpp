@@ -1,7 +1,7 @@
 // kd-tree search for a packet of neighbouring queries, one to a lane.
 #pragma once
 
-#include "vector.hpp"
+#include "rows.hpp"
 
 namespace gbald::simd {
 namespace {
@@ -175,7 +175,29 @@ void tour(const Packet<T>& packet, T* scores) {
 }
 
 template <class T>
-constexpr TreeKernels<T> tree_kernels{lanes<T>, window<T>, nearest<T>, within<T>, tour<T>};
+void lower(const double* centre, const T* points, Index columns, Index count, double* distances) {
+  Index i = 0;
+  for (; i + lanes<double> <= count; i += lanes<double>) {
+    Doubles sum{};
+    for (Index c = 0; c < columns; ++c) {
+      const Doubles gap = values(points + c * count + i) - centre[c];
+      sum += gap * gap;
+    }
+    write(distances + i, min(load(distances + i), sum));
+  }
+  for (; i < count; ++i) {
+    double sum = 0;
+    for (Index c = 0; c < columns; ++c) {
+      const double gap = points[c * count + i] - centre[c];
+      sum += gap * gap;
+    }
+    distances[i] = sum < distances[i] ? sum : distances[i];
+  }
+}
+
+template <class T>
+constexpr TreeKernels<T> tree_kernels{lanes<T>,  window<T>, nearest<T>,
+                                      within<T>, tour<T>,   lower<T>};
 
 }  // namespace
 }  // namespace gbald::simd

@@ -49,29 +49,40 @@ void load_row(const void* row, double scale, Index count, double* out) {
 }
 
 // Eight interleaved sums, joined pairwise, then the remaining columns in turn.
-template <class Stored>
-double squared_distance(const double* point, const void* row, double scale, Index count) {
-  const auto* x = static_cast<const Stored*>(row);
+template <class Stored, Index Rows>
+inline void squared_distances(const double* point, const void* const* rows, const double* scales,
+                              Index count, double* out) {
   constexpr Index width = lanes<double>;
-  double sum = 0;
-  Index i = 0;
-  if (count >= 8) {
-    Doubles sums[8 / width] = {};
-    for (; i + 8 <= count; i += 8) {
+  const Index whole = count / 8 * 8;
+  Doubles sums[Rows][8 / width] = {};
+  for (Index i = 0; i < whole; i += 8) {
+    GBALD_UNROLL
+    for (Index v = 0; v < 8 / width; ++v) {
+      const Index at = i + v * width;
+      const Doubles from = load(point + at);
       GBALD_UNROLL
-      for (Index v = 0; v < 8 / width; ++v) {
-        const Doubles gap = values(x + i + v * width) * scale - load(point + i + v * width);
-        sums[v] += gap * gap;
+      for (Index r = 0; r < Rows; ++r) {
+        const Doubles gap = values(static_cast<const Stored*>(rows[r]) + at) * scales[r] - from;
+        sums[r][v] += gap * gap;
       }
     }
-    double s[8];
-    __builtin_memcpy(s, sums, sizeof s);
-    sum = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]));
   }
-  for (; i < count; ++i) {
-    const double gap = value(x[i]) * scale - point[i];
-    sum += gap * gap;
+  GBALD_UNROLL
+  for (Index r = 0; r < Rows; ++r) {
+    const auto s = [&](Index lane) { return sums[r][lane / width][lane % width]; };
+    double sum = ((s(0) + s(1)) + (s(2) + s(3))) + ((s(4) + s(5)) + (s(6) + s(7)));
+    for (Index i = whole; i < count; ++i) {
+      const double gap = value(static_cast<const Stored*>(rows[r])[i]) * scales[r] - point[i];
+      sum += gap * gap;
+    }
+    out[r] = sum;
   }
+}
+
+template <class Stored>
+double squared_distance(const double* point, const void* row, double scale, Index count) {
+  double sum;
+  squared_distances<Stored, 1>(point, &row, &scale, count, &sum);
   return sum;
 }
 
@@ -91,7 +102,7 @@ float centre_row(const void* row, double scale, const double* origin, double fac
       write(out + at, __builtin_convertvector(centred, HalfOfFloats));
     }
   }
-  double norm = total<double>(squares[0] + squares[1]);
+  double norm = total(squares[0] + squares[1]);
   for (; i < count; ++i) {
     const double centred = (value(x[i]) * scale - origin[i]) * factor;
     norm += centred * centred;
@@ -114,7 +125,7 @@ float centre_floats(const float* x, const float* origin, float factor, Index cou
     for (Index v = 0; v < 4; ++v) squares[v] = centre(i + v * width, squares[v]);
   }
   for (; i + width <= count; i += width) squares[0] = centre(i, squares[0]);
-  float norm = total<float>((squares[0] + squares[1]) + (squares[2] + squares[3]));
+  float norm = total((squares[0] + squares[1]) + (squares[2] + squares[3]));
   for (; i < count; ++i) {
     out[i] = (x[i] - origin[i]) * factor;
     norm += out[i] * out[i];

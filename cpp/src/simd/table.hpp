@@ -92,6 +92,10 @@ struct TreeKernels {
                  void (*report)(void* state, Index position, unsigned lanes), void* state);
   // Writes sum(d^2) / sum(d) over `best`, for each lane.
   void (*tour)(const Packet<T>&, T* scores);
+  // Lowers `count` distances to the deciding ones from a centre, for points of fewer than eight
+  // columns that are stored column by column.
+  void (*lower)(const double* centre, const T* points, Index columns, Index count,
+                double* distances);
 };
 
 // Sum over label configurations m of weights[m] * entropy(posteriors[m] @ probs).
@@ -111,6 +115,9 @@ struct Table {
   bool (*in_range[3])(const void* values, Index count);
   void (*load[3])(const void* row, double scale, Index count, double* out);
   double (*squared_distance[3])(const double* point, const void* row, double scale, Index count);
+  // The same for four rows at once, which hides the latency of each sum.
+  void (*squared_distances[3])(const double* point, const void* const* rows, const double* scales,
+                               Index count, double* out);
   // Writes (row * scale - origin) * factor and returns its squared length.
   float (*centre[3])(const void* row, double scale, const double* origin, double factor,
                      Index count, float* out);
@@ -122,6 +129,9 @@ struct Table {
   Index (*gains)(const GainTile&);
   // `values` has room up to the next multiple of max_lanes.
   TwoSmallest (*two_smallest)(const float* values, Index count);
+
+  // The value of rank k, from 0, in quadratic time. It needs the same room.
+  float (*value_of_rank)(const float* values, Index count, Index k);
 
   TreeKernels<float> tree32;
   TreeKernels<double> tree64;

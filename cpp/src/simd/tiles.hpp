@@ -140,8 +140,8 @@ Index kernel_gains(const GainTile& tile) {
       write(values, k);
       const Floats covered = splat(tile.covered[r]);
       const Floats gain = max(k - covered, Floats{}) * tile.weights[r];
-      low += widen(gain, 0);
-      high += widen(gain, 1);
+      low += widen(half<0>(gain));
+      high += widen(half<1>(gain));
       hits = emit(hits, r, column, below(covered, k) & listed, values);
     }
     write(gains, low);
@@ -180,6 +180,27 @@ TwoSmallest two_smallest(const float* values, Index count) {
     if (where[lane] + lane < position) position = where[lane] + lane;
   }
   return {least, next, position};
+}
+
+// It is the largest value that has at most k others below it.
+float value_of_rank(const float* values, Index count, Index k) {
+  const Floats lowest = splat(-__builtin_inff());
+  Floats best = lowest;
+  for (Index i = 0; i < count; i += width) {
+    const Floats x = lane_numbers<float>() < float(count - i) ? load(values + i) : lowest;
+    Integers<float> even{}, odd{};
+    Index j = 0;
+    for (; j + 2 <= count; j += 2) {
+      even = values[j] < x ? even + 1 : even;
+      odd = values[j + 1] < x ? odd + 1 : odd;
+    }
+    if (j < count) even -= values[j] < x;
+    best = max(best, even + odd <= std::int32_t(k) ? x : lowest);
+  }
+  float largest = best[0];
+  GBALD_UNROLL
+  for (Index lane = 1; lane < width; ++lane) largest = best[lane] > largest ? best[lane] : largest;
+  return largest;
 }
 
 }  // namespace

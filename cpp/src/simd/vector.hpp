@@ -156,15 +156,26 @@ GBALD_INLINE unsigned below(V a, V b) {
   return at_most(b, a) ^ all_lanes<V>;
 }
 
+// The lower (0) or upper (1) half of the lanes. Going through memory would pin v to the stack.
+template <int Half, class V>
+GBALD_INLINE auto half(V v) {
+  constexpr int count = sizeof(V) / sizeof(v[0]) / 2, i = Half * count;
+  if constexpr (count == 8) {
+    return __builtin_shufflevector(v, v, i, i + 1, i + 2, i + 3, i + 4, i + 5, i + 6, i + 7);
+  } else if constexpr (count == 4) {
+    return __builtin_shufflevector(v, v, i, i + 1, i + 2, i + 3);
+  } else {
+    return __builtin_shufflevector(v, v, i, i + 1);
+  }
+}
+
 // The sum of the lanes, by halves.
-template <class T, int Bytes = GBALD_BYTES, class V>
-GBALD_INLINE T total(V v) {
-  if constexpr (Bytes == 2 * sizeof(T)) {
+template <class V>
+GBALD_INLINE auto total(V v) {
+  if constexpr (sizeof(V) == 2 * sizeof(v[0])) {
     return v[0] + v[1];
   } else {
-    typedef T Half __attribute__((vector_size(Bytes / 2)));
-    const char* bytes = reinterpret_cast<const char*>(&v);
-    return total<T, Bytes / 2>(read<Half>(bytes) + read<Half>(bytes + Bytes / 2));
+    return total(half<0>(v) + half<1>(v));
   }
 }
 
@@ -174,11 +185,6 @@ GBALD_INLINE Doubles widen(HalfOfFloats v) {
 #else
   return __builtin_convertvector(v, Doubles);
 #endif
-}
-
-// The lower (0) or upper (1) half of the lanes, as doubles.
-GBALD_INLINE Doubles widen(Floats v, int half) {
-  return widen(read<HalfOfFloats>(reinterpret_cast<const char*>(&v) + half * sizeof(HalfOfFloats)));
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ class Source(ABC):
         merge: Merge,
         finish: Callable[[Any], Array],
     ) -> list[Array]:
-        """For each block a: ``finish`` of the merged ``pair(a, its first row, b, its first row)``."""
+        """For each block a: ``finish`` of ``pair(a, its first row, b, ...)`` merged over all b."""
         starts = self.bounds[:-1].tolist()
         return [
             finish(

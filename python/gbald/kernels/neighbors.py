@@ -41,7 +41,7 @@ def knn(
             though its duplicates are.
         method: ``"tree"`` costs O(N log N) in low dimension and ``"brute"`` O(N Q D).
             ``"exact"`` probes the data and takes the faster of the two. ``"approximate"``
-            searches nearby cells until a sample shows a recall of 0.97 or more. ``"auto"`` is
+            searches nearby cells until a sample shows a recall of 0.98. ``"auto"`` is
             exact up to 50,000 rows, and beyond that for as long as the tree stays fast.
         metric: ``"euclidean"``, or ``"cosine"``, for which distances are 1 − cos.
         seed: Used by the approximate method only.

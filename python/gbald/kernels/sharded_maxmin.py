@@ -37,7 +37,7 @@ class _Rows(NamedTuple):
     keys: Array
 
     def only(self, which: Array) -> _Rows:
-        return _Rows(*(column[which] for column in self))
+        return _Rows(self.rows[which], self.values[which], self.keys[which])
 
     def joined(self, other: _Rows) -> _Rows:
         return _Rows(*map(np.concatenate, zip(self, other, strict=True)))
@@ -169,7 +169,8 @@ def _cut(
 
 def _outsiders(guess: _Guess | None, block: Points, first: int) -> tuple[_Rows, Floats]:
     """The distinct rows nearest to each goal, of those within its reach."""
-    rows, steps, gaps = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+    rows = steps = np.empty(0, np.int64)
+    gaps: Floats = np.empty(0)
     if guess is not None:
         outside = np.delete(np.arange(len(block)), _within(guess.insiders, first, len(block)))
         goals, reach = block.at(guess.goals), guess.reach

@@ -50,7 +50,7 @@ def _search_pair(
 
 
 def _merge(k: int, lower: Nearest, higher: Nearest) -> Nearest:
-    rows, squares = (np.concatenate(both, axis=1) for both in zip(lower, higher, strict=True))
+    rows, squares = np.hstack([lower[0], higher[0]]), np.hstack([lower[1], higher[1]])
     order = np.argsort(squares, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(rows, order, axis=1), np.take_along_axis(squares, order, axis=1)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
@@ -118,7 +119,8 @@ def make_pool(
         labels=classes,
         pending=waiting,
         candidates=free,
-        probs=probs,
+        # A stream has the shape and the row indexing that the streaming strategies use.
+        probs=cast("Floats | None", probs),
         uncertainty=uncertainty,
         scored=scored,
         weights=weights,
