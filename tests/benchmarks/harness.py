@@ -1,0 +1,120 @@
+"""Runs gbald and its peers on one input, checks their answers and records time and memory."""
+
+import ctypes
+import gc
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+OURS, OURS_ALONE = "gbald", "gbald, 1 thread"
+
+
+@dataclass
+class Workload:
+    """One row of the results.
+
+    `make(data_folder)` gives the input. `ours(input, n_threads)` and each `peer(input)` give an
+    answer, and `check(input, our_answer, peer_answer)` asserts that the two agree; it may return
+    figures to record. `flops` and `traffic` are the arithmetic and the bytes read of the plain
+    method, which the report sets against the machine's limits.
+    """
+
+    name: str
+    make: Callable
+    ours: Callable
+    peers: dict
+    check: Callable
+    target: float | None = None
+    flops: float | None = None
+    traffic: float | None = None
+    needs_data: bool = False
+
+
+class _Current:
+    """The input and our answer, kept while a workload's contenders run."""
+
+    def __init__(self, workload, folder):
+        self.workload, self.input = workload, workload.make(folder)
+
+    @cached_property
+    def answer(self):
+        return self.workload.ours(self.input, None)
+
+
+_current = {}
+
+
+def contenders(workloads, alone=True):
+    """Parametrises a test over every contender of every workload."""
+    ours = [OURS, OURS_ALONE] if alone else [OURS]
+    cases = [
+        pytest.param(workload, name, id=f"{workload.name}: {name}")
+        for workload in workloads
+        for name in [*ours, *workload.peers]
+    ]
+    return pytest.mark.parametrize(("workload", "contender"), cases)
+
+
+def compete(benchmark, request, workload, contender, seconds=1.5):
+    if workload.name not in _current:
+        _current.clear()
+        folder = request.getfixturevalue("shared_data") if workload.needs_data else None
+        _current[workload.name] = _Current(workload, folder)
+    current = _current[workload.name]
+    benchmark.group = workload.name
+    benchmark.extra_info.update(
+        contender=contender, target=workload.target, flops=workload.flops, traffic=workload.traffic
+    )
+    if contender in (OURS, OURS_ALONE):
+        n_threads = 1 if contender == OURS_ALONE else None
+        current.answer = measure(
+            benchmark, lambda: workload.ours(current.input, n_threads), seconds
+        )
+        return
+    peer = workload.peers[contender]
+    getattr(peer, "warm_up", lambda: None)()
+    answer = measure(benchmark, lambda: peer(current.input), seconds)
+    benchmark.extra_info.update(workload.check(current.input, current.answer, answer) or {})
+
+
+def measure(benchmark, call, seconds, prepare=lambda: None):
+    """Times `call` for about that long, and records the peak memory of its first run."""
+    time.sleep(0.15)  # The last contender's thread pool may still be spinning.
+    before = _reset_peak()
+    took, answers = [], []
+
+    def once():
+        answers.clear()
+        start = time.perf_counter()
+        answers.append(call())
+        took.append(time.perf_counter() - start)
+        if len(took) == 1 and before is not None:
+            benchmark.extra_info["peak_bytes"] = max(_status("VmHWM") - before, 0)
+
+    benchmark.pedantic(once, setup=prepare, rounds=1)
+    # pedantic() needs the rounds in advance, which would cost the slowest peers a second run.
+    while len(took) < 300 and (sum(took) < seconds or (len(took) < 2 and took[0] < 3 * seconds)):
+        prepare()
+        once()
+        benchmark.stats.update(took[-1])
+    return answers[0]
+
+
+def _reset_peak():
+    """Resets the peak resident size and returns the present one; None where that cannot be done."""
+    gc.collect()
+    try:
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+    except OSError:
+        return None
+    return _status("VmRSS")
+
+
+def _status(field):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(field))

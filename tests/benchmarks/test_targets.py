@@ -1,0 +1,231 @@
+"""The main workloads, each with the ratio to the fastest peer that it aims for."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+import gbald
+from benchmarks import peers
+from benchmarks.harness import Workload, compete, contenders
+from benchmarks.workloads import (
+    PRODUCTS,
+    TREES,
+    approximate_knn,
+    blobs,
+    exact_knn,
+    farthest,
+    mnist,
+    synthetic,
+    tour,
+)
+from gbald import deep
+from gbald.kernels.kmeans import kmeans
+from gbald.kernels.points import as_points
+from gbald.kernels.runtime import runtime
+from gbald.strategies import MaxHerding
+from reference import pools
+
+LOW = {"1M×2": (10**6, 2), "1M×3": (10**6, 3), "100k×8": (10**5, 8)}
+MNIST_PASS = 2 * 60_000 * 784
+
+
+def our_kmeans(X, n_threads):
+    with runtime(n_threads) as run:
+        return kmeans(as_points(X, "euclidean", run), 100, seed=0, iterations=20).centres
+
+
+def mean_square_distance(X, centres):
+    return np.square(gbald.knn(centres, 1, queries=X).distances).mean()
+
+
+def no_higher_inertia(X, ours, theirs):
+    share = mean_square_distance(X, ours) / mean_square_distance(X, theirs)
+    assert share <= 1
+    return {"note": f"inertia {share:.3f} of the peer's"}
+
+
+def covers_as_well(X, ours, theirs):
+    """The objectives differ, so the picks are compared by the distance from a row to them."""
+    share = (
+        mean_square_distance(X[::50], X[ours]) / mean_square_distance(X[::50], X[theirs])
+    ) ** 0.5
+    assert share < 1.05
+    return {"note": f"distance to the picks {share:.3f} of the peer's"}
+
+
+def same_herding(X, ours, theirs):
+    covered = [
+        np.exp(-np.square(gbald.knn(X[picks], 1, queries=X).distances / 60)).sum()
+        for picks in (ours, theirs)
+    ]
+    assert covered[0] == pytest.approx(covered[1], rel=1e-4)
+
+
+def predictions(*shape):
+    def make(folder):
+        rng = np.random.default_rng(0)
+        logits = rng.standard_normal(shape, np.float32) + rng.normal(0, 2, (shape[0], 1, shape[2]))
+        return torch.from_numpy(logits.astype(np.float32)).softmax(2).numpy()
+
+    return make
+
+
+def same_batch(probs, ours, theirs):
+    assert ours.indices[:4].tolist() == theirs.indices[:4]
+    assert ours.scores[-1] == pytest.approx(theirs.scores[-1], rel=0.05)
+
+
+def mc_dropout(name, target, **settings):
+    def make(folder):
+        torch.manual_seed(0)
+        images = np.random.default_rng(0).random((2_000, 1, 28, 28), np.float32)
+        return deep.mnist_cnn(**settings), images
+
+    def ours(case, n_threads):
+        before = torch.get_num_threads()
+        torch.set_num_threads(n_threads or before)
+        probs = deep.mc_dropout(*case, 20)
+        torch.set_num_threads(before)
+        return probs
+
+    def check(case, *answers):
+        """The masks differ, so the means agree only as random estimates do."""
+        np.testing.assert_allclose(*[probs.mean(axis=(0, 1)) for probs in answers], atol=0.02)
+
+    passes = {
+        f"K whole passes, {batch} rows at a time": (
+            lambda case, batch=batch: peers.whole_passes(*case, 20, batch)
+        )
+        for batch in (32, 128)
+    }
+    # Two convolutions and two dense layers, K = 20 times over 2,000 images.
+    flops = 2 * 20 * 2_000 * (576 * 32 * 25 + 64 * 64 * 800 + 1024 * 128 + 1280)
+    return Workload(name, make, ours, passes, check, target, flops)
+
+
+def coverage_of_a_million(name, call, target):
+    picks = {"faiss k-means, then snapping": partial(peers.faiss_kmeans_picks, n=1_000)}
+    return Workload(
+        name,
+        blobs(10**6, 384),
+        lambda X, t: call(X, 1_000, n_threads=t).indices,
+        picks,
+        covers_as_well,
+        target,
+        traffic=4 * 384 * 10**6,
+    )
+
+
+WORKLOADS = [
+    *[
+        tour(f"tour_scores, blobs {size}", blobs(n, d), TREES, target=5, traffic=n * (4 * d + 8))
+        for size, (n, d) in LOW.items()
+    ],
+    *[
+        exact_knn(f"knn, blobs {size}", blobs(n, d), TREES, target=3, traffic=n * (4 * d + 320))
+        for size, (n, d) in LOW.items()
+    ],
+    exact_knn(
+        "knn, MNIST 20k×784",
+        mnist(20_000),
+        PRODUCTS,
+        target=2,
+        flops=784 * 20_000**2,
+        needs_data=True,
+    ),
+    exact_knn(
+        "knn, blobs 20k×16", blobs(20_000, 16), PRODUCTS | TREES, target=2, flops=16 * 20_000**2
+    ),
+    approximate_knn(
+        "knn approximate, MNIST 60k×784",
+        mnist(60_000),
+        target=1.5,
+        flops=784 * 60_000**2,
+        needs_data=True,
+    ),
+    approximate_knn(
+        "knn approximate, 1M×128 of 12 dimensions",
+        synthetic(pools.manifold, 10**6, 128),
+        target=1.5,
+        flops=128 * 10**12,
+    ),
+    farthest(
+        "k_centers, n = 1,000, MNIST 60k×784",
+        mnist(60_000),
+        1_000,
+        {"BLAS loop": peers.blas_farthest},
+        target=10,
+        flops=1_000 * MNIST_PASS,
+        needs_data=True,
+    ),
+    farthest(
+        "ellipsoid_coreset farthest, n = 1,000, MNIST 60k×784",
+        mnist(60_000),
+        1_000,
+        {"BLAS loop": partial(peers.blas_farthest, eta=0.9)},
+        eta=0.9,
+        target=10,
+        flops=1_000 * MNIST_PASS,
+        needs_data=True,
+    ),
+    farthest(
+        "k_centers, n = 10,000, blobs 1M×3",
+        blobs(10**6, 3),
+        10_000,
+        {"fpsample bucket": peers.fpsample_farthest},
+        target=1.5,
+        flops=2 * 3 * 10**10,
+    ),
+    Workload(
+        "k-means, 100 centres, 20 iterations, MNIST 60k×784",
+        mnist(60_000),
+        our_kmeans,
+        {
+            "faiss": lambda X: peers.faiss_kmeans(X, 100, 20),
+            "scikit-learn Lloyd": lambda X: peers.sklearn_kmeans(X, 100, 20, "lloyd"),
+            "scikit-learn Elkan": lambda X: peers.sklearn_kmeans(X, 100, 20, "elkan"),
+        },
+        no_higher_inertia,
+        target=1.5,
+        flops=21 * 100 * MNIST_PASS,
+        needs_data=True,
+    ),
+    Workload(
+        "max_herding, n = 100, blobs 10k×384",
+        blobs(10_000, 384),
+        lambda X, t: gbald.select(X, 100, strategy=MaxHerding(bandwidth=60), n_threads=t).indices,
+        {"scikit-activeml": lambda X: peers.skactiveml_max_herding(X, 100, 60)},
+        same_herding,
+        target=20,
+        flops=2 * 384 * 10_000**2,
+    ),
+    coverage_of_a_million("auto, n = 1,000, blobs 1M×384", gbald.select, 10),
+    coverage_of_a_million("ellipsoid_coreset, n = 1,000, blobs 1M×384", gbald.ellipsoid_coreset, 5),
+    Workload(
+        "bald_scores, 100k×50×10",
+        predictions(100_000, 50, 10),
+        lambda probs, t: gbald.bald_scores(probs, n_threads=t),
+        {"torch in chunks": peers.torch_bald},
+        lambda probs, ours, theirs: np.testing.assert_allclose(ours, theirs, atol=1e-5),
+        target=3,
+        traffic=4 * 100_000 * 50 * 10,
+    ),
+    Workload(
+        "batch_bald, n = 10, 2,000×20×10",
+        predictions(2_000, 20, 10),
+        lambda probs, t: gbald.batch_bald(probs, 10, n_threads=t),
+        {"batchbald_redux": lambda probs: peers.redux_batch_bald(probs, 10, 10_000)},
+        same_batch,
+        target=15,
+        flops=2 * 2_000 * 20 * 10 * 61_111,
+    ),
+    mc_dropout("MC dropout, K = 20, MNIST net", 1.2),
+    mc_dropout("MC dropout, K = 20, dropout in the head only", 10, conv_dropout=0),
+]
+
+
+@contenders(WORKLOADS)
+def test_target(benchmark, request, workload, contender):
+    compete(benchmark, request, workload, contender)
