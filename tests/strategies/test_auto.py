@@ -72,6 +72,15 @@ def test_a_cluster_that_the_model_is_sure_of_is_still_visited():
     assert 1 <= (cluster[picks] == 2).sum() <= 5
 
 
+def test_the_built_in_head_is_left_out_where_no_line_separates_the_classes():
+    plane, labeled = X[:, :2], np.arange(80)
+    half, ring = plane[labeled, 0] > 0, np.linalg.norm(plane[labeled], axis=1) > 1.2
+    for labels, used in ((half, True), (half ^ (labeled % 10 == 0), True), (ring, False)):
+        assert gbald.select(plane, 5, labeled=labeled, labels=labels).info["used_model"] == used
+    blind = gbald.select(plane, 5, labeled=labeled)
+    assert gbald.select(plane, 5, labeled=labeled, labels=ring) == blind
+
+
 def test_predictions_for_the_candidates_alone_are_enough():
     candidates = np.arange(299, 100, -1)
     probs = np.where(X[candidates, :1] > 0.5, [0.5, 0.5], [0.999, 0.001])

@@ -46,10 +46,12 @@ class Auto:
     - The bandwidth r shrinks as the number of labels grows.
     - The distance d compares the directions of rows from the mean, on their leading principal
       components and with extreme column units evened out, and also their predictions.
-    - With no model yet, picks are then exchanged for neighbours that cover more.
+    - The built-in head is left out if it fits the labels worse than nearest neighbours do.
+    - With no model, picks are then exchanged for neighbours that cover more.
 
     It scores every row once, and beyond 5,000 rows works on a sample drawn by u. Scores are the
-    gains. ``info["radius"]`` is r, in a space where rows are about unit vectors.
+    gains. ``info["radius"]`` is r, in a space where rows are about unit vectors, and
+    ``info["used_model"]`` says whether any predictions or uncertainty were used.
     """
 
     needs: ClassVar[Needs] = "predictions"
@@ -60,9 +62,7 @@ class Auto:
         components = min(max(budget // 2, LEAST_COMPONENTS), MOST_COMPONENTS)
         chart, head = fit_chart(points, components, seed), None
         if pool.probs is None and pool.uncertainty is None and can_fit(pool):
-            assert pool.labels is not None
-            frame = chart.origin, chart.units
-            head = fit_head(points, pool.labeled, pool.labels, seed, frame=frame)
+            head = _trusted_head(pool, chart)
         informed = not (head is None and pool.probs is None and pool.uncertainty is None)
 
         targets, target_weights, offered, sampled = _sample(pool, _need(pool, head), n)
@@ -95,8 +95,23 @@ class Auto:
             rest = farthest_first(points, n - len(picks), taken, left, seed=seed)
             picks = chain(picks, Selection(rest.indices, np.zeros(len(rest))))
         return with_info(
-            picks, radius=radius, sampled=sampled, rows_used=len(targets), cold_start=not informed
+            picks, radius=radius, sampled=sampled, rows_used=len(targets), used_model=informed
         )
+
+
+def _trusted_head(pool: Pool, chart: Chart) -> Head | None:
+    """The built-in head, unless the classes have shapes that a linear model cannot follow.
+
+    The sign of that is a head that gets more of its own training rows wrong than each row's
+    nearest other labelled row does. Noisy labels do not set it off, since they hurt both.
+    """
+    assert pool.labels is not None
+    frame, labelled = (chart.origin, chart.units), pool._points.take(pool.labeled)
+    head = fit_head(pool._points, pool.labeled, pool.labels, pool.seed, frame=frame)
+    fitted = head.classes[head.predict(labelled)[:, 0].argmax(axis=1)]
+    near = neighbors(labelled.at(chart(labelled)), 1, None, "auto", pool.seed).indices[:, 0]
+    by_head, by_neighbour = ((guess == pool.labels).sum() for guess in (fitted, pool.labels[near]))
+    return head if by_head >= by_neighbour else None
 
 
 def _need(pool: Pool, head: Head | None) -> Floats:
