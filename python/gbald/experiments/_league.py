@@ -249,7 +249,7 @@ def _model(model: Any) -> Any:
     if model == "cnn":
         from gbald.deep import TorchClassifier, mnist_cnn
 
-        return TorchClassifier(mnist_cnn, min_steps=150)
+        return TorchClassifier(mnist_cnn)
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.linear_model import LogisticRegression
     from sklearn.svm import SVC

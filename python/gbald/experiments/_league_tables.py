@@ -35,13 +35,18 @@ def labels_needed(n_labels: Array, curve: Floats, target: float) -> float:
 def league_tables(results: Results) -> Iterator[Block]:
     """Yield the tables, over the seeds that every arm of a data set has finished."""
     groups = _on_shared_seeds(repeats(results))
-    if not groups:
-        return
+    tables = _tables(groups, str(results.settings["scoring"]).replace("_", " "))
+    yield from (table for table in tables if table.rows and len(table.header) > 1)
+
+
+VIEWS[VIEW] = league_tables
+
+
+def _tables(groups: Groups, scoring: str) -> Iterator[Table]:
     means = {
         group: {name: 100 * arm.scores.mean(axis=1) for name, arm in arms.items()}
         for group, arms in groups.items()
     }
-    scoring = str(results.settings["scoring"]).replace("_", " ")
     note = "Mean over the rounds, with a 95% interval across seeds."
     means = _with_mean(means)
     overall = {
@@ -67,9 +72,6 @@ def league_tables(results: Results) -> Iterator[Block]:
     yield _table("Lead over random (points)", leads, order, _lead, note)
     gaps = {group: _over_best_other(arms) for group, arms in means.items() if len(arms) > 1}
     yield _table("Lead over the best other strategy (points)", gaps, order, _lead, note)
-
-
-VIEWS[VIEW] = league_tables
 
 
 def _on_shared_seeds(groups: Groups) -> Groups:
