@@ -1,0 +1,1 @@
+"""gbald's strategies inside other libraries' loops: ``skactiveml``, ``modal`` and ``baal``."""
