@@ -1,0 +1,46 @@
+"""Imports point down the layers of docs/architecture.md, never up."""
+
+import ast
+from pathlib import Path
+
+import gbald
+
+ROOT = Path(gbald.__file__).parent
+LAYERS = [
+    {"kernels"},
+    {"strategies", "_select"},
+    {"io", "datasets", "deep", "_plots", "geometry"},
+    {"experiments", "campaign", "integrations"},
+    {"cli", "__main__", "__init__"},
+]
+
+
+def layer(name):
+    """Whatever is not listed is shared by all layers."""
+    return next((depth for depth, names in enumerate(LAYERS) if name in names), -1)
+
+
+def imports():
+    """(the importing file, the dotted parts of what it imports) for the whole package."""
+    for path in ROOT.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for alias in node.names:
+                    yield path.relative_to(ROOT).with_suffix(""), (prefix + alias.name).split(".")
+
+
+def test_no_import_points_up():
+    upward = [
+        (file, name)
+        for file, name in imports()
+        if name[0] == "gbald" and len(name) > 1 and layer(name[1]) > layer(file.parts[0])
+    ]
+    assert not upward
+
+
+def test_one_layer_imports_the_core_and_one_torch():
+    assert {file.parts[0] for file, name in imports() if name[:2] == ["gbald", "_core"]} == {
+        "kernels"
+    }
+    assert {file.parts[0] for file, name in imports() if name[0] == "torch"} == {"deep"}
