@@ -75,18 +75,18 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "start.steps": (1500, 120, 2),
     "start.acquire": (130, 80, 4),
     "start.step": (10, 10, 2),
-    "start.digits": _same([0, 1]),
+    "start.digits": ([0, 1], [0], [0, 1]),
     "start.batches": ([1, 10, 20, 30, 40], [1, 10, 20, 30, 40], [1, 4]),
     "start.shortlists": _same([3, 5, 7]),
-    "start.single": (1, 2, 1),
+    "start.single": (1, 5, 1),
     "start.seeds": (3, 3, 2),
     # GBALD, Table 3
     "batchbald.single": (1, 10, 2),
     "batchbald.batches": ([10, 40, 100], [10, 40, 100], [2, 4]),
     "batchbald.samples": (10000, 1000, 50),
     "batchbald.seeds": (3, 3, 2),
-    # GBALD, Tables 4 to 6. The small counts are the paper's shares of the pool.
-    "spoilt": ([0, 5000, 10000], [0, 550, 1100], [0, 20]),
+    # GBALD, Tables 4 to 6. The small count is the paper's larger share of the pool.
+    "spoilt": ([0, 5000, 10000], [0, 1100], [0, 20]),
     "coreset.sizes": ([1000, 2000, 3000, 4000, 5000], [200, 400, 600], [4, 8]),
     "coreset.budget": (20000, 1000, 12),
     "coreset.batch": (500, 200, 4),
@@ -114,7 +114,11 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "shapes.batch_share": (0.0, 0.025, 0.05),
     "shapes.seeds": (100, 5, 2),
     # GAL, Fig. 7
-    "letter.sets": (*[[*LETTER_PAIRS, *LETTER_RANGES]] * 2, ["DvsP", "A-D"]),
+    "letter.sets": (
+        [*LETTER_PAIRS, *LETTER_RANGES],
+        ["DvsP", "EvsF", "IvsJ", "A-D", "A-L", "A-Z"],
+        ["DvsP", "A-D"],
+    ),
     "letter.rows": (10000, 1500, 60),
     "letter.budget": (300, 150, 12),
     "letter.step": (10, 30, 6),
