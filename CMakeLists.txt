@@ -1,11 +1,14 @@
 cmake_minimum_required(VERSION 3.20...4.0)
 project(gbald LANGUAGES CXX)
 
-option(GBALD_PYTHON "Build the Python extension" ${SKBUILD})
+option(GBALD_PYTHON "Build the Python extension, as pip always does" OFF)
 option(GBALD_TESTS "Build the core's tests and its example" OFF)
 option(GBALD_WERROR "Treat warnings as errors" OFF)
 set(GBALD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
+if(SKBUILD)
+  set(GBALD_PYTHON ON)
+endif()
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release)
 endif()

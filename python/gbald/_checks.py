@@ -77,8 +77,11 @@ def as_floats(value: Data, name: str) -> Floats:
     if array.dtype.kind == "f":
         dtype = f"f{min(array.itemsize, 8)}"
     elif array.dtype.kind in "biu":
-        if array.size == 0 or max(int(array.max()), -int(array.min())) <= 2**24:
+        largest = max(int(array.max(initial=0)), -int(array.min(initial=0)))
+        if largest <= 2**24:
             dtype = np.float32
+        elif largest > 2**53:
+            warn(f"{name} has integers beyond 2**53, which are rounded; subtract an offset first")
     elif array.dtype.kind == "O":
         for position, cell in enumerate(array.flat):
             if isinstance(cell, str | bytes) or not hasattr(cell, "__float__"):

@@ -10,6 +10,7 @@ from gbald.kernels.coverage import expect_sampling
 from gbald.kernels.runtime import runtime
 from gbald.kernels.streaming import finish
 from gbald.kernels.uncertainty import StreamedProbs
+from gbald.kernels.uncertainty import uncertainty as score_probs
 from gbald.strategies._base import Strategy
 from gbald.strategies._pool import Pool, make_pool
 from gbald.strategies._registry import REGISTRY, resolve
@@ -104,6 +105,8 @@ def select(
             expect_sampling(pool._points, count, pool.covered, pool.seed)
         picks = _checked(chosen.select(pool, count), chosen, pool, count) if count else no_picks()
         if isinstance(pool.probs, StreamedProbs):
+            if pool.probs.passes == 0:
+                score_probs(pool.probs, "margin", run)  # Scoring is what checks them.
             picks = with_info(picks, passes=0, probs_passes=pool.probs.passes)
         return finish(pool._points, picks)
 
@@ -111,7 +114,7 @@ def select(
 def _streams(strategy: Strategy, name: str, value: Data) -> bool:
     """Whether to read ``value`` in blocks. A mapped array suits any strategy as it is."""
     source, kind = as_source(value), type(strategy)
-    if isinstance(source, MappedArray) and kind is REGISTRY["gal"]:
+    if isinstance(source, MappedArray) and source.is_native and kind is REGISTRY["gal"]:
         return False  # Each block would have to meet every other.
     able = kind in [REGISTRY[known] for known in STREAMING]
     if source is not None and not able and not isinstance(source, MappedArray):

@@ -150,7 +150,8 @@ def main(saved, docs):
         "hardware": lambda: (
             f"{product['threads']} cores of an {machine['cpu']['brand_raw']} (family "
             f"{machine['cpu'].get('family')}) at the `{product['simd']}` level, "
-            f"{machine['system']}, Python {machine['python_version']}. NumPy's float32 matrix product reaches "
+            f"{machine['system']}, Python {machine['python_version']}. "
+            "NumPy's float32 matrix product reaches "
             f"{flops / 1e9:.0f} GFLOP/s on them, and memory is read at {bandwidth / 1e9:.0f} GB/s."
         ),
         "targets": lambda: ratios(studies["targets"], True),

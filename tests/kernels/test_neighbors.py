@@ -76,6 +76,11 @@ def test_a_few_queries_among_many_rows(simd):
     assert_exact(X, 5, queries=pool("grid", 3, 6, np.float64, seed=1) + 0.5)
 
 
+def test_a_k_too_large_for_the_tree():
+    X = pool("blobs", 9_000, 2)
+    assert_exact(X, 8_000, queries=X[:3])
+
+
 def test_wide_rows(simd):
     X = pool("offset", 70, 12_600)
     assert_exact(X, 4, methods=["brute", "exact"])

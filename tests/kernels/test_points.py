@@ -46,3 +46,8 @@ def test_names_the_first_bad_row(simd, dtype, value, word):
 def test_refuses_values_whose_squares_would_overflow():
     with pytest.raises(ValueError, match=r"beyond 1e\+140 in row 1"):
         points_of([[1.0], [1e200]])
+
+
+def test_warns_of_integers_that_float64_rounds():
+    with pytest.warns(UserWarning, match="subtract an offset"):
+        points_of(np.array([[0], [3]]) + 17 * 10**17)

@@ -70,6 +70,7 @@ def test_a_users_strategy_is_held_to_the_rules(result, error, message):
         ({"candidates": [0.5]}, TypeError, "candidates must be integer"),
         ({"labeled": [True, False]}, ValueError, "mask of 2 rows"),
         ({"labeled": np.arange(120) % 2}, ValueError, r"astype\(bool\)"),
+        ({"labeled": {17, 3}, "labels": [0, 1]}, TypeError, "labeled is a set"),
         ({"labels": [1]}, ValueError, "labeled names 0 rows"),
         ({"labeled": [3, 4], "labels": [1, np.nan]}, ValueError, "no class for row 4"),
         ({"labeled": [3, 4], "labels": ["a", None]}, ValueError, "no class for row 4"),

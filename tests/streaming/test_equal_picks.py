@@ -119,4 +119,4 @@ def test_a_bad_value_is_named_by_its_row_in_the_pool(strategy, tmp_path):
         with pytest.raises(ValueError, match="X has NaN in row 9876, column 1"):
             gbald.select(source, 3, strategy=strategy)
     with pytest.raises(ValueError, match=r"probs has NaN .* row 4321"):
-        gbald.bald_scores(Blocks(probs, 1_000))
+        gbald.select(X, 3, probs=Blocks(probs, 1_000), strategy=strategy)

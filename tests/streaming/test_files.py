@@ -122,3 +122,20 @@ def test_paths_and_empty_folders_get_advice(tmp_path):
         gbald.open_source(tmp_path)
     with pytest.raises(FileNotFoundError):
         gbald.open_source(tmp_path / "none.npy")
+
+
+def test_a_bare_zarr_array_with_probs(tmp_path):
+    probs = np.random.default_rng(0).dirichlet([1, 1], len(X))
+    stored = zarr.open(str(write_zarr(tmp_path / "pool.zarr")), mode="r")
+    assert gbald.select(stored, 4, probs=probs) == gbald.select(X, 4, probs=probs)
+
+
+def test_mapped_images_are_converted_a_block_at_a_time(tmp_path, small_blocks):
+    small_blocks(4_000)
+    images = np.random.default_rng(0).integers(256, size=(300, 6, 6), dtype=np.uint8)
+    np.save(tmp_path / "images.npy", images)
+    mapped = np.load(tmp_path / "images.npy", mmap_mode="r")
+    found = gbald.select(mapped, 5, strategy="gal")
+    assert found.info["passes"] > 1
+    assert list(found) == list(gbald.select(images, 5, strategy="gal"))
+    np.testing.assert_array_equal(gbald.knn(mapped, 3), gbald.knn(images, 3))

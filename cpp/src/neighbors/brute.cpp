@@ -51,8 +51,9 @@ void search_among(const Search& search, const Sink& sink, Context& context) {
   const Index size = rows.size(), step = panel_rows(rows.columns());
   const Frame frame(rows);
   Shortlists lists(frame, rows, rows, search.k);
-  const Index threads =
-      std::min<Index>(context.threads(), ceil_div(size, tile_grain(size, rows.columns())));
+  // Threads start anew in each round, so a single match must be worth one.
+  const double worth = std::sqrt(double(size) / double(tile_grain(size, rows.columns())));
+  const Index threads = std::clamp<Index>(Index(worth / 2 + 1.3), 1, context.threads());
   // Parts of about 1,500 rows keep their lists in the cache.
   const Index parts = 2 * threads * ceil_div(size, 3072 * threads);
   const auto start = [&](Index part) { return std::min(size, round_up(part * size / parts, 16)); };

@@ -10,6 +10,8 @@ namespace {
 
 constexpr Index leaf_rows = 32;
 constexpr Index probed_packets = 16;
+// A packet costs k^2 and cannot be interrupted, so a larger k is left to brute force.
+constexpr Index largest_k = 2048;
 
 // One thread's packet and its buffers.
 template <class T>
@@ -173,6 +175,8 @@ bool run(const Search& search, double budget, bool positions, Context& context, 
 
 template <class Report>
 bool run(const Search& search, double budget, bool positions, Context& context, Report report) {
+  const double k = double(search.k), packets = double(ceil_div(search.queries().size(), 16));
+  if (search.k > largest_k || k * k * packets > budget) return false;
   // The cost of building must be small beside the budget, since the probe may still fail.
   const double built = double(search.rows.size() + (search.foreign ? search.foreign->size() : 0));
   const double columns = double(search.rows.columns());

@@ -29,6 +29,12 @@ class MappedArray(Source):
     def __reduce__(self) -> tuple[Any, ...]:
         return (open_npy, (self._path,)) if self._path else (MappedArray, (np.array(self.array),))
 
+    @property
+    def is_native(self) -> bool:
+        """Whether the core can read the whole mapping as it is, without a copy."""
+        flags, dtype = self.array.flags, self.dtype
+        return flags.c_contiguous and flags.aligned and dtype.isnative and dtype.char in "efd"
+
     def read(self, block: int) -> Array:
         return np.asarray(self.array[self.bounds[block] : self.bounds[block + 1]])
 

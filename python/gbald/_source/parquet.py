@@ -18,7 +18,8 @@ class ParquetShards(Source):
 
     def __init__(self, path: Path, columns: Sequence[str] | None = None) -> None:
         self.files = shard_files(path)
-        self._groups: list[tuple[Path, int]] = []
+        self._groups: list[tuple[Path, int, int]] = []  # A file, a group and its first row there.
+        self._footer: tuple[Path, Any] | None = None
         sizes = []
         for file in self.files:
             with opened(file) as shard:
@@ -31,10 +32,12 @@ class ParquetShards(Source):
                     f"{file} stores {self.columns} as {list(map(str, found))}, "
                     f"but {self.files[0].name} as {list(map(str, kinds))}"
                 )
+            first_row = 0
             for group in range(metadata.num_row_groups):
                 if size := metadata.row_group(group).num_rows:
-                    self._groups.append((file, group))
+                    self._groups.append((file, group, first_row))
                     sizes.append(size)
+                    first_row += size
         if not sizes:
             raise ValueError(f"{path} has no rows")
         with opened(self._groups[0][0]) as shard:
@@ -43,18 +46,14 @@ class ParquetShards(Source):
         super().__init__((sum(sizes), sum(self._widths)), np.result_type(*kinds), sizes)
 
     def read(self, block: int) -> Array:
-        file, group = self._groups[block]
-        with opened(file) as shard:
-            table = shard.read_row_group(group, self.columns)
+        file, group, first_row = self._groups[block]
+        footer = self._footer  # Parsing it for each of a file's groups would be quadratic.
+        with opened(file, footer[1] if footer and footer[0] == file else None) as shard:
+            table, self._footer = shard.read_row_group(group, self.columns), (file, shard.metadata)
         if len(table) != self.bounds[block + 1] - self.bounds[block]:
             raise ValueError(f"{file} changed while it was being read")
-        # Rows are counted within the file, where a person would look for them.
-        first_row = (
-            self.bounds[block]
-            - self.bounds[block - sum(f == file for f, _ in self._groups[:block])]
-        )
         parts = [
-            _numbers(table[name], width, f"{file}, column {name!r},", int(first_row))
+            _numbers(table[name], width, f"{file}, column {name!r},", first_row)
             for name, width in zip(self.columns, self._widths, strict=True)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1, dtype=self.dtype)
@@ -81,11 +80,11 @@ def shard_files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def opened(file: Path) -> Iterator[Any]:
+def opened(file: Path, footer: Any = None) -> Iterator[Any]:
     """The shard as a ``ParquetFile``. Errors in reading it name the file."""
     arrow, parquet = require("pyarrow", "tables"), require("pyarrow.parquet", "tables")
     try:
-        with parquet.ParquetFile(file) as shard:
+        with parquet.ParquetFile(file, metadata=footer) as shard:
             yield shard
     except (arrow.ArrowException, OSError) as error:
         raise ValueError(f"{file} is truncated, damaged or not Parquet: {error}") from error

@@ -6,6 +6,7 @@ import numpy as np
 
 from gbald import _core
 from gbald._checks import as_count, as_seed, check_choice
+from gbald._source import MappedArray, as_source
 from gbald._typing import Data, Floats, Indices, Method, Metric
 from gbald.kernels.points import Points, as_points
 from gbald.kernels.runtime import runtime
@@ -53,7 +54,8 @@ def knn(
         [1, 0, 1]
     """
     with runtime(n_threads, progress, "Neighbours") as run:
-        points = open_points(X, metric, run, stream_mapped=queries is not None)
+        whole = queries is None and isinstance(as_source(X), MappedArray)
+        points = as_points(X, metric, run) if whole else open_points(X, metric, run)
         if queries is None and points.streamed:
             raise ValueError("X is read in blocks, so knn needs queries; or load X into memory")
         others = None if queries is None else as_points(queries, metric, run, "queries")

@@ -188,7 +188,7 @@ def open_points(X: Data, metric: Metric, run: Runtime, stream_mapped: bool = Tru
     source = as_source(X)
     if source is None:
         return as_points(X, metric, run)
-    if isinstance(source, MappedArray) and not stream_mapped:
+    if isinstance(source, MappedArray) and source.is_native and not stream_mapped:
         return as_points(source.array, metric, run)
     return StreamedPoints(Stream(source, metric, run), np.arange(len(source)))
 

@@ -63,7 +63,7 @@ class Pool:
 
     def positions(self, rows: Indices) -> Indices:
         """Where ``rows`` are in ``probs`` or ``uncertainty``; every candidate has a place."""
-        places = np.full(len(self.X), len(self.scored))
+        places = np.full(len(self._points), len(self.scored))
         places[self.scored[::-1]] = np.arange(len(self.scored))[::-1]
         return places[rows]
 
@@ -91,6 +91,14 @@ def make_pool(
     points = open_points(X, metric, run)
     size = len(points)
 
+    paired = [
+        ("labeled", labeled, labels),
+        ("candidates", candidates, probs),
+        ("candidates", candidates, uncertainty),
+    ]
+    for name, listing, values in paired:
+        if isinstance(listing, set | frozenset) and values is not None:
+            raise TypeError(f"{name} is a set, which has no order to pair values by; pass a list")
     rows, classes = _labelled(as_rows(labeled, "labeled", size), labels)
     waiting = np.setdiff1d(as_rows(pending, "pending", size), rows)
     free = other_rows(size, rows, waiting)
