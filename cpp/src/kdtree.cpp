@@ -274,7 +274,8 @@ bool squares_fit_float(const Rows& rows, Context& context) {
     for (Index i = begin; i < end; i += step) {
       for (const float x :
            std::span(static_cast<const float*>(rows.address(i)), step * rows.columns())) {
-        outside |= (std::abs(x) > largest) | ((std::abs(x) < smallest) & (x != 0));
+        outside |=
+            unsigned(std::abs(x) > largest) | (unsigned(std::abs(x) < smallest) & unsigned(x != 0));
       }
     }
     if (outside) fits = false;

@@ -57,6 +57,26 @@ def budget_radius(points: Points, n_labels: int, seed: int) -> float:
     return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 
+def draw_sample(
+    weights: Floats,
+    n: int,
+    centres: Indices,
+    free: Indices,
+    seed: int,
+    exact_rows: int = SAMPLE_ROWS,
+) -> tuple[Indices, Floats, Indices, bool]:
+    """The rows to cover, their weights, the rows on offer, and whether any were left out."""
+    size = _sample_rows(n, len(centres), exact_rows)
+    wanted = weights > 0
+    wanted[centres] = False
+    rows = np.flatnonzero(wanted)
+    targets, target_weights = priority_sample(seed, rows, weights[rows], size)
+    offered = targets
+    if not np.array_equal(free, rows):
+        offered, _ = priority_sample(seed, free, np.maximum(weights[free], 1e-300), size)
+    return targets, target_weights, offered, max(len(rows), len(free)) > size
+
+
 def cover(
     points: Points,
     n: int,
@@ -83,15 +103,9 @@ def cover(
     if n == 0:
         return no_picks()
     weights = np.ones(len(points)) if weights is None else weights
-    size = _sample_rows(n, len(centres), exact_rows)
-    wanted = weights > 0
-    wanted[centres] = False
-    rows = np.flatnonzero(wanted)
-    targets, target_weights = priority_sample(seed, rows, weights[rows], size)
-    if np.array_equal(free, rows):
-        offered = targets
-    else:
-        offered, _ = priority_sample(seed, free, np.maximum(weights[free], 1e-300), size)
+    targets, target_weights, offered, sampled = draw_sample(
+        weights, n, centres, free, seed, exact_rows
+    )
     load_together(points, targets, offered, centres)
     picks, gains, best = _core.greedy_coverage(
         points.take(targets).rows,
@@ -111,5 +125,4 @@ def cover(
         rest = farthest_first(points, n - len(result), covered, left, eta=eta, seed=seed)
         moved += rest.info.get("moved", 0)
         result = chain(result, Selection(rest.indices, np.zeros(len(rest))))
-    sampled = len(targets) < len(rows) or len(offered) < len(free)
     return with_info(result, radius=radius, sampled=sampled, rows_used=len(targets), moved=moved)

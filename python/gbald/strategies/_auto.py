@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from gbald._checks import without
-from gbald._random import priority_sample, sample_rows
+from gbald._random import sample_rows
 from gbald._selection import Selection, chain, with_info
 from gbald._typing import Floats, Indices
-from gbald.kernels.coverage import SAMPLE_ROWS, SAMPLE_ROWS_PER_PICK, budget_radius, cover
+from gbald.kernels.coverage import budget_radius, cover, draw_sample
 from gbald.kernels.maxmin import farthest_first
 from gbald.kernels.neighbors import neighbors
 from gbald.kernels.points import Points
@@ -65,7 +65,9 @@ class Auto:
             head = _trusted_head(pool, chart)
         informed = not (head is None and pool.probs is None and pool.uncertainty is None)
 
-        targets, target_weights, offered, sampled = _sample(pool, _need(pool, head), n)
+        targets, target_weights, offered, sampled = draw_sample(
+            _need(pool, head), n, covered, pool.candidates, seed
+        )
         size = max(_RADIUS_ROWS, 4 * budget)
         typical = sample_rows(seed, np.arange(len(points)), size)
         rows = np.unique(np.r_[targets, offered, covered, typical])
@@ -128,17 +130,6 @@ def _need(pool: Pool, head: Head | None) -> Floats:
         need *= pool.weights / pool.weights.max()
     need[pool.covered] = 0
     return need
-
-
-def _sample(pool: Pool, need: Floats, n: int) -> tuple[Indices, Floats, Indices, bool]:
-    """The rows to cover, their weights, the rows on offer, and whether any were left out."""
-    size = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_PICK * n + len(pool.covered))
-    wanted, free = np.flatnonzero(need), pool.candidates
-    targets, weights = priority_sample(pool.seed, wanted, need[wanted], size)
-    offered = targets
-    if not np.array_equal(free, wanted):
-        offered, _ = priority_sample(pool.seed, free, np.maximum(need[free], 1e-300), size)
-    return targets, weights, offered, max(len(wanted), len(free)) > size
 
 
 def _space(pool: Pool, rows: Indices, chart: Chart, head: Head | None) -> Points:
