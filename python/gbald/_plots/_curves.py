@@ -77,6 +77,9 @@ def curve_panels(
             ax.set_title(plain(title), fontsize=11)
         if log:
             ax.set(xscale="log", yscale="log")
+            ticks = np.unique(np.concatenate([x for x, _ in series.values()]))
+            ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], fontsize=8)
+            ax.set_xticks([], minor=True)
         lines.update({str(line.get_label()): line for line in ax.get_lines()})
     width = 4 if max(map(len, lines), default=0) > 16 and len(panels) > 1 else 3
     columns = width if max(map(len, lines), default=0) > 16 else width + 2
