@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from gbald._plots._page import Table
 from gbald.experiments._gal_tasks import best_band
-from gbald.experiments._page import Table
 from gbald.experiments._report import blocks_of
 from gbald.experiments._statistics import curve_t_score, mean_interval, penalty_matrix
 from gbald.experiments._store import Results, SavedRun

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from gbald._plots._page import Table
 from gbald._progress import progress_bar
 from gbald.datasets import load
 from gbald.experiments._curve import LearningCurve, first_reaching, stack
 from gbald.experiments._loop import simulate
-from gbald.experiments._page import Table
 
 _BUDGET = 100
 _SHOWN = (10, 20, 30, 50, 100)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+from gbald._plots._page import Block, Table
 from gbald._typing import Array, Floats
-from gbald.experiments._page import Block, Table
 from gbald.experiments._statistics import mean_interval
 from gbald.experiments._store import Results
 from gbald.experiments._views import VIEWS, Repeats, repeats

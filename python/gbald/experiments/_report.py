@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gbald._files import write_text
-from gbald.experiments._page import Block, Table, render_page
+from gbald._plots._page import Block, Table, render_page
 from gbald.experiments._store import Results, load_results
 from gbald.experiments._views import VIEWS
 from gbald.io._sheets import write_csv

@@ -10,9 +10,9 @@ from typing import TypeVar
 import numpy as np
 
 from gbald._plots._curves import curve_panels, matrix_panels
+from gbald._plots._page import Block, Plot, Table
 from gbald._typing import Floats, Indices
 from gbald.experiments._curve import first_reaching, stack
-from gbald.experiments._page import Block, Plot, Table
 from gbald.experiments._statistics import curve_t_score, mean_interval, penalty_matrix
 from gbald.experiments._store import Results
 
