@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, log_loss
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -174,3 +174,19 @@ def test_repeats_are_drawn_as_their_mean_and_later_curves_in_another_colour(tmp_
     assert mean.get_color() != later.get_color()
     with pytest.raises(ValueError, match="different checkpoints"):
         plot_curves([curve("a", [0.2, 0.4]), curve("a", [0.2, 0.4], (5, 20))])
+
+
+def test_scores_of_probabilities_before_every_class_is_labelled():
+    rows = np.r_[np.flatnonzero(Y == 0)[:2], np.flatnonzero(Y == 2)[:2]]
+    curve = simulate(MODEL, X, Y, budget=4, initial=rows, scoring="neg_log_loss")
+    probs = np.insert(LogisticRegression().fit(X[rows], Y[rows]).predict_proba(X), 1, 0, axis=1)
+    assert curve.scores[0] == pytest.approx(-log_loss(Y, probs))
+    one_class = simulate(MODEL, X, Y == 0, budget=2, initial=rows[:2], scoring="roc_auc")
+    assert one_class.scores.tolist() == [0.5]
+
+
+def test_targets_that_are_not_classes_are_refused():
+    with pytest.raises(ValueError, match="only classification"):
+        simulate(MODEL, X, X[:, 0], budget=20)
+    with pytest.raises(ValueError, match="no class in row 1"):
+        simulate(MODEL, X, pd.Series(["a", None] * 75, dtype="string"), budget=20)

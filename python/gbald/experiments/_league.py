@@ -51,7 +51,7 @@ _LEAST_ROWS = 12
 
 def run_league(
     datasets: str | Iterable[str] | Mapping[str, str | tuple[Data, Data]] = "standard",
-    folder: str | os.PathLike[str] = "results/league",
+    out: str | os.PathLike[str] = "results/league",
     *,
     data: str | os.PathLike[str] | None = None,
     strategies: Iterable[str | Strategy] | Mapping[str, str | Strategy] = STRATEGIES,
@@ -67,7 +67,7 @@ def run_league(
     jobs: int = 1,
     progress: bool = True,
 ) -> Results:
-    """Compare strategies on labelled data, and write ``NAME.html`` and ``NAME.csv`` to ``folder``.
+    """Compare strategies on labelled data, and write ``NAME.html`` and ``NAME.csv`` to ``out``.
 
     Each seed draws a pool and a test set, which every strategy then shares. Features are centred
     and scaled to unit mean square norm. A run starts with no labels and is saved after every
@@ -80,7 +80,7 @@ def run_league(
             ``gbald.datasets.names()``. Conditions follow it after a ``+``, as in
             ``"usps+noise+forest"``: noise, one-hot, duplicates, outliers, wrong-labels, unscaled,
             batch-1, batch-500, third, or the name of a model.
-        folder: Where results are kept.
+        out: The results folder.
         data: The folder of the named sets, as in ``gbald.datasets.load``.
         strategies: Names or objects, or a mapping from titles to those. ``"random"`` is always
             added, and ``"prob_cover"`` is told the number of classes.
@@ -92,15 +92,18 @@ def run_league(
             over a third of the pool is labelled.
         pool_size, test_size: The most rows of each. The pool takes at most two thirds of a set.
         scoring: A scikit-learn scorer. By default accuracy, and for mammography balanced accuracy.
-        name: Names the report, and this league among others in ``folder``.
+        name: Names the report, and this league among others in ``out``.
         skip: Strategies to leave for a later call.
         jobs: Runs at once.
         progress: Show a progress bar on a terminal.
 
     Example:
+        >>> import tempfile
         >>> from sklearn.datasets import load_iris
         >>> own = {"iris": load_iris(return_X_y=True)}
-        >>> run_league(own, strategies=["auto"]).curves()["iris"]["auto"][0]  # doctest: +SKIP
+        >>> results = run_league(own, tempfile.mkdtemp(), strategies=["auto"], seeds=2, rounds=3)
+        >>> results.curves()["iris"]["auto"][0].n_labels.tolist()
+        [11, 22, 33]
     """
     from sklearn.metrics import get_scorer
 
@@ -115,7 +118,7 @@ def run_league(
         as_count(test_size, "test_size", 1),
         scoring,
         None if data is None else Path(data),
-        Path(folder) / "features",
+        Path(out) / "features",
     )
     if unknown := set(skip) - set(protocol.arms):
         raise ValueError(f"skip names {min(unknown)!r}, which is not among the strategies")
@@ -134,8 +137,8 @@ def run_league(
         "scoring": scorings.pop() if len(scorings) == 1 else "score",
     }
     study = Study(name, "Strategy league", settings, runs, [{"view": VIEW}, {"view": "curves"}])
-    results = run_study(study, folder, jobs=jobs, skip=skip, progress=progress)
-    write_report(folder, name)
+    results = run_study(study, out, jobs=jobs, skip=skip, progress=progress)
+    write_report(out, name)
     return results
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
 from gbald._plots._page import Block, Table
 from gbald._typing import Array, Floats
-from gbald.experiments._statistics import mean_interval
+from gbald.experiments._statistics import interval_text
 from gbald.experiments._store import Results
 from gbald.experiments._views import VIEWS, Repeats, repeats
 
@@ -54,7 +53,7 @@ def _tables(groups: Groups, scoring: str) -> Iterator[Table]:
         for name in dict.fromkeys(name for arms in means.values() for name in arms)
     }
     order = sorted(overall, key=lambda name: -overall[name])
-    yield _table(f"Mean {scoring} (%)", means, order, _interval, note)
+    yield _table(f"Mean {scoring} (%)", means, order, interval_text, note)
 
     note = (
         "The share of random's labels at which the mean curve reaches random's last score "
@@ -116,13 +115,8 @@ def _over_best_other(arms: Mapping[str, Floats]) -> dict[str, Floats]:
     return {name: mine - arms[second if name == first else first] for name, mine in arms.items()}
 
 
-def _interval(values: Floats, sign: str = "") -> str:
-    mean, half_width = mean_interval(values)
-    return f"{mean:{sign}.1f}" + ("" if math.isnan(half_width) else f" ± {half_width:.1f}")
-
-
 def _lead(values: Floats) -> str:
-    return _interval(values, "+")
+    return interval_text(values, "+")
 
 
 def _percentiles(values: Floats) -> str:

@@ -30,6 +30,9 @@ class Learner:
         self._x_test = problem.x if problem.x_test is None else problem.x_test
         y_test = problem.y if problem.y_test is None else problem.y_test
         classes, codes = np.unique(np.concatenate([problem.y, y_test]), return_inverse=True)
+        if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+            raise ValueError("y holds fractions, but only classification can be simulated")
+        self._n_classes = len(classes)
         self.y, self._y_test = np.split(codes, [len(problem.y)])
         # A network has an output for every class from the start, and trains on a single one.
         self._fit_options = (
@@ -45,7 +48,12 @@ class Learner:
 
     def score(self, labeled: Indices) -> float:
         """Return the test score of the model trained on these rows."""
-        return float(self._scorer(self._fitted(labeled), self._x_test, self._y_test))
+        from gbald.experiments._widened import Widened
+
+        model = self._fitted(labeled)
+        if hasattr(model, "predict_proba") and len(np.unique(self.y[labeled])) < self._n_classes:
+            model = Widened(model, self._n_classes)
+        return float(self._scorer(model, self._x_test, self._y_test))
 
     def probs(self, labeled: Indices, rows: Indices | None, n_draws: int | None) -> Floats | None:
         """Return predictions or draws for ``rows`` (None: all), if the model can give them."""

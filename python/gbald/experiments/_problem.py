@@ -36,7 +36,7 @@ class Problem:
                     f"y{name} must hold one class for each row of X{name}, and at least one; "
                     f"their shapes are {labels.shape} and {rows.shape}"
                 )
-            missing = (labels != labels) | np.equal(labels.astype(object), None)  # type: ignore[call-overload]
+            missing = _missing(labels)
             if missing.any():
                 raise ValueError(
                     f"y{name} has no class in row {int(missing.argmax())}; a simulation needs "
@@ -56,6 +56,13 @@ class Problem:
         """Return a hash of the rows and labels that ignores the last bits of computed values."""
         arrays = (self.x, self.y, self.x_test, self.y_test)
         return digest([None if array is None else _coarse(array) for array in arrays])
+
+
+def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    if labels.dtype.kind != "O":
+        return np.asarray(labels != labels)
+    # pandas' NA compares to NA, which has no truth value.
+    return np.array([label is None or str(label == label) != "True" for label in labels])
 
 
 def _coarse(array: NDArray[Any]) -> Any:

@@ -22,6 +22,13 @@ def mean_interval(values: Floats, level: float = 0.95) -> tuple[float, float]:
     return float(values.mean()), float(t.ppf((1 + level) / 2, n - 1) * error)
 
 
+def interval_text(values: Floats, sign: str = "") -> str:
+    """Return the mean and its 95% interval to one decimal; ``sign="+"`` marks positive means."""
+    mean, half_width = mean_interval(values)
+    shown = round(mean, 1) + 0.0  # never "-0.0"
+    return f"{shown:{sign}.1f}" + ("" if math.isnan(half_width) else f" ± {half_width:.1f}")
+
+
 def penalty_matrix(scores: Sequence[Floats]) -> Floats:
     """Return P, where P[i, j] is the share of checkpoints at which i beats j (Ash et al., 2019).
 

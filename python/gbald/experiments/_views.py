@@ -13,7 +13,7 @@ from gbald._plots._curves import curve_panels, matrix_panels
 from gbald._plots._page import Block, Plot, Table
 from gbald._typing import Floats, Indices
 from gbald.experiments._curve import first_reaching, stack
-from gbald.experiments._statistics import curve_t_score, mean_interval, penalty_matrix
+from gbald.experiments._statistics import curve_t_score, interval_text, penalty_matrix
 from gbald.experiments._store import Results
 
 T = TypeVar("T")
@@ -99,8 +99,7 @@ def _lead(results: Results, over: str = "random") -> Iterator[Block]:
         pair = paired([arm, groups[group][over]])
         if pair is None:
             return ""
-        mean, half_width = mean_interval(100 * (pair[0] - pair[1]).mean(axis=1))
-        return f"{mean:+.1f}" + ("" if math.isnan(half_width) else f" ± {half_width:.1f}")
+        return interval_text(100 * (pair[0] - pair[1]).mean(axis=1), "+")
 
     others = {
         g: {name: a for name, a in arms.items() if name != over} for g, arms in groups.items()
