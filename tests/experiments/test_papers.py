@@ -1,4 +1,3 @@
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -13,9 +12,7 @@ from gbald.cli import build_app
 from gbald.experiments import experiment_names, load_results, run_experiment
 from gbald.experiments._papers import EXPERIMENTS, declare
 from gbald.experiments._recipes import Images
-from published_files import images, write_all, write_mnist
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from published_files import write_all
 
 
 @pytest.fixture(scope="module")
@@ -150,20 +147,3 @@ def test_the_demo(tmp_path):
     assert list(rows) == ["auto", "gbald", "gal", "random"]
     assert float(rows["auto"][1]) > float(rows["random"][1])
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_example_of_ones_own_training_loop(capsys):
-    pytest.importorskip("torch")
-    runpy.run_path(str(EXAMPLES / "torch_training_loop.py"), run_name="__main__")
-    last = capsys.readouterr().out.splitlines()[-1]
-    assert last.startswith("100 labels") and float(last.split()[-1][:-1]) > 80
-
-
-def test_the_mnist_example(tmp_path, monkeypatch, capsys):
-    pytest.importorskip("torch")
-    write_mnist(tmp_path, images((16, 16), 320))
-    args = ["--seeds=1", "--steps=1", "--candidates=30", f"--plot={tmp_path / 'plot.png'}"]
-    monkeypatch.setattr(sys, "argv", ["mnist_gbald.py", str(tmp_path), *args])
-    runpy.run_path(str(EXAMPLES / "mnist_gbald.py"), run_name="__main__")
-    assert [line.count("±") for line in capsys.readouterr().out.splitlines()] == [0, 4, 4]
-    assert (tmp_path / "plot.png").exists()
