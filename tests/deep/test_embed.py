@@ -11,6 +11,7 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 Image = pytest.importorskip("PIL.Image")
 
+from deep.tiny_models import write_image_model, write_text_model  # noqa: E402
 from gbald.campaign import Campaign  # noqa: E402
 from gbald.cli import build_app  # noqa: E402
 from gbald.deep import _embed_files, embed_images, embed_texts  # noqa: E402
@@ -19,32 +20,18 @@ from gbald.io import read_pool  # noqa: E402
 from gbald.io._images import decode_image  # noqa: E402
 from saved_tables import clean, text_file  # noqa: E402
 
-SIZES = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
 TEXTS = [" ".join(string.ascii_lowercase[i : 2 * i + 3]) for i in (5, 0, 9, 2, 7, 1, 3)]
 PIXELS = np.random.default_rng(0).integers(256, size=(5, 12, 12, 3), dtype=np.uint8)
 
 
 @pytest.fixture(scope="module")
 def text_model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("text-model")
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.ascii_lowercase]
-    (folder / "vocab.txt").write_text("\n".join(words))
-    torch.manual_seed(0)
-    config = transformers.BertConfig(vocab_size=len(words), **SIZES)
-    transformers.BertModel(config).save_pretrained(folder)
-    return str(folder)
+    return write_text_model(tmp_path_factory.mktemp("text-model"))
 
 
 @pytest.fixture(scope="module")
 def image_model(tmp_path_factory):
-    """A classifier's checkpoint, which has no pooler."""
-    folder = tmp_path_factory.mktemp("image-model")
-    torch.manual_seed(0)
-    config = transformers.ViTConfig(image_size=8, patch_size=4, **SIZES)
-    transformers.ViTForImageClassification(config).save_pretrained(folder)
-    settings = {"image_processor_type": "ViTImageProcessor", "size": {"height": 8, "width": 8}}
-    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
-    return str(folder)
+    return write_image_model(tmp_path_factory.mktemp("image-model"))
 
 
 def embed(*arguments, fails=False):

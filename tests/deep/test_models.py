@@ -2,6 +2,7 @@ import copy
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_matrix
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
@@ -109,3 +110,74 @@ def test_the_classifier_copies_a_module_and_drops_its_unused_outputs(model):
     fitted = deep.TorchClassifier(model, epochs=1, min_steps=0).fit(X[Y < 2], Y[Y < 2])
     assert all(torch.equal(value, before[name]) for name, value in model.state_dict().items())
     np.testing.assert_allclose(fitted.predict_proba(X)[:, :2].sum(axis=1), 1, atol=1e-6)
+
+
+class Mixed(nn.Module):
+    """Takes numbers and a category, by keyword."""
+
+    def __init__(self):
+        super().__init__()
+        self.kinds, self.head = nn.Embedding(3, 4), nn.Linear(4, 3)
+
+    def forward(self, x, kind=None):
+        return self.head(x if kind is None else x + self.kinds(kind))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda x: (x, Y),
+        lambda x: (torch.tensor(x), Y.tolist()),
+        lambda x: list(zip(x, Y, strict=True)),
+        lambda x: tuple(x),
+        lambda x: [tuple(row) for row in x],
+        lambda x: x.astype(">f4"),
+        lambda x: pytest.importorskip("pandas").DataFrame(x).convert_dtypes(),
+        coo_matrix,
+    ],
+)
+def test_every_form_of_the_rows_gives_the_same_predictions(model, form):
+    np.testing.assert_allclose(
+        deep.predict_proba(model, form(X), batch_size=32), deep.predict_proba(model, X), atol=1e-6
+    )
+
+
+def test_two_rows_are_not_taken_for_a_pair(model):
+    assert deep.predict_proba(model, (X[0], X[1])).shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"x": torch.tensor(X), "kind": Y},
+        {"x": X.tolist(), "kind": Y.tolist(), "text": ["a"] * len(X), "labels": Y},
+        {"x": X, "kind": Y.astype(np.uint16)},
+        [{"x": x, "kind": kind, "text": "a"} for x, kind in zip(X, Y, strict=True)],
+    ],
+)
+def test_no_array_of_a_mapping_is_dropped(data):
+    model = Mixed()
+    with torch.no_grad():
+        expected = model(torch.tensor(X).float(), torch.tensor(Y)).softmax(1)
+    np.testing.assert_allclose(deep.predict_proba(model, data), expected, atol=1e-6)
+
+
+def test_mappings_that_cannot_be_matched_to_rows_are_refused():
+    with pytest.raises(ValueError, match="one number of rows"):
+        deep.predict_proba(Mixed(), {"x": X, "kind": Y[:1]})
+    with pytest.raises(TypeError, match="list under 'x'"):
+        deep.predict_proba(Mixed(), [{"x": x} for x in X.tolist()])
+
+
+def test_training_on_a_mapping():
+    data = {"x": np.zeros_like(X), "kind": Y}
+    model = deep.train(Mixed(), data, Y, epochs=0, min_steps=40, learning_rate=0.1)
+    np.testing.assert_array_equal(deep.predict_proba(model, data).argmax(axis=1), Y)
+
+
+def test_a_frozen_or_narrow_network_is_named(model):
+    narrow = deep.TorchClassifier(model, epochs=1, min_steps=0).fit(X, Y, classes=range(4))
+    with pytest.raises(ValueError, match="scores 3 classes, but there are 4"):
+        narrow.predict_proba(X)
+    with pytest.raises(ValueError, match="no weights to train"):
+        deep.train(model.requires_grad_(False), X, Y)

@@ -107,9 +107,14 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         return labels
 
     def _known_columns(self, probs: NDArray[np.float32]) -> NDArray[np.float32]:
-        # A ready-made module may have more outputs than there are classes so far.
         if probs.shape[-1] == len(self.classes_):
             return probs
+        if probs.shape[-1] < len(self.classes_):
+            raise ValueError(
+                f"network scores {probs.shape[-1]} classes, but there are {len(self.classes_)}; "
+                "widen its last layer"
+            )
+        # A ready-made module may have more outputs than there are classes so far.
         known = probs[..., : len(self.classes_)] + np.finfo(np.float32).tiny
         shares: NDArray[np.float32] = known / known.sum(axis=-1, keepdims=True)
         return shares

@@ -52,9 +52,9 @@ def mc_dropout(
     Args:
         model: Returns (rows, C) scores, alone, first in a tuple or under the key ``"logits"``. A
             single column is read as the second of two classes.
-        data: An array or tensor of N rows, a mapping of tensors, a ``Dataset`` or an unshuffled
+        data: An array or tensor of N rows, a mapping of them, a ``Dataset`` or an unshuffled
             ``DataLoader``. Of an ``(x, y)`` pair only ``x`` is used; a mapping is passed as
-            keywords, without its ``label`` or ``labels``.
+            keywords, without its strings and its ``label`` or ``labels``.
         n_draws: K, the number of masks.
         output: What the model returns: ``"logits"`` (log-probabilities too) or ``"probs"``.
         reduce: Applied to each (rows, K, C) block, so that the whole array is never held; for

@@ -12,9 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
+from gbald._checks import as_count
 from gbald._extras import require
+from gbald._progress import progress_bar
+from gbald.deep._state import Device, check_device
 
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 IMAGE_MODEL = "facebook/dinov2-small"
@@ -65,34 +69,27 @@ def _model_json(transformers: Any, model: str, name: str) -> Any:
 class _Encoder:
     """A frozen network on a device, applied batch by batch."""
 
-    def __init__(self, model: str, device: str | None, batch_size: int) -> None:
-        if batch_size < 1:
-            raise ValueError(f"batch_size must be at least 1, not {batch_size}.")
-        self._torch = torch = require("torch", "embed")
+    def __init__(self, model: str, device: Device, batch_size: int) -> None:
         self.model = model
-        self.batch_size = batch_size
-        try:
-            self._device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-            torch.empty(0, device=self._device)
-        except (RuntimeError, AssertionError, ImportError) as error:
-            raise ValueError(f"device {device!r} cannot be used here; try 'cpu'.") from error
+        self.batch_size = as_count(batch_size, "batch_size", 1)
+        self._device = check_device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
 
     def _forward(self, batch: list[Any]) -> Any:
         raise NotImplementedError
 
-    def _encode(self, items: Any, order: Sequence[int]) -> NDArray[Any]:
-        torch = self._torch
+    def _encode(self, items: Any, order: Sequence[int], progress: bool) -> NDArray[Any]:
         if not len(order):
             raise ValueError("there is nothing to embed: pass at least one item.")
         out = None
-        for start in range(0, len(order), self.batch_size):
-            rows = list(order[start : start + self.batch_size])
-            with torch.inference_mode():
+        with torch.inference_mode(), progress_bar("Embedding", len(order), progress) as advance:
+            for start in range(0, len(order), self.batch_size):
+                rows = list(order[start : start + self.batch_size])
                 vectors = self._forward([items[row] for row in rows]).float().flatten(1)
                 block = torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
-            if out is None:
-                out = np.empty((len(order), block.shape[1]), np.float32)
-            out[rows] = block
+                if out is None:
+                    out = np.empty((len(order), block.shape[1]), np.float32)
+                out[rows] = block
+                advance(start + len(rows))
         assert out is not None
         return out
 
@@ -101,12 +98,12 @@ class TextEncoder(_Encoder):
     """Embeds strings. A sentence-transformers model keeps its own pooling and length limit."""
 
     def __init__(
-        self, model: str = TEXT_MODEL, *, device: str | None = None, batch_size: int = 64
+        self, model: str = TEXT_MODEL, *, device: Device = None, batch_size: int = 64
     ) -> None:
         super().__init__(model, device, batch_size)
         with _loading(model, "a text") as transformers:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(model)
-            network = transformers.AutoModel.from_pretrained(model, dtype=self._torch.float32)
+            network = transformers.AutoModel.from_pretrained(model, dtype=torch.float32)
             self._pooling = self._read_pooling(transformers)
             settings = _model_json(transformers, model, "sentence_bert_config.json") or {}
         if network.main_input_name != "input_ids":
@@ -149,10 +146,10 @@ class TextEncoder(_Encoder):
         if self._pooling == "first":
             return hidden[:, 0]
         if self._pooling == "last":
-            return hidden[self._torch.arange(len(batch)), mask.sum(1) - 1]
+            return hidden[torch.arange(len(batch)), mask.sum(1) - 1]
         return (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
-    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def __call__(self, texts: Sequence[str], progress: bool = False) -> NDArray[np.float32]:
         """Return an (N, D) array for N strings."""
         if isinstance(texts, str):
             raise TypeError("texts must be a list of strings, not one string.")
@@ -162,7 +159,7 @@ class TextEncoder(_Encoder):
                 raise TypeError(f"texts[{row}] is {text!r}, not a string; use '' for no text.")
         # Batches of similar length spend little time on padding.
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
-        return self._encode(texts, order)
+        return self._encode(texts, order, progress)
 
 
 class ImageEncoder(_Encoder):
@@ -172,7 +169,7 @@ class ImageEncoder(_Encoder):
         self,
         model: str = IMAGE_MODEL,
         *,
-        device: str | None = None,
+        device: Device = None,
         batch_size: int = 16,
         image_size: int | None = None,
     ) -> None:
@@ -184,7 +181,7 @@ class ImageEncoder(_Encoder):
         with _loading(model, "an image") as transformers:
             self._processor = transformers.AutoImageProcessor.from_pretrained(model)
             network, report = transformers.AutoModel.from_pretrained(
-                model, dtype=self._torch.float32, output_loading_info=True
+                model, dtype=torch.float32, output_loading_info=True
             )
         self._network = network.to(self._device).eval()
         # A classifier's checkpoint often lacks the pooler, which is then left at random weights.
@@ -212,8 +209,7 @@ class ImageEncoder(_Encoder):
         return self._processor(picture, return_tensors="pt", **options)["pixel_values"][0]
 
     def _forward(self, batch: list[Any]) -> Any:
-        torch = self._torch
-        inputs = [item if _is_prepared(torch, item) else self.prepare(item) for item in batch]
+        inputs = [item if _is_prepared(item) else self.prepare(item) for item in batch]
         pixels = torch.stack(inputs).to(self._device)
         try:
             return self._features(pixels)
@@ -235,45 +231,50 @@ class ImageEncoder(_Encoder):
         hidden = output.last_hidden_state
         return hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))
 
-    def __call__(self, images: Any) -> NDArray[np.float32]:
+    def __call__(self, images: Any, progress: bool = False) -> NDArray[np.float32]:
         """Return an (N, D) array for a uint8 (N, H, W, 3) array or a list of N images."""
-        return self._encode(images, range(len(images)))
+        if isinstance(images, (str, Path)):
+            raise TypeError("images must be pictures, not a path; for a folder, run gbald embed.")
+        return self._encode(images, range(len(images)), progress)
 
 
-def _is_prepared(torch: Any, item: Any) -> bool:
+def _is_prepared(item: Any) -> bool:
     return isinstance(item, torch.Tensor) and bool(item.is_floating_point())
 
 
 def embed_texts(
-    texts: Sequence[str], model: str = TEXT_MODEL, *, device: str | None = None
+    texts: Sequence[str], model: str = TEXT_MODEL, *, device: Device = None, progress: bool = False
 ) -> NDArray[np.float32]:
     """Embed N strings with a Hugging Face model, as an (N, D) float32 array of unit rows.
 
     Args:
         texts: The strings. Each is cut at the model's length limit.
-        model: A name on huggingface.co, or a folder that holds a model.
+        model: A name on huggingface.co, or a folder that holds a model. The default is
+            ``sentence-transformers/all-MiniLM-L6-v2``.
         device: A torch device. The default is the GPU when there is one.
+        progress: Show a progress bar.
 
     Example:
         >>> embed_texts(["Where is my card?", "My transfer failed"]).shape  # doctest: +SKIP
         (2, 384)
     """
-    return TextEncoder(model, device=device)(texts)
+    return TextEncoder(model, device=device)(texts, progress)
 
 
 def embed_images(
     images: Any,
     model: str = IMAGE_MODEL,
     *,
-    device: str | None = None,
+    device: Device = None,
     image_size: int | None = None,
+    progress: bool = False,
 ) -> NDArray[np.float32]:
     """Embed N images with a Hugging Face model, as an (N, D) float32 array of unit rows.
 
     Args:
         images: A uint8 array of shape (N, H, W, 3) or (N, H, W), or a list of such images or of
             PIL images.
-        model, device: As in ``embed_texts``.
+        model, device, progress: As in ``embed_texts``. The default is ``facebook/dinov2-small``.
         image_size: Resize to a square of this many pixels a side instead of the model's own size.
             Smaller is faster but worse. For models that take any size, such as DINOv2 and ResNets.
 
@@ -281,4 +282,4 @@ def embed_images(
         >>> embed_images(np.zeros((2, 32, 32, 3), np.uint8)).shape  # doctest: +SKIP
         (2, 384)
     """
-    return ImageEncoder(model, device=device, image_size=image_size)(images)
+    return ImageEncoder(model, device=device, image_size=image_size)(images, progress)

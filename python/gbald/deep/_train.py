@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from gbald._checks import as_count, as_seed
+from gbald._checks import as_array, as_count, as_number, as_seed
 from gbald._progress import progress_bar
-from gbald.deep._batches import Batch, as_tensor, placed_like
+from gbald.deep._batches import Batch, as_batch, as_tensor, placed_like
 from gbald.deep._predict import score_rows
 from gbald.deep._state import Device, check_device, device_of, in_mode, seeded
 
@@ -41,7 +41,8 @@ def train(
 
     Args:
         model: Returns (rows, C) logits, or one logit a row for two classes.
-        X, y: The labelled rows, as an array or tensor, and their class numbers from 0 to C - 1.
+        X, y: The labelled rows, as an array, a tensor or a tokeniser's mapping of them, and their
+            class numbers from 0 to C - 1.
         epochs, min_steps: Training lasts ``epochs`` passes or ``min_steps`` updates, whichever is
             longer: a few dozen labels need many more passes than a few thousand.
         batch_size, learning_rate, weight_decay: Rows an update, the peak rate and the decoupled
@@ -63,9 +64,13 @@ def train(
         math.ceil(as_count(epochs, "epochs") * len(rows) / batch_size),
         as_count(min_steps, "min_steps"),
     )
+    learning_rate = as_number(learning_rate, "learning_rate", 0)
+    weight_decay = as_number(weight_decay, "weight_decay", 0)
     seed = as_seed(seed)
     top_class = int(targets.max())
     with in_mode(model, training=True), torch.enable_grad():
+        if not any(weight.requires_grad for weight in model.parameters()):
+            raise ValueError("model has no weights to train; unfreeze some with requires_grad_()")
         if device is not None:
             model.to(check_device(device))
         where, place = device_of(model), placed_like(model)
@@ -81,7 +86,7 @@ def train(
                 share = min((step + 1) / (0.1 * n_steps), (n_steps - step) / (0.9 * n_steps), 1)
                 optimizer.param_groups[0]["lr"] = learning_rate * share
                 chosen = next(order)
-                logits = score_rows(Batch(place(rows[chosen])).through(model), batch_size)
+                logits = score_rows(rows[chosen].map(place).through(model), batch_size)
                 loss = _loss(logits, targets[chosen].to(where), top_class)
                 optimizer.zero_grad()
                 loss.backward()
@@ -93,19 +98,21 @@ def train(
     return model
 
 
-def _check_examples(X: Any, y: Any) -> tuple[torch.Tensor, torch.Tensor]:
-    rows, targets = as_tensor(X), as_tensor(y)
-    if targets.ndim != 1 or rows.shape[:1] != targets.shape or not len(targets):
-        raise ValueError(
-            f"y must hold one class for each row of X, and at least one; got X of shape "
-            f"{tuple(rows.shape)} and y of shape {tuple(targets.shape)}"
-        )
-    if targets.is_floating_point() or targets.long().min() < 0:
+def _check_examples(X: Any, y: Any) -> tuple[Batch, torch.Tensor]:
+    rows, targets = as_batch(X, "X"), as_array(y, "y")
+    for tensor in rows.inputs.values() if isinstance(rows.inputs, dict) else [rows.inputs]:
+        if targets.ndim != 1 or tensor.shape[:1] != targets.shape or not len(targets):
+            raise ValueError(
+                f"y must hold one class for each row of X, and at least one; got X of shape "
+                f"{tuple(tensor.shape)} and y of shape {targets.shape}"
+            )
+        finite = tensor.isfinite().reshape(len(tensor), -1).all(dim=1)
+        if not finite.all():
+            row = int(finite.int().argmin())
+            raise ValueError(f"X has a NaN or infinity in row {row}; fill it in")
+    if targets.dtype.kind not in "biu" or targets.min() < 0:
         raise ValueError("y must hold class numbers from 0; TorchClassifier takes any labels")
-    finite = rows.isfinite().reshape(len(rows), -1).all(dim=1)
-    if not finite.all():
-        raise ValueError(f"X has a NaN or infinity in row {int(finite.int().argmin())}; fill it in")
-    return rows, targets.long()
+    return rows, as_tensor(targets, "y").long()
 
 
 def _shuffled(n_rows: int, batch_size: int, seed: int) -> Iterator[torch.Tensor]:
