@@ -1,0 +1,76 @@
+site_name: gbald
+site_description: Choose which rows of a large unlabelled pool to label
+# Pages are plain files, so the built site can be read without a server.
+use_directory_urls: false
+exclude_docs: _site/
+watch: [README.md, examples, python/gbald]
+
+# The hook adds index.md, the pages under api/, and one for each linked file outside docs/.
+hooks: [docs/_site/pages.py]
+
+nav:
+  - Home: index.md
+  - Guide:
+      - python.md
+      - choosing-a-strategy.md
+      - strategies.md
+      - deep-learning.md
+      - large-pools.md
+      - integrations.md
+  - Labelling:
+      - command-line.md
+      - input-files.md
+      - campaigns.md
+      - "Tutorial: text": tutorial-text.md
+      - "Tutorial: images": tutorial-images.md
+  - Evidence:
+      - performance.md
+      - experiments.md
+      - datasets.md
+      - reproduction.md
+      - departures.md
+  - API reference: []
+  - architecture.md
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer]
+  palette: { primary: blue grey, accent: deep orange }
+extra_css: [site.css]
+
+markdown_extensions:
+  - admonition
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            extensions: [docs/_site/docstrings.py]
+            docstring_options:
+              warn_unknown_params: false
+              warn_missing_types: false
+              returns_multiple_items: false
+              returns_named_value: false
+            docstring_section_style: list
+            filters: ["!^_"]
+            members_order: __all__
+            merge_init_into_class: true
+            separate_signature: true
+            show_signature_annotations: true
+            show_root_toc_entry: false
+            show_symbol_type_heading: true
+            show_source: false
+            show_bases: false
+            line_length: 88
