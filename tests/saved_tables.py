@@ -1,14 +1,18 @@
 """The ways in which people, Windows and spreadsheets save one and the same table.
 
 Each way is a function ``(folder, rows) -> path``, where ``rows[0]`` is the header and a float is a
-cell that holds a number.
+cell that holds a number. ``damaged`` gives what can become of a file afterwards.
 """
 
 import csv
 import gzip
 import io
 import json
+import os
+import random
+import re
 import unicodedata
+import zipfile
 
 import pytest
 
@@ -145,3 +149,53 @@ WAYS = {
 }
 
 every_way = pytest.mark.parametrize("save", WAYS.values(), ids=WAYS)
+
+#: GBALD_FUZZ=50 makes every search for faults 50 times as long.
+EFFORT = int(os.environ.get("GBALD_FUZZ", "1"))
+
+_SPLINTERS = [
+    *(bytes([byte]) for byte in b'\0\n\r\t ",;[]{}-.\\\xff'),
+    *(b"\xff\xff\xff\x7f", b"\xff" * 8, b"\\ud800", b"null", b"true", b"[]", b"{}", b"1e999"),
+]
+_COUNTS = [b"0", b"-1", b"2147483648", b"9" * 12, b"9" * 30, b"9" * 400, b"9" * 5000]
+
+
+def _damage(data, rng):
+    start = rng.randrange(min(len(data), rng.choice([160, len(data)])) + 1)
+    end = start + rng.choice([0, 1, 1, 4, 30])
+    kind = rng.randrange(6)
+    if kind == 0:
+        return data[:start]
+    if kind == 1 and (numbers := list(re.finditer(rb"\d+", data[:4000]))):
+        (start, end), middle = rng.choice(numbers).span(), rng.choice(_COUNTS)
+    elif kind == 2:
+        middle = rng.choice([b"", data[start:end] * 2])
+    elif kind == 3:
+        middle = rng.choice(_SPLINTERS)
+        end = rng.choice([end, start + len(middle)])
+    else:
+        middle = bytes(byte ^ 1 << rng.randrange(8) for byte in data[start:end])
+    return data[:start] + middle + data[end:]
+
+
+def _damage_a_member(data, rng):
+    """Damage a file inside a zip archive, which keeps its checksums right."""
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(out := io.BytesIO(), "w") as new:
+        names = old.namelist()
+        victim = rng.choice([name for name in names if "sheets/" in name] * 10 + names)
+        for name in names:
+            new.writestr(name, _damage(old.read(name), rng) if name == victim else old.read(name))
+    return out.getvalue()
+
+
+def damaged(path, times):
+    """Yield after each of a seeded series of cuts, flipped bits and absurd counts in the file."""
+    data, rng = path.read_bytes(), random.Random(0)
+    for _ in range(times * EFFORT):
+        if data.startswith(b"PK") and rng.random() < 0.6:
+            content = _damage_a_member(data, rng)
+        else:
+            content = _damage(data if rng.random() < 0.7 else _damage(data, rng), rng)
+        path.unlink()  # some file systems wait for the disk when a file is truncated
+        path.write_bytes(content)
+        yield

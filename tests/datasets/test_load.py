@@ -11,6 +11,7 @@ import pytest
 from gbald import datasets
 from gbald.datasets import _catalogue
 from published_files import images, write_all, write_cifar, write_mnist, write_svhn
+from saved_tables import damaged
 
 GREY, COLOUR = images((5, 7), 20, 10), images((32, 32, 3), 10, 3)
 FORMATS = {
@@ -45,6 +46,28 @@ def test_truncated_files_are_called_damaged(kind, share, tmp_path):
         path.write_bytes(path.read_bytes()[: max(0, int(share * path.stat().st_size) - 1)])
     with pytest.raises(ValueError, match="damaged"):
         datasets.load(name, tmp_path)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_any_damage_is_read_or_called_damaged(kind, tmp_path):
+    name, data, write = FORMATS[kind]
+    write(tmp_path, data)
+    files = sorted(path for path in tmp_path.rglob("*") if path.is_file())
+    path = max(files, key=lambda path: path.stat().st_size)
+    for _ in damaged(path, 40):
+        try:
+            found = datasets.load(name, tmp_path)
+        except ValueError as error:
+            assert f"{path.parent} is damaged" in str(error)
+        else:
+            if path.suffix == ".gz":  # it has a checksum
+                assert_same(found, data)
+
+
+def test_a_class_that_is_not_whole_is_not_rounded(tmp_path):
+    (tmp_path / "flame.txt").write_text("1 2 1\n3 4 2.5\n")
+    with pytest.raises(ValueError, match=r"class 2\.5 is not a whole number"):
+        datasets.load("flame", tmp_path)
 
 
 def test_a_pickle_may_only_hold_arrays(tmp_path):

@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 import os
-import pickle
 import re
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,17 +85,6 @@ _LAYOUTS: dict[str, list[tuple[Reader, Sequence[str]]]] = {
     },
 }
 
-_DAMAGE = (
-    ValueError,
-    LookupError,
-    EOFError,
-    OSError,
-    pickle.UnpicklingError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
-
 
 def names() -> list[str]:
     """Return the names that ``load`` accepts, with the GAL paper's subsets of ``letter``."""
@@ -147,7 +132,7 @@ def load(
         data = read(paths)
     except PermissionError:
         raise
-    except _DAMAGE as error:
+    except Exception as error:  # SciPy, pickle, tarfile and NumPy each fail in many ways
         raise ValueError(
             f"{base} in {paths[0].parent} is damaged or in another format "
             f"({type(error).__name__}: {error}); fetch it again"

@@ -10,15 +10,17 @@ import gzip
 import io
 import math
 import pickle
+import pickletools
 import tarfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gbald.datasets._dataset import Dataset
+from gbald.io import _arrays
 
 CIFAR_BATCHES = (*(f"data_batch_{number}" for number in range(1, 6)), "test_batch")
 _CIFAR_RECORD = 1 + 3 * 32 * 32
@@ -37,16 +39,13 @@ def read_mnist(paths: Sequence[Path]) -> Dataset:
 def read_svhn(paths: Sequence[Path]) -> Dataset:
     """Read the cropped digits from MATLAB files, where rows come last and a zero is class 10."""
     from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
 
     arrays: list[NDArray[Any]] = []
     for path in paths:
-        try:
-            content = loadmat(path)
-        except MatReadError as error:
-            raise ValueError(str(error)) from error
+        with path.open("rb") as stream:
+            content = loadmat(stream)
         arrays.append(np.ascontiguousarray(np.moveaxis(content["X"], 3, 0)))
-        arrays.append(content["y"].ravel().astype(np.int64) % 10)
+        arrays.append(_whole(content["y"].ravel()) % 10)
     return Dataset(*arrays)
 
 
@@ -58,33 +57,32 @@ def read_cifar_batches(paths: Sequence[Path]) -> Dataset:
 def read_cifar_archive(paths: Sequence[Path]) -> Dataset:
     """Read either version of CIFAR-10 from its archive, without unpacking it."""
     found = {}
-    with tarfile.open(paths[0], "r|gz") as archive:
+    with gzip.open(paths[0]) as packed, tarfile.open(fileobj=packed, mode="r|") as archive:
         for member in archive:
             name = PurePosixPath(member.name)
             if name.stem in CIFAR_BATCHES and member.isfile():
                 stream = archive.extractfile(member)
                 assert stream is not None
                 found[name.stem] = _cifar_batch(name.name, stream.read())
+        while packed.read(1 << 20):  # gzip checks its checksum at the end
+            pass
     return _join_cifar([found[name] for name in CIFAR_BATCHES])
 
 
 def read_npz(paths: Sequence[Path]) -> Dataset:
     """Read the arrays ``x`` and ``y``, or ``x_train``, ``y_train``, ``x_test`` and ``y_test``."""
-    with paths[0].open("rb") as stream, np.load(stream) as arrays:
-        if "x" in arrays:
-            return Dataset(arrays["x"], _classes(arrays["y"]))
-        return Dataset(
-            arrays["x_train"],
-            _classes(arrays["y_train"]),
-            arrays["x_test"],
-            _classes(arrays["y_test"]),
-        )
+    arrays, _ = _arrays.read_npz(paths[0])
+    if "x" in arrays:
+        return Dataset(arrays["x"], _classes(arrays["y"]))
+    return Dataset(
+        arrays["x_train"], _classes(arrays["y_train"]), arrays["x_test"], _classes(arrays["y_test"])
+    )
 
 
 def read_points(paths: Sequence[Path]) -> Dataset:
     """Read lines of coordinates followed by a class number."""
     table = np.array([line.split() for line in _lines(paths[0])], dtype=np.float64)
-    return Dataset(table[:, :-1].copy(), table[:, -1].astype(np.int64))
+    return Dataset(table[:, :-1].copy(), _whole(table[:, -1]))
 
 
 def read_letter(paths: Sequence[Path]) -> Dataset:
@@ -113,10 +111,18 @@ def _lines(path: Path) -> list[str]:
     return [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
 
 
+def _whole(labels: NDArray[Any]) -> NDArray[np.int64]:
+    with np.errstate(invalid="ignore"):
+        whole = labels.astype(np.int64)
+    if (whole != labels).any():
+        raise ValueError(f"the class {labels[whole != labels][0]} is not a whole number")
+    return whole
+
+
 def _classes(labels: NDArray[Any]) -> NDArray[Any]:
     labels = labels.ravel()
     if labels.dtype.kind != "U":
-        return labels.astype(np.int64)
+        return _whole(labels)
     try:
         return labels.astype(np.int64)
     except ValueError:
@@ -155,6 +161,10 @@ def _cifar_batch(name: str, data: bytes) -> Split:
         records = np.frombuffer(data, np.uint8).reshape(-1, _CIFAR_RECORD)
         pixels, labels = records[:, 1:], records[:, 0]
     else:
+        # pickle allocates whatever a damaged length or memo number asks for; this reads them first.
+        for code, argument, _ in pickletools.genops(data):
+            if code.name.endswith("PUT") and cast(int, argument) > len(data):
+                raise ValueError(f"{name} is not a whole pickle")
         batch = _ArrayUnpickler(io.BytesIO(data), encoding="latin1").load()
         pixels, labels = batch["data"], np.array(batch["labels"])
     return pixels.reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1), labels.astype(np.int64)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import tokenize
+import math
+import sys
+import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,14 +19,17 @@ from gbald.io._table import Column, Table, as_cell
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 _USUAL_KEYS = ("x", "embeddings", "embedding", "features", "probs")
-_DAMAGE = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError)
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
-        yield
-    except _DAMAGE as error:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about a header that an old NumPy wrote
+            yield
+    except MemoryError:
+        raise
+    except Exception as error:  # damage surfaces from zip, zlib, mmap and the header's parser alike
         if "object" in str(error).lower():
             raise ValueError(
                 f"{path} holds Python objects, which are not safe to load. Save numbers, or "
@@ -37,24 +41,49 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
+def _check_text(array: NDArray[Any]) -> NDArray[Any]:
+    """Refuse strings with codes beyond Unicode, on which ``tolist`` would fail."""
+    if array.dtype.kind == "U":
+        codes = np.frombuffer(array.tobytes(), f"{array.dtype.byteorder}u4")
+        if codes.max(initial=0) > sys.maxunicode:
+            raise ValueError("not text")
+    return array
+
+
+def read_npz(path: Path) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    """Return the arrays of an npz file, and the names of those that hold Python objects."""
+    arrays, unsafe = {}, []
+    npy = np.lib.format
+    with path.open("rb") as file, _reading(path), zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            name = member.filename.removesuffix(".npy")
+            if name == member.filename:
+                continue
+            with archive.open(member) as stream:
+                is_first_version = npy.read_magic(stream) == (1, 0)
+                header = (
+                    npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+                )
+                shape, _, dtype = header(stream)
+                if dtype.hasobject:
+                    unsafe.append(name)
+                    continue
+                # NumPy would allocate whatever a damaged header asks for.
+                if math.prod(shape) * dtype.itemsize != member.file_size - stream.tell():
+                    raise ValueError("the header does not fit the data")
+                stream.seek(0)
+                arrays[name] = _check_text(npy.read_array(stream))
+    return arrays, unsafe
+
+
 def read_array(path: Path, key: str | None = None) -> tuple[NDArray[Any], Table | None, list[str]]:
     """Return the file's array, an npz file's other arrays of that length as a table, and notes."""
     with path.open("rb") as file:
-        if not file.read(4).startswith(b"PK"):
-            with _reading(path):
-                return np.lib.format.open_memmap(path, mode="r"), None, []
-        file.seek(0)
+        is_zip = file.read(2) == b"PK"
+    if not is_zip:
         with _reading(path):
-            archive = np.load(file, allow_pickle=False)
-        arrays, unsafe = {}, []
-        with _reading(path), archive:
-            for name in archive.files:
-                try:
-                    arrays[name] = np.asarray(archive[name])
-                except ValueError as error:
-                    if "object" not in str(error).lower():
-                        raise
-                    unsafe.append(name)
+            return _check_text(np.lib.format.open_memmap(path, mode="r")), None, []
+    arrays, unsafe = read_npz(path)
     notes = [f"left out (Python objects; save them as str): {name_some(unsafe)}"] if unsafe else []
     name = _choose(path, arrays, key, notes)
     array = arrays.pop(name)
