@@ -1,5 +1,6 @@
 """Returned sheets, as labellers and their spreadsheets leave them."""
 
+import numpy as np
 import pytest
 
 from gbald.campaign import Campaign
@@ -167,3 +168,67 @@ def test_an_untouched_sheet_teaches_nothing(project, form):
         pytest.importorskip("openpyxl")
     lesson = project.campaign.teach(project.campaign.next(1, format=form).path)
     assert (lesson.added, lesson.blank) == (0, 1)
+
+
+def test_a_wrong_label_can_be_removed_and_its_old_sheet_does_not_bring_it_back(project):
+    campaign = project.campaign
+    first, second = project.round(9), project.round(6)
+    name = first.ids[0]
+    with pytest.raises(ValueError, match="--labeled removes a label"):
+        campaign.release([name])
+    with pytest.raises(ValueError, match="by --id or --batch"):
+        campaign.release(labeled=True)
+    assert campaign.release([name], labeled=True) == [name]
+    assert campaign.release(batch=2, labeled=True) == sorted(second.ids)
+    assert set(project.labels()) == set(first.ids[1:])
+    status = campaign.status()
+    assert (status.labeled, status.changes) == (8, [])
+    history = campaign.export(history=True)
+    states = [state for i, state in zip(history["id"], history["state"], strict=True) if i == name]
+    assert states == ["pending", "labeled", "released"]
+
+    lesson = campaign.teach(project.folder / "returned-1.csv")
+    assert (lesson.added, name in lesson.notes[0]) == (0, True)
+    assert campaign.teach(project.folder / "returned-1.csv", overwrite=True).added == 1
+    assert set(second.ids) <= set(campaign.next(51).ids)
+
+
+@pytest.mark.parametrize("answer", ["cat", "skip"])
+def test_a_row_that_goes_out_again_can_get_the_same_answer_in_a_file_of_the_same_name(
+    project, answer
+):
+    campaign = project.campaign
+    campaign.teach(project.sheet([["id", "label"], ["005", answer]]))
+    campaign.release(["005"], skipped=True, labeled=True)
+    campaign.next(60)
+    lesson = campaign.teach(project.sheet([["id", "label"], ["005", answer], ["006", ""]]))
+    assert lesson.added + lesson.skipped == 1
+
+
+def test_labels_whose_letters_were_lost_in_saving_are_refused(project):
+    sheet = project.sheet([["id", "label"], ["005", "請求".encode("cp1252", "replace").decode()]])
+    with pytest.raises(ValueError, match=r"line 2: the label is '\?\?'.*UTF-8"):
+        project.campaign.teach(sheet)
+
+
+def test_notes_say_where_labels_were_taken_from_or_may_be(project):
+    header, *rows = project.filled(project.campaign.next(3))
+    beside = project.sheet([[*header, "Answer"], *([*r[:-1], "", r[-1]] for r in rows)])
+    assert "if the labels are in 'Answer'" in project.campaign.teach(beside).notes[0]
+    lesson = project.campaign.teach(project.sheet([["id", "kind"], ["005", "cat"]]))
+    assert "took the labels from column 'kind'" in lesson.notes
+
+
+class Tensor:
+    shape = ()
+
+    def item(self):
+        return 2
+
+
+def test_answers_from_python_are_single_values(project):
+    project.campaign.teach({"005": Tensor(), "006": np.array([1]), "007": np.float32(0.1)})
+    assert project.labels() == {"005": "2", "006": "1", "007": "0.1"}
+    for several in (["cat", "dog"], np.array([0.2, 0.8])):
+        with pytest.raises(TypeError, match="one label a row"):
+            project.campaign.teach({"008": several})

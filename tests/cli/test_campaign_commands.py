@@ -31,7 +31,7 @@ def test_from_init_to_export():
     high = [line for line in lines if line not in low]
     filled = [header, *(line + "low" for line in low), high[0] + "High\x1b[2J", *high[1:]]
     sheet.write_text("\n".join(filled))
-    taught = run(f"teach run {sheet}")
+    taught = run(f"teach run {sheet.as_posix()}")
     assert f"{len(low) + 1} new labels, 0 corrected" in taught
     assert "\x1b" not in taught + run("status run")
 
@@ -46,6 +46,11 @@ def test_from_init_to_export():
     assert run("export run --predictions").startswith("row,id,label,prediction,confidence\n0,0,")
     assert run("export run --history -o history.jsonl") == ""
     assert len(Path("history.jsonl").read_text().splitlines()) == 12
+
+    assert run("export run -o -") == run("export run")
+    assert "may hold labels" in run(f"export run -o {sheet.as_posix()}", code=1)
+    assert sheet.read_text() == "\n".join(filled)
+    assert run(f"release run --labeled --id {low[0].split(',')[0]}") == "Released 1 row.\n"
 
     Path("pool.npy").rename("moved.npy")
     run("init run moved.npy --moved")
@@ -64,6 +69,10 @@ def test_from_init_to_export():
         ("next run -n 1 -o sheet.doc", "use .csv"),
         ("next run -n 1 --format xlsx -o sheet.csv", "written to a .xlsx file"),
         ("teach run gone.csv", "No such file"),
+        ("teach pool.npy run", "Name the campaign's folder first"),
+        ("next run -n 1 -o -", "use .csv"),
+        ("next run --resend 1 --scheduler nowhere", "pass either -n"),
+        ("release run --labeled", "by --id or --batch"),
         ("release run", "say which rows"),
         ("release run --all --batch 1", "say which rows"),
         ("status run --html run/campaign.sqlite", "use the extension .html"),

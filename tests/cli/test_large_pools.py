@@ -132,6 +132,11 @@ def test_a_cluster_gives_the_same_picks(tmp_path):
             assert [int(line["row"]) for line in printed] == list(gbald.select(X, 7))
             assert cluster.scheduler.n_tasks > handled
 
+        campaign, handled = Campaign.create(tmp_path / "run", pool), cluster.scheduler.n_tasks
+        run("next", campaign.folder, "-n", 7, "--scheduler", cluster.scheduler_address)
+        assert campaign.export(history=True)["row"] == list(gbald.select(X, 7))
+        assert cluster.scheduler.n_tasks > handled
+
         np.savez(tmp_path / "small.npz", X)
         line = [
             "select",

@@ -167,3 +167,27 @@ def test_dates_count_days(tmp_path, style):
     rows = [["when", "x"], *([f"{day:{style}}", i / 2] for i, day in enumerate(days.tolist()))]
     X = read_pool(clean(tmp_path, rows), standardize=False).X
     assert X[:, 0].tolist() == days.astype(int).tolist()
+
+
+def test_a_doubtful_mark_is_refused_where_the_scale_matters(tmp_path):
+    (path := tmp_path / "pool.csv").write_text("a;b\n1.234;1\n2.500;2\n")
+    assert read_pool(path).X[:, 0].tolist() == pytest.approx([-1, 1])
+    with pytest.raises(ValueError, match="Pass --decimal"):
+        read_pool(path, standardize=False)
+
+
+@pytest.mark.parametrize(
+    "time",
+    ["T12:00:00.0Z", " 12:00:00.000000000", "T13:00:00+0100", " 13:00:00+01", " 12:00:00 UTC"],
+)
+def test_times_as_databases_write_them(tmp_path, time):
+    rows = [["when", "x"], [f"1970-01-01{time}", 0.5], [f"1970-01-03{time}", 1.5]]
+    assert read_pool(clean(tmp_path, rows), standardize=False).X[:, 0].tolist() == [0.5, 2.5]
+
+
+def test_a_file_of_labels_may_name_its_column_as_the_pool_does(tmp_path):
+    pool = clean(tmp_path, [["id", "x", "churned"], ["a", 0.5, "yes"], ["b", 1.5, ""]])
+    (labels := tmp_path / "more.csv").write_text("id,churned,by\nb,no,Ann\n")
+    found = read_pool(pool, label_column="churned", labels=labels, delimiter="comma", sheet="x")
+    assert found.labels == ["yes", "no"]
+    assert "ignored --sheet" in " ".join(found.notes)

@@ -54,3 +54,14 @@ def test_what_is_written_is_read_back(tmp_path, suffix):
 def test_excel_is_told_when_csv_is_utf8(tmp_path):
     write_table(tmp_path / "out.csv", {"text": ["café"]})
     assert (tmp_path / "out.csv").read_bytes() == "\ufefftext\ncafé\n".encode()
+
+
+def test_a_file_that_is_open_elsewhere_is_named_and_kept(tmp_path, monkeypatch):
+    def refuse(self, target):  # as Windows does
+        raise PermissionError(13, "Access is denied", str(self))
+
+    (path := tmp_path / "labels.csv").write_text("old")
+    monkeypatch.setattr(type(path), "replace", refuse)
+    with pytest.raises(PermissionError, match=r"labels\.csv: Access is denied.*close it"):
+        write_table(path, {"id": ["a"]})
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -20,8 +20,8 @@ from gbald.campaign._start import start
 from gbald.campaign._status import Record, Status, measure
 from gbald.campaign._store import FILE_NAME, transaction
 from gbald.io._answers import Layout
-from gbald.io._pool import Names, PoolOptions, StrPath
-from gbald.io._sheets import check_folder, check_table_path, write_table
+from gbald.io._opened import Names, PoolOptions, StrPath
+from gbald.io._sheets import check_folder, check_not_among, check_table_path, write_table
 from gbald.io._table import TableOptions
 from gbald.strategies._base import Strategy
 from gbald.strategies._registry import resolve
@@ -105,6 +105,7 @@ class Campaign:
         strategy: str | Strategy | None = None,
         probs: StrPath | Data | None = None,
         image_url: str | None = None,
+        scheduler: str | None = None,
         progress: bool = False,
     ) -> Batch:
         """Pick ``n`` rows, record them as pending, and write them to a file for labelling.
@@ -118,10 +119,12 @@ class Campaign:
             strategy: Another strategy for this batch. ``"random"`` gives a fair test sample.
             probs: Your own model's probabilities for every row, as an array or a file.
             image_url: For Label Studio, the address under which the images are served.
+            scheduler: The address of a Dask cluster to pick on. Its workers must see the pool.
             progress: Show a progress bar on standard error.
         """
         delivery = Delivery(_path(output), format, image_url)
-        return hand_out(self.folder, as_count(n, "n", 1), delivery, strategy, probs, progress)
+        size = as_count(n, "n", 1)
+        return hand_out(self.folder, size, delivery, strategy, probs, scheduler, progress)
 
     def resend(
         self,
@@ -176,19 +179,26 @@ class Campaign:
         )
 
     def release(
-        self, ids: Iterable[Any] | None = None, *, batch: int | None = None, skipped: bool = False
+        self,
+        ids: Iterable[Any] | None = None,
+        *,
+        batch: int | None = None,
+        skipped: bool = False,
+        labeled: bool = False,
     ) -> list[str]:
-        """Make rows free to be picked again, and return their ids. Labels are never removed.
+        """Make rows free to be picked again, and return their ids.
 
         Args:
             ids: These pending or skipped rows. By default every pending row.
             batch: Only rows of this batch.
             skipped: The skipped rows instead of the pending ones.
+            labeled: The labelled rows instead, whose labels are removed; the history keeps them.
+                It needs ``ids`` or ``batch``.
         """
         with transaction(self.folder, write=True) as store:
             finish_interrupted(store, self.folder)
             known = Link.load(store).ids(store)
-            rows = rows_to_release(store, known, ids, batch, skipped)
+            rows = rows_to_release(store, known, ids, batch, skipped=skipped, labeled=labeled)
             store.release(rows)
         return [known[row] for row in rows]
 
@@ -234,9 +244,15 @@ class Campaign:
             settings, link, labels = store.settings(), Link.load(store), store.state().labels
             ids = link.ids(store)
             columns = history_columns(store, ids) if history else {}
+            sheets = [file for (file,) in store.query("SELECT file FROM batches")]
         if output is not None:
             check_table_path(Path(output))
-            link.protect(self.folder, Path(output))
+            check_not_among(Path(output), link.files(self.folder), "the campaign's pool")
+            check_not_among(
+                Path(output),
+                (self.folder / file for file in sheets),
+                "a batch's sheet and may hold labels",
+            )
         if predictions:
             source = link.open(self.folder, ids)
             rest = np.setdiff1d(np.arange(len(source.X)), list(labels)).tolist()

@@ -7,7 +7,7 @@ from typing import Any
 
 from gbald.campaign._model import Guesses
 from gbald.campaign._store import Store
-from gbald.io._pool import OpenedPool
+from gbald.io._opened import OpenedPool
 from gbald.io._sheets import beside
 
 Columns = dict[str, list[Any]]

@@ -20,7 +20,7 @@ from gbald.campaign._model import Guesses
 from gbald.campaign._store import Store
 from gbald.io import _labelstudio
 from gbald.io._embedded import IMAGE_COLUMN
-from gbald.io._pool import OpenedPool
+from gbald.io._opened import OpenedPool
 from gbald.io._sheets import beside, check_folder, check_table_path, table_bytes
 
 LABEL_STUDIO = "label-studio"

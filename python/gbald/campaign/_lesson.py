@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gbald.campaign._handout import finish_interrupted, sheet_header
 from gbald.campaign._link import Link
-from gbald.campaign._store import State, Store, transaction
+from gbald.campaign._store import BY_CONTENT, BY_PATH, State, Store, transaction
 from gbald.io._answers import (
     Answers,
     Layout,
@@ -25,7 +27,7 @@ from gbald.io._answers import (
 from gbald.io._cells import count, fold, name_some, quote
 from gbald.io._ids import IdIndex
 from gbald.io._labelstudio import Vote
-from gbald.io._pool import StrPath
+from gbald.io._opened import StrPath
 from gbald.io._table import TableOptions, as_cell
 
 SPELLING_RULES = ("refuse", "merge", "keep")
@@ -62,10 +64,22 @@ def known_classes(declared: Sequence[str], state: State) -> list[str]:
 
 def _file_keys(path: Path) -> list[str]:
     """Return two names for a file: where it is, and what it holds."""
-    keys = [f"path:{path.resolve()}".encode(errors="backslashreplace").decode()]
+    keys = [f"{BY_PATH}{path.resolve()}".encode(errors="backslashreplace").decode()]
     if path.is_file():
-        keys.append(f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()[:32]}")
+        keys.append(f"{BY_CONTENT}{hashlib.sha256(path.read_bytes()).hexdigest()[:32]}")
     return keys
+
+
+def as_answer(value: Any) -> str:
+    """Return an id or a label from Python as text. A tensor of one number is that number."""
+    if getattr(value, "shape", None) in ((), (1,)) and not isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Collection) and not isinstance(value, (str, bytes)):
+        raise TypeError(
+            f"an id or a label is one string or number, not a {type(value).__name__}; pass "
+            "dict(zip(ids, labels)), with one label a row."
+        )
+    return as_cell(value)
 
 
 def teach(
@@ -102,13 +116,13 @@ def teach(
         classes = known_classes(store.settings()["classes"], store.state())
         if isinstance(given, (str, os.PathLike)):
             path = Path(given)
-            source, keys = path.name.encode(errors="replace").decode(), _file_keys(path)
+            source, keys = as_cell(path.name), _file_keys(path)
             names = tuple(filter(None, [link.schema["id_column"]]))
             layout = layout._replace(id_names=names, header=sheet_header(link.schema["shown"]))
             answers = read_answers(path, ids, layout, options, classes=classes, check_rows=True)
         else:
             source, keys = "Python", []
-            votes = (Vote("answers", as_cell(k), "", as_cell(v)) for k, v in given.items())
+            votes = (Vote("answers", as_answer(k), "", as_answer(v)) for k, v in given.items())
             answers = settle(votes, IdIndex(ids), classes=classes)
         answers.notes[:0] = notes
         return _learn(
@@ -152,6 +166,15 @@ def _learn(
         notes.append(
             f"kept the later label of {named(overtaken)}, since this file's was taught before; "
             "--overwrite goes back to it"
+        )
+    if removed := [
+        row
+        for row, label in answers.by_row.items()
+        if row not in fresh and label and row not in state.labels
+    ]:
+        notes.append(
+            f"left {named(removed)} without a label, since this file's was taught before and then "
+            "released; --overwrite takes it again"
         )
     if kept := [row for row, label in fresh.items() if label is None and row in state.labels]:
         notes.append(f"kept the label of {named(kept)}: a skip does not remove one")

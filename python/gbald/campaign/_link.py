@@ -19,10 +19,11 @@ from gbald._source import Source, as_source
 from gbald._typing import Array
 from gbald.campaign._store import Store
 from gbald.io._cells import count, quote, tidy
-from gbald.io._embedded import relative_to
+from gbald.io._embedded import relative_to, rows_path
 from gbald.io._features import Values
 from gbald.io._ids import RowNumbers
-from gbald.io._pool import OpenedPool, PoolOptions, Schema, open_pool
+from gbald.io._open import open_pool
+from gbald.io._opened import OpenedPool, PoolOptions, Schema
 
 _BLOCK_BYTES = 1 << 24
 _KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding")
@@ -99,11 +100,10 @@ class Link:
         added = len(source.X) - self.size
         return [f"the pool has grown by {count(added, 'row')}"] if added else []
 
-    def protect(self, folder: Path, output: Path) -> None:
-        """Refuse to write over the pool."""
-        files = [folder / path for path in (*self.pool, *(self.rows or ()))]
-        if output.exists() and any(file.exists() and output.samefile(file) for file in files):
-            raise ValueError(f"{output} is the campaign's pool; choose another name.")
+    def files(self, folder: Path) -> list[Path]:
+        """Return the places where the files of the pool may be."""
+        places = [folder / path for path in (*self.pool, *(self.rows or ()))]
+        return [*places, *(rows_path(folder / path) for path in self.pool if path.endswith(".npy"))]
 
     def save(self, store: Store, source: OpenedPool) -> None:
         """Store the link, taking in any appended rows."""

@@ -11,7 +11,7 @@ from gbald._plots._pool import any_script, picks_map
 from gbald.campaign._status import NEIGHBOURHOOD, SETTLED, Status
 from gbald.campaign._store import State
 from gbald.io._cells import count
-from gbald.io._pool import OpenedPool
+from gbald.io._opened import OpenedPool
 
 _CLASS_NOTE = "Rows were chosen, not sampled, so these are not the classes' shares of the pool."
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gbald._checks import as_count
 from gbald._select import select
 from gbald._typing import Data
 from gbald.campaign._handout import (
@@ -18,16 +20,16 @@ from gbald.campaign._handout import (
     staging,
     target_path,
 )
-from gbald.campaign._lesson import known_classes
+from gbald.campaign._lesson import as_answer, known_classes
 from gbald.campaign._link import Link
 from gbald.campaign._model import Guesses, guess, pool_points
-from gbald.campaign._store import PENDING, SKIPPED, Store, now, transaction
+from gbald.campaign._store import LABELED, PENDING, SKIPPED, Store, now, transaction
 from gbald.io._cells import count, name_some
+from gbald.io._cluster import on_cluster
 from gbald.io._embedded import relative_to
 from gbald.io._ids import IdIndex
-from gbald.io._pool import OpenedPool, StrPath
+from gbald.io._opened import OpenedPool, StrPath
 from gbald.io._probs import read_probs
-from gbald.io._table import as_cell
 from gbald.strategies._base import Strategy
 from gbald.strategies._random import Random
 from gbald.strategies._registry import resolve
@@ -76,6 +78,7 @@ def hand_out(
     delivery: Delivery,
     strategy: str | Strategy | None,
     probs: StrPath | Data | None,
+    scheduler: str | None,
     progress: bool,
 ) -> Batch:
     """Pick rows and record them. The lock is held throughout, so two commands never overlap."""
@@ -96,18 +99,19 @@ def hand_out(
             )
         if isinstance(probs, (str, os.PathLike)):
             probs = read_probs(Path(probs), source.ids, source.id_name)
-        picks = select(
-            source.X,
-            n,
-            labeled=list(state.labels) or None,
-            labels=list(state.labels.values()) or None,
-            probs=probs,
-            pending=covered or None,
-            strategy=chosen,
-            metric=settings["metric"],
-            seed=settings["seed"] + number - 1,
-            progress=progress,
-        )
+        with on_cluster(scheduler, source) as X:
+            picks = select(
+                X,
+                n,
+                labeled=list(state.labels) or None,
+                labels=list(state.labels.values()) or None,
+                probs=probs,
+                pending=covered or None,
+                strategy=chosen,
+                metric=settings["metric"],
+                seed=settings["seed"] + number - 1,
+                progress=progress,
+            )
         rows = picks.indices.tolist()
         guesses = batch.guess(rows) if name == _RANDOM else None
         guessed = guesses.labels if guesses else [None] * len(rows)
@@ -151,13 +155,22 @@ def _strategy_of(store: Store, number: int) -> str:
 
 
 def rows_to_release(
-    store: Store, ids: Sequence[str], wanted: Iterable[Any] | None, batch: int | None, skipped: bool
+    store: Store,
+    ids: Sequence[str],
+    wanted: Iterable[Any] | None,
+    batch: int | None,
+    *,
+    skipped: bool,
+    labeled: bool,
 ) -> list[int]:
     """Return the rows that the arguments of ``Campaign.release`` describe."""
     if batch is not None:
-        batch = int(batch)
+        batch = as_count(batch, "batch")
         _strategy_of(store, batch)
-    states = [SKIPPED] if skipped else [PENDING] if wanted is None else [PENDING, SKIPPED]
+    if labeled and wanted is None and batch is None:
+        raise ValueError("name the rows whose labels are to be removed, by --id or --batch.")
+    states = [SKIPPED] * skipped + [LABELED] * labeled
+    states = states or ([PENDING] if wanted is None else [PENDING, SKIPPED])
     rows = [
         row
         for row, state, number in store.query("SELECT row, state, batch FROM rows ORDER BY row")
@@ -166,11 +179,13 @@ def rows_to_release(
     if wanted is None:
         return rows
     index, allowed = IdIndex(ids), set(rows)
-    names = [wanted] if isinstance(wanted, str) else map(as_cell, wanted)
+    names = map(as_answer, [wanted] if isinstance(wanted, (str, Integral)) else wanted)
     found = {name: index.find(name) for name in names}
     if wrong := [name for name, row in found.items() if row not in allowed]:
         where = "" if batch is None else f" in batch {batch}"
+        has_label = not labeled and any(found[name] in store.state().labels for name in wrong[:8])
         raise ValueError(
-            f"not {' or '.join(states)}{where}: {name_some(wrong)}. Nothing was released."
+            f"not {' or '.join(states)}{where}: {name_some(wrong)}. Nothing was released"
+            f"{'; --labeled removes a label' * has_label}."
         )
     return sorted(allowed & set(found.values()))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,13 @@ import numpy as np
 from gbald._checks import as_matrix
 from gbald._files import replacing
 from gbald._typing import Data
+from gbald.campaign._lesson import as_answer
 from gbald.campaign._link import Link
 from gbald.campaign._model import check_pool
 from gbald.campaign._store import FILE_NAME, now, transaction
 from gbald.io._cells import name_some, tidy
-from gbald.io._pool import Names, PoolOptions, StrPath, open_pool
+from gbald.io._open import open_pool
+from gbald.io._opened import Names, PoolOptions, StrPath
 from gbald.io._table import as_cell
 
 _ARRAY_NAME = "pool.npy"
@@ -34,18 +36,18 @@ def start(
     """Create the campaign file and return notes. If that fails, nothing is left behind."""
     if isinstance(classes, str):
         raise TypeError("classes must be a list of names, not one string.")
-    names = list(dict.fromkeys(filter(None, (tidy(as_cell(name)) for name in classes))))
+    names = list(dict.fromkeys(filter(None, (tidy(as_answer(name)) for name in classes))))
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file. Name the campaign's folder, then the pool.")
     with contextlib.ExitStack() as undo:
         if not folder.exists():
             folder.mkdir(parents=True, exist_ok=True)
-            undo.callback(_remove_if_empty, folder)
+            undo.callback(_try_to, folder.rmdir)
         if isinstance(pool, (str, os.PathLike)):
             path = Path(pool)
         else:
             path = _save(folder, pool)
-            undo.callback(path.unlink)
+            undo.callback(_try_to, path.unlink)
         source = open_pool(path, options, classes=names)
         if show is not None:
             source.show(show)
@@ -55,7 +57,7 @@ def start(
         with transaction(folder, create=True) as store:
             store.set(**settings, classes=names, created=now())
             link.save(store, source)
-            store.answer(dict(source.labels), Path(options.labels or path).name)
+            store.answer(dict(source.labels), as_cell(Path(options.labels or path).name))
         undo.pop_all()
     if source.shown:
         return [*source.notes, f"sheets will show {name_some((c.name for c in source.shown), 30)}"]
@@ -63,15 +65,17 @@ def start(
 
 
 def _save(folder: Path, pool: Data) -> Path:
-    path = folder / _ARRAY_NAME
-    for taken in (folder / FILE_NAME, path):
-        if taken.exists() and taken.stat().st_size:
-            raise FileExistsError(f"{taken} exists already; choose another folder.")
+    path, state, array = folder / _ARRAY_NAME, folder / FILE_NAME, as_matrix(pool, "pool")
+    if state.exists() and state.stat().st_size:
+        raise FileExistsError(f"{state} exists already; choose another folder.")
+    if path.exists():
+        raise FileExistsError(f"{path} exists already; pass that path, or choose another folder.")
     with replacing(path) as temporary:
-        np.save(temporary, as_matrix(pool, "pool"))
+        np.save(temporary, array)
     return path
 
 
-def _remove_if_empty(folder: Path) -> None:
+def _try_to(remove: Callable[[], None]) -> None:
+    """A folder that is not empty stays, and so on Windows does a file that is still mapped."""
     with contextlib.suppress(OSError):
-        folder.rmdir()
+        remove()

@@ -12,7 +12,7 @@ import numpy as np
 from gbald._random import sample_rows
 from gbald._typing import Indices
 from gbald.campaign._model import guess
-from gbald.campaign._store import LABELED, PENDING, SKIPPED, State, Store
+from gbald.campaign._store import LABELED, PENDING, RELEASED, SKIPPED, State, Store
 from gbald.io._cells import count
 from gbald.kernels.neighbors import knn
 from gbald.kernels.points import Points
@@ -26,6 +26,7 @@ NEIGHBOURHOOD = 0.01
 SETTLED = 0.02
 _MAX_STEPS = 8
 _PARTNER_ROWS = 500
+_STATES = (LABELED, PENDING, SKIPPED)
 
 
 class BatchState(NamedTuple):
@@ -99,8 +100,8 @@ class Record:
 
     state: State
     batches: list[BatchState]
-    #: Each labelling event, as (step, row, label).
-    events: list[tuple[int, int, str]]
+    #: Each label and each release, as (step, row, label or None).
+    events: list[tuple[int, int, str | None]]
     audit: Audit | None
 
     @classmethod
@@ -114,12 +115,11 @@ class Record:
             for n, time, strategy, file, _ in store.query("SELECT * FROM batches ORDER BY batch")
         ]
         events = store.query(
-            "SELECT step, row, label FROM history WHERE state = ? ORDER BY event", LABELED
+            "SELECT step, row, label FROM history WHERE state IN (?, ?) ORDER BY event",
+            LABELED,
+            RELEASED,
         )
         return cls(store.state(), batches, events, _audit(store, batches))
-
-
-_STATES = (LABELED, PENDING, SKIPPED)
 
 
 def _audit(store: Store, batches: list[BatchState]) -> Audit | None:
@@ -175,7 +175,7 @@ def measure(
     )
 
 
-def _stages(events: list[tuple[int, int, str]]) -> list[dict[int, str]]:
+def _stages(events: list[tuple[int, int, str | None]]) -> list[dict[int, str]]:
     """Return the labels as they stood after some steps, the present last.
 
     Each stage has a tenth fewer labels than the next, or less still: a handful of labels changes
@@ -183,14 +183,15 @@ def _stages(events: list[tuple[int, int, str]]) -> list[dict[int, str]]:
     """
     seen: set[int] = set()
     ends = {}
-    for position, (step, row, _) in enumerate(events, start=1):
-        seen.add(row)
+    for position, (step, row, label) in enumerate(events, start=1):
+        (seen.discard if label is None else seen.add)(row)
         ends[step] = (position, len(seen))
     kept: list[tuple[int, int]] = []
     for position, size in reversed(ends.values()):
-        if not kept or (size <= 0.9 * kept[-1][1] and len(kept) <= _MAX_STEPS):
+        if not kept or (0 < size <= 0.9 * kept[-1][1] and len(kept) <= _MAX_STEPS):
             kept.append((position, size))
-    return [{row: label for _, row, label in events[:position]} for position, _ in reversed(kept)]
+    latest = [{row: label for _, row, label in events[:position]} for position, _ in reversed(kept)]
+    return [{row: label for row, label in stage.items() if label is not None} for stage in latest]
 
 
 def _coverage(points: Points, sample: Indices, labeled: list[int]) -> tuple[float, float | None]:

@@ -22,6 +22,8 @@ from gbald._checks import warn
 FILE_NAME = "campaign.sqlite"
 VERSION = 1
 PENDING, LABELED, SKIPPED, RELEASED = "pending", "labeled", "skipped", "released"
+#: The two kinds of name under which ``said`` remembers a file.
+BY_PATH, BY_CONTENT = "path:", "sha256:"
 
 _APPLICATION_ID = int.from_bytes(b"GBLD", "big")
 _WAIT_SECONDS = 1800.0
@@ -107,6 +109,13 @@ class Store:
             "INSERT INTO rows VALUES (?, ?, NULL, ?)", ((r, PENDING, batch) for r in rows)
         )
         self._log([(row, PENDING, None) for row in rows], f"batch {batch}")
+        # A row that goes out again may come back with the same answer in a file of the same name.
+        self.query(
+            "DELETE FROM said WHERE source LIKE ? "
+            "AND row IN (SELECT row FROM rows WHERE batch = ?)",
+            f"{BY_PATH}%",
+            batch,
+        )
 
     def answer(self, answers: dict[int, str | None], source: str) -> None:
         """Label rows, or skip those whose answer is None."""
@@ -119,8 +128,8 @@ class Store:
         self._log(events, source)
 
     def release(self, rows: Sequence[int]) -> None:
-        """Make pending or skipped rows free again."""
-        self.run_many("DELETE FROM rows WHERE row = ? AND state != 'labeled'", ((r,) for r in rows))
+        """Make rows free again."""
+        self.run_many("DELETE FROM rows WHERE row = ?", ((r,) for r in rows))
         self._log([(row, RELEASED, None) for row in rows], "release")
 
     def _log(self, events: list[tuple[int, str, str | None]], source: str) -> None:
@@ -136,12 +145,15 @@ class Store:
 def transaction(folder: Path, *, write: bool = False, create: bool = False) -> Iterator[Store]:
     """Open the campaign file for one transaction, which commits if the block ends without error."""
     path = folder / FILE_NAME
+    if folder.is_file():
+        raise NotADirectoryError(f"{folder} is a file. Name the campaign's folder first.")
     if not (create or path.is_file()):
         raise FileNotFoundError(f"{folder} holds no campaign; start one with `gbald init`.")
     try:
         # SQLite's own wait is short, so that Ctrl-C is heard between the tries of `_patiently`.
         with closing(sqlite3.connect(path, timeout=0.2, isolation_level=None)) as connection:
             _patiently(connection, path, "PRAGMA synchronous = EXTRA")
+            connection.execute("PRAGMA fullfsync = ON")  # on macOS, fsync stops at the disk's cache
             _patiently(connection, path, "BEGIN IMMEDIATE" if write or create else "BEGIN")
             is_blank = not _patiently(connection, path, "SELECT 1 FROM sqlite_master")
             if create:

@@ -21,6 +21,8 @@ import typer
 
 from gbald.cli._console import say
 
+__all__ = ["main"]
+
 # The order of `gbald --help`; commands that are not named here follow alphabetically.
 _PANELS = {
     "One batch": ("select", "boundary", "embed"),

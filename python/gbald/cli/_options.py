@@ -12,6 +12,11 @@ import typer
 
 Command = Callable[..., None]
 
+
+def _file_or_stdout(path: Path | None) -> Path | None:
+    return None if str(path) == "-" else path
+
+
 PoolPath = Annotated[
     Path,
     typer.Argument(
@@ -29,6 +34,7 @@ Output = Annotated[
     typer.Option(
         "--output",
         "-o",
+        callback=_file_or_stdout,
         help="Write a .csv, .tsv, .xlsx, .jsonl or .parquet file instead of printing CSV.",
     ),
 ]
@@ -46,7 +52,9 @@ Probs = Annotated[
 Plot = Annotated[Path | None, typer.Option(help="Draw a map of the pool to a .png, .svg or .pdf.")]
 Scheduler = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, whose workers can read POOL."),
+    typer.Option(
+        metavar="ADDRESS", help="Work on this Dask cluster, whose workers can read the pool."
+    ),
 ]
 Show = Annotated[
     list[str] | None, typer.Option(metavar="COLUMNS", help="Copy these columns to the output.")
@@ -81,7 +89,9 @@ _FILE_OPTIONS = {
     "rows": _option(Path | None, "Columns", "For an array: a table of its rows' ids and text."),
     "sheet": _format(str | None, "The worksheet, or the array of an npz file.", "--sheet", "--key"),
     "header": _format(bool | None, "Whether the table has a header.", "--header/--no-header"),
-    "delimiter": _format(str | None, "One character, `tab`, `space` or `none`."),
+    "delimiter": _format(
+        str | None, "One character, or a name such as `tab`, `semicolon`, `space` or `none`."
+    ),
     "decimal": _format(str | None, "The decimal mark: `point` or `comma`."),
     "encoding": _format(str | None, "The text encoding, such as `cp1251`."),
 }

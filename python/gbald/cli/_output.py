@@ -7,17 +7,21 @@ import sys
 from pathlib import Path
 
 from gbald.cli._console import printable, say_notes
-from gbald.io._sheets import Columns, check_table_path, guard, write_csv, write_table
+from gbald.io._sheets import (
+    Columns,
+    check_not_among,
+    check_table_path,
+    guard,
+    write_csv,
+    write_table,
+)
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is an input."""
     if output is None:
         return
-    if output.is_file() and any(
-        path and path.exists() and output.samefile(path) for path in inputs
-    ):
-        raise ValueError(f"{output} is also an input, and would be lost; choose another name.")
+    check_not_among(output, inputs, "also an input")
     check_table_path(output)
 
 

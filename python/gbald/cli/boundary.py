@@ -34,9 +34,10 @@ def command(
 
     import gbald
     from gbald._plots._pool import boundary_map, check_picture_path, save_picture
-    from gbald.cli._cluster import on_cluster
     from gbald.cli._output import check_output, emit
-    from gbald.io._pool import PoolOptions, open_pool
+    from gbald.io._cluster import on_cluster
+    from gbald.io._open import open_pool
+    from gbald.io._opened import PoolOptions
     from gbald.io._sheets import beside
     from gbald.kernels.boundary import check_shares, rank_at
 
@@ -51,7 +52,7 @@ def command(
         raise ValueError("only --detector gal works on Zarr, Parquet shards or a cluster.")
     size = len(source.X)
     # With the widest shares every row is returned, ranked and with its score.
-    with on_cluster(scheduler, pool, source.X) as X:
+    with on_cluster(scheduler, source) as X:
         ranked = gbald.boundary_points(
             X,
             k=k,

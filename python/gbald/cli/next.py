@@ -30,6 +30,7 @@ def command(
     image_url: Annotated[
         str | None, typer.Option(help="For Label Studio: the address that serves the images.")
     ] = None,
+    scheduler: options.Scheduler = None,
     resend: Annotated[
         int | None,
         typer.Option(metavar="BATCH", help="Instead of -n: write this batch's pending rows again."),
@@ -51,9 +52,10 @@ def command(
             strategy=strategy,
             probs=probs,
             image_url=image_url,
+            scheduler=scheduler,
             progress=True,
         )
-    elif resend is not None and (n, strategy, probs) == (None, None, None):
+    elif resend is not None and all(given is None for given in (n, strategy, probs, scheduler)):
         batch = campaign.resend(resend, output, format=format, image_url=image_url)
     else:
         raise ValueError("pass either -n to pick new rows, or --resend to write a batch again.")

@@ -17,6 +17,9 @@ def command(
     skipped: Annotated[
         bool, typer.Option("--skipped", help="The skipped rows instead of the pending ones.")
     ] = False,
+    labeled: Annotated[
+        bool, typer.Option("--labeled", help="Remove the labels of --id or --batch instead.")
+    ] = False,
 ) -> None:
     """Make rows that will not come back free to be picked again.
 
@@ -26,7 +29,7 @@ def command(
     from gbald.io._cells import count
 
     is_narrowed = batch is not None or bool(ids)
-    if everything == is_narrowed and (everything or not skipped):
+    if everything == is_narrowed and (everything or not (skipped or labeled)):
         raise ValueError("say which rows to release: --batch or --id, or else --all or --skipped.")
-    released = Campaign(folder).release(ids or None, batch=batch, skipped=skipped)
+    released = Campaign(folder).release(ids or None, batch=batch, skipped=skipped, labeled=labeled)
     print(f"Released {count(len(released), 'row')}.")

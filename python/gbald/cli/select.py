@@ -29,9 +29,10 @@ def command(
     """
     import gbald
     from gbald._plots._pool import check_picture_path, picks_map, save_picture
-    from gbald.cli._cluster import on_cluster
     from gbald.cli._output import check_output, emit
-    from gbald.io._pool import PoolOptions, open_pool
+    from gbald.io._cluster import on_cluster
+    from gbald.io._open import open_pool
+    from gbald.io._opened import PoolOptions
     from gbald.io._probs import read_probs
     from gbald.io._sheets import beside
     from gbald.strategies._registry import resolve
@@ -43,13 +44,12 @@ def command(
     say_notes(source.notes)
     if show:
         source.show(show)
-    known = source.public()
-    with on_cluster(scheduler, pool, source.X) as X:
+    with on_cluster(scheduler, source) as X:
         picks = gbald.select(
             X,
             n,
-            labeled=known.labeled if known.labels else None,
-            labels=known.labels or None,
+            labeled=list(source.labels) or None,
+            labels=list(source.labels.values()) or None,
             probs=read_probs(probs, source.ids, source.id_name) if probs else None,
             strategy=chosen,
             metric=metric,  # type: ignore[arg-type]

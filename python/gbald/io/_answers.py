@@ -17,11 +17,10 @@ from gbald.io._cells import MISSING, count, fold, name_some, parse_number, quote
 from gbald.io._decode import read_text
 from gbald.io._ids import IdIndex, RowNumbers
 from gbald.io._labelstudio import ID_KEY, NEW_LABEL, ROW_KEY, Vote, is_export, read_export
-from gbald.io._layout import LABEL_NAMES
 from gbald.io._read import JSON_SUFFIXES, read_table, suffix_of
 from gbald.io._records import parse_json
 from gbald.io._sheets import unguard
-from gbald.io._table import Column, Table, TableOptions, as_cell
+from gbald.io._table import LABEL_NAMES, Column, Table, TableOptions, as_cell
 
 _SKIP_WORDS = ("skip", "skipped", "?")
 
@@ -40,8 +39,9 @@ class Layout(NamedTuple):
 
     id_column: str | None = None
     label_column: str | None = None
-    #: Other names that the id column may have.
+    #: Other names that the id column and the label column may have.
     id_names: tuple[str, ...] = ()
+    label_names: tuple[str, ...] = ()
     #: The header of the sheet that was handed out, in case it comes back without one.
     header: tuple[str, ...] = ()
 
@@ -75,8 +75,8 @@ def read_answers(
         table = read_table(path, options)
         if _starts_with_an_answer(table, index) and options.header is None:
             table = read_table(path, replace(options, header=False))
-        notes += table.notes
         votes = _table_votes(table, layout, index)
+        notes += table.notes
     answers = settle(votes, index, classes=classes, check_rows=check_rows)
     answers.notes[:0] = notes
     return answers
@@ -134,6 +134,15 @@ def _table_votes(table: Table, layout: Layout, index: IdIndex) -> list[Vote]:
             f"with --id-column. Its columns are {name_some((c.name for c in table.columns), 20)}."
         )
 
+    if layout.header and not any(labels.text()):
+        handed_out = {fold(name) for name in layout.header}
+        added = [c for c in others if c not in (ids, rows) and fold(c.name) not in handed_out]
+        if filled := [column.name for column in added if column.is_vector or any(column.text())]:
+            table.notes.append(
+                f"column {quote(labels.name)} is empty; if the labels are in {name_some(filled)}, "
+                "name that column in --label-column"
+            )
+
     def cells(column: Column | None) -> Sequence[str]:
         return table.words(column) if column else [""] * len(table)
 
@@ -155,7 +164,7 @@ def _table_votes(table: Table, layout: Layout, index: IdIndex) -> list[Vote]:
 def _label_column(table: Table, layout: Layout, keys: list[Column | None]) -> Column:
     if layout.label_column:
         return table.find(layout.label_column)
-    if found := table.get(*LABEL_NAMES):
+    if found := table.get(*LABEL_NAMES, *layout.label_names):
         return found
     if table.get("annotation_id") and (found := table.get(NEW_LABEL)):
         return found
@@ -206,6 +215,11 @@ def settle(
             answers.blank += 1
             placeholders.update(filter(None, [vote.label]))
             continue
+        if label and label not in classes and set(label) <= {"?", " "}:
+            raise ValueError(
+                f"{vote.where}: the label is {quote(label)}, as if its letters were lost when the "
+                "file was saved. Save it as CSV UTF-8 or .xlsx; for a skip, write one '?'."
+            )
         row = index.find(vote.id, vote.row)
         if row is None:
             unknown.append(vote)

@@ -100,12 +100,21 @@ def is_date(cell: str) -> bool:
     )
 
 
+def _strict_iso(cell: str) -> str:
+    """Write the fraction and the zone in the only ways that Python 3.10 reads."""
+    cell = re.sub(r"(?<=:\d\d)[.,](\d+)", lambda found: f".{found[1]:0<6.6}", cell)
+    cell = re.sub(r"(?:Z| UTC)$", "+00:00", cell)
+    return re.sub(
+        r"(:[\d.]+) ?([-+]\d\d):?(\d\d)?$", lambda z: f"{z[1]}{z[2]}:{z[3] or '00'}", cell
+    )
+
+
 def parse_date(cell: str, style: str) -> float | None:
     """Return days since 1970 for a date in one of ``DATE_STYLES``. No zone means UTC."""
     for time in ("",) if style == "iso" else _TIME_FORMATS:
         try:
             if style == "iso":
-                moment = datetime.datetime.fromisoformat(cell.replace("Z", "+00:00"))
+                moment = datetime.datetime.fromisoformat(_strict_iso(cell))
             else:
                 moment = datetime.datetime.strptime(cell, style + time)
         except ValueError:

@@ -13,14 +13,19 @@ from typing import Any
 
 from gbald.io._cells import MISSING_NUMBER, is_number
 from gbald.io._decode import read_text
-from gbald.io._layout import Record, lay_out
-from gbald.io._table import Table, TableOptions
+from gbald.io._layout import lay_out
+from gbald.io._table import Record, Table, TableOptions
 
 _WHITESPACE = " "
 _NONE = ""
 # On a tie the rarer sign wins: "1,5;2,5" has two cells, not three.
 _DELIMITERS = ("\t", ";", "|", ",")
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": _WHITESPACE, "none": _NONE}
+_DELIMITER_NAMES = {
+    **dict(zip(("tab", "semicolon", "pipe", "comma"), _DELIMITERS, strict=True)),
+    "\\t": "\t",
+    "space": _WHITESPACE,
+    "none": _NONE,
+}
 _SAMPLE_RECORDS = 200
 _SAMPLE_CHARACTERS = 1 << 21
 _SEP_LINE = re.compile(r'"?sep=(.)"?[ \t,;]*(?=[\r\n])', re.IGNORECASE)
@@ -36,9 +41,12 @@ def read_delimited(path: Path, options: TableOptions) -> Table:
         text, delimiter = text[declared.end() :], delimiter or declared[1]
     if delimiter is None:
         delimiter = _detect(text[:_SAMPLE_CHARACTERS], path)
-    delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
+    delimiter = _DELIMITER_NAMES.get(delimiter.lower(), delimiter)
     if len(delimiter) > 1 or delimiter in ('"', "\n", "\r"):
-        raise ValueError(f"--delimiter must be one sign, tab, space or none, not {delimiter!r}.")
+        raise ValueError(
+            "--delimiter must be one sign, or comma, semicolon, pipe, tab, space or none, not "
+            f"{delimiter!r}."
+        )
     table = lay_out(path, _parse(path, text, delimiter), options)
     table.delimiter, table.doubt = delimiter, decoded.doubt
     if decoded.note:

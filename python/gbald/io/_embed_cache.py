@@ -66,12 +66,15 @@ class VectorCache:
             settings = {}
         if not isinstance(settings, dict) or settings.get("format") != _FORMAT:
             return  # killed while it wrote the first line; `add` starts the file again
-        if settings["version"] > _VERSION or settings["encoder"] != self._encoder:
+        encoder, width = settings.get("encoder"), settings.get("width")
+        if settings.get("version") != _VERSION or encoder != self._encoder:
             raise ValueError(
-                f"{self.path} holds unfinished work with other settings ({settings['encoder']}) or "
-                "from a newer gbald. Repeat that command to finish it, or delete the file."
+                f"{self.path} holds unfinished work with other settings ({encoder}) or from a "
+                "newer gbald. Repeat that command to finish it, or delete the file."
             )
-        self._start, self._width = len(line), settings["width"]
+        if not isinstance(width, int) or not 0 < 4 * width < self.path.stat().st_size:
+            return  # not one vector is whole
+        self._start, self._width = len(line), width
         self._records = (self.path.stat().st_size - self._start) // self._record_type().itemsize
         records = self._work_records()
         for first in range(0, self._records, _BLOCK_ROWS):

@@ -94,9 +94,12 @@ def read_rows(path: Path) -> EmbeddedRows | None:
             if settings["version"] <= VERSION:
                 lines = [json.loads(line) for line in file if line.strip()]
                 folder = settings["image_folder"]
+                columns = {n: [line["cells"][n] for line in lines] for n in lines[0]["cells"]}
+                for cells in columns.values():
+                    "".join(cells).encode()  # raises unless every cell is text
                 return EmbeddedRows(
                     settings["encoder"],
-                    {name: [line["cells"][name] for line in lines] for name in lines[0]["cells"]},
+                    columns,
                     [line["key"] for line in lines],
                     settings["shown"],
                     settings["id_column"],

@@ -45,7 +45,7 @@ def build_features(
     table: Table, kinds: dict[Column, str], *, decimal: str | None, standardize: bool
 ) -> Features:
     """Standardise numbers and dates, fill their gaps, one-hot categories, and keep vectors."""
-    numbers = NumberReader(table, decimal)
+    numbers = NumberReader(table, decimal, any_scale=standardize)
     values: list[Values] = []
     blocks, verdicts, gaps = [], [], []
     for column, kind in kinds.items():

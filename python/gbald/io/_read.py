@@ -28,4 +28,8 @@ def read_table(path: Path, options: TableOptions | None = None) -> Table:
     suffix = suffix_of(path)
     if suffix in _UNSUPPORTED:
         raise ValueError(f"{path}: {suffix} files cannot be read; save the sheet as .xlsx or CSV.")
-    return _READERS.get(suffix, read_delimited)(path, options or TableOptions())
+    read, options = _READERS.get(suffix, read_delimited), options or TableOptions()
+    table = read(path, options)
+    if options.sheet is not None and read is not read_xlsx:
+        table.notes.append("ignored --sheet, since the file is not a workbook")
+    return table

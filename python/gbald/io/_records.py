@@ -18,6 +18,7 @@ from gbald.io._table import Column, Table, TableOptions, as_cell
 
 # Numbers stay as they were typed, so a long id keeps every digit.
 _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
+_MAX_DEPTH = 100
 
 
 def parse_json(path: Path, text: str) -> tuple[list[Any], list[int], str]:
@@ -66,18 +67,25 @@ def json_table(path: Path, values: list[Any], lines: Sequence[int], unit: str) -
     is_object = [isinstance(value, dict) for value in values]
     if any(is_object) and not all(is_object):
         raise ValueError(f"{table.where(is_object.index(False))} is not an object like the others.")
-    rows = [dict(_flatten(v)) if isinstance(v, dict) else {"value": v} for v in values]
+    rows = [_flatten(table, row, value) for row, value in enumerate(values)]
     names = dict.fromkeys(name for row in rows for name in row)
     table.columns = [_column(table, name, [row.get(name) for row in rows]) for name in names]
     return table
 
 
-def _flatten(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in row.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key.strip()}.")
-        else:
-            yield prefix + key.strip(), value
+def _flatten(table: Table, row: int, value: Any) -> dict[str, Any]:
+    """Return the cells of one row by name."""
+
+    def pairs(fields: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"{table.where(row)}: nested too deeply to be a row.")
+        for key, item in fields.items():
+            if isinstance(item, dict):
+                yield from pairs(item, f"{prefix}{as_cell(key)}.", depth + 1)
+            else:
+                yield prefix + as_cell(key), item
+
+    return dict(pairs(value, "", 0)) if isinstance(value, dict) else {"value": value}
 
 
 def _column(table: Table, name: str, values: list[Any]) -> Column:
@@ -101,13 +109,11 @@ def _column(table: Table, name: str, values: list[Any]) -> Column:
 
 
 def _cell(value: Any) -> str:
+    while isinstance(value, list) and len(value) == 1:
+        value = value[0]
     if isinstance(value, list):
-        return (
-            _cell(value[0]) if len(value) == 1 else json.dumps(value, default=str) if value else ""
-        )
-    # JSON can hold half of a surrogate pair, which no file or database can store.
-    cell = as_cell(value)
-    return cell if cell.isascii() else cell.encode("utf-8", errors="replace").decode("utf-8")
+        value = json.dumps(value, default=str, ensure_ascii=False) if value else ""
+    return as_cell(value)
 
 
 def read_parquet(path: Path, options: TableOptions) -> Table:

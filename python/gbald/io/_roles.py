@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gbald.io._cells import MISSING, MISSING_NUMBER, fold, is_date, is_number, quote, whole_number
-from gbald.io._layout import LABEL_NAMES
-from gbald.io._table import Column, Table, as_cell
+from gbald.io._table import LABEL_NAMES, Column, Table, as_cell
 from gbald.io._values import parse_vector, plain_numbers
 
 NUMBER, DATE, CATEGORY, VECTOR = FEATURE_KINDS = ("number", "date", "category", "vector")

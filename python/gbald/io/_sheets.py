@@ -54,7 +54,7 @@ def write_csv(file: TextIO, columns: Columns, delimiter: str = ",") -> None:
 def check_table_path(path: Path) -> None:
     """Refuse, before any work is done, a path that ``write_table`` could not write."""
     suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES:
+    if suffix not in _SUFFIXES or str(path) == "-":
         raise ValueError(f"cannot write {path}: use .csv, .tsv, .xlsx, .jsonl or .parquet.")
     if suffix in (".xlsx", ".parquet"):
         require("openpyxl" if suffix == ".xlsx" else "pyarrow", "tables")
@@ -69,12 +69,27 @@ def check_folder(path: Path) -> None:
         raise FileNotFoundError(f"cannot write {path}: the folder {path.parent} does not exist.")
 
 
+def check_not_among(path: Path, others: Iterable[Path | None], what: str) -> None:
+    """Refuse to write over one of the ``others``, which are ``what``."""
+    if path.is_file() and any(
+        other and other.exists() and path.samefile(other) for other in others
+    ):
+        raise ValueError(f"{path} is {what}, so it is not overwritten; choose another name.")
+
+
 def write_table(path: Path, columns: Columns) -> None:
     """Write a table, all or nothing, in the format of the path's extension."""
     check_table_path(path)
     data = table_bytes(path.suffix, columns)
-    with replacing(path) as temporary:
-        temporary.write_bytes(data)
+    try:
+        with replacing(path) as temporary:
+            temporary.write_bytes(data)
+    except OSError as error:  # its own message would name the temporary file
+        # Windows cannot replace a file that a spreadsheet program has open.
+        cure = " If it is open in another program, close it." * (
+            path.exists() and isinstance(error, PermissionError)
+        )
+        raise type(error)(f"cannot write {path}: {error.strerror or error}.{cure}") from error
 
 
 def table_bytes(suffix: str, columns: Columns) -> bytes:

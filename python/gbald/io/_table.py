@@ -6,12 +6,30 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gbald.io._cells import Number, fold, name_some, quote
+
+LABEL_NAMES = ("label", "labels", "class", "target")
+
+
+class Record(NamedTuple):
+    """One row of a file, and the line that it starts on."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """The cells that are not empty."""
+        return [cell for cell in self.cells if cell]
+
+    def at(self, position: int) -> str:
+        """Return a cell, or "" beyond the row's end."""
+        return self.cells[position] if position < len(self.cells) else ""
 
 
 @dataclass(frozen=True)
@@ -66,8 +84,10 @@ def as_cell(value: object) -> str:
     if isinstance(value, (int, float, np.number)):
         return Number(str(value).removesuffix(".0"))
     if isinstance(value, bytes):
-        return value.decode("utf-8", errors="backslashreplace").strip()
-    return str(value).replace("\0", "").strip()
+        value = value.decode("utf-8", errors="backslashreplace")
+    text = str(value).replace("\0", "").strip()
+    # JSON and file names can hold half of a surrogate pair, which no file or database can store.
+    return text if text.isascii() else text.encode("utf-8", errors="replace").decode("utf-8")
 
 
 @dataclass

@@ -41,13 +41,18 @@ def _present(cells: Sequence[str]) -> list[str]:
 
 
 class NumberReader:
-    """Reads a table's numeric columns, taking the decimal mark from the evidence in all of them."""
+    """Reads a table's numeric columns, taking the decimal mark from the evidence in all of them.
 
-    def __init__(self, table: Table, decimal: str | None = None) -> None:
+    With ``any_scale``, the caller does not mind if a whole column is 1,000 times too small.
+    """
+
+    def __init__(
+        self, table: Table, decimal: str | None = None, *, any_scale: bool = False
+    ) -> None:
         marks: dict[str | None, str | None] = {None: None, "point": ".", "comma": ","}
         if decimal not in (*marks, *_MARK_NAMES):
             raise ValueError(f"--decimal must be 'point' or 'comma', not {decimal!r}.")
-        self._table = table
+        self._table, self._any_scale = table, any_scale
         self._given = marks.get(decimal, decimal)
         #: The columns that were read with a decimal comma.
         self.with_comma: list[Column] = []
@@ -147,8 +152,8 @@ class NumberReader:
         signs = {sign for sign in ".," if any(sign in cell for cell in doubtful)}
         if signs == {"."} and self._table.delimiter != ";" and not self._marks_in_table:
             return "."
-        if len(signs) == 1 and set(doubtful) == set(_present(column.text())):
-            return signs.pop()  # the readings differ by one factor, which standardising removes
+        if self._any_scale and len(signs) == 1 and set(doubtful) == set(_present(column.text())):
+            return signs.pop()  # the readings differ by one factor
         row = column.text().index(doubtful[0])
         raise ValueError(
             f"{self._table.where(row, column)}: {quote(doubtful[0])} could have a decimal mark or "
@@ -209,7 +214,7 @@ def parse_vector(cell: str) -> Floats | None:
         items = cell[1:-1].replace(",", " ").split()
     try:
         vector = np.array(items, dtype=np.float64)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         return None
     return vector if vector.ndim == 1 and len(vector) > 1 else None
 

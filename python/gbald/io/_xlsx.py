@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import itertools
 import re
 import warnings
 from pathlib import Path
@@ -11,10 +12,12 @@ from typing import Any
 
 from gbald._extras import require
 from gbald.io._cells import fold, name_some, quote
-from gbald.io._layout import Record, lay_out
-from gbald.io._table import Table, TableOptions, as_cell
+from gbald.io._layout import lay_out
+from gbald.io._table import Record, Table, TableOptions, as_cell
 
 _HEADER_SEARCH_ROWS = 30
+_LAST_ROW = 1 << 20
+_WIDEST_GAP = 100
 
 
 def read_xlsx(path: Path, options: TableOptions) -> Table:
@@ -30,14 +33,13 @@ def read_xlsx(path: Path, options: TableOptions) -> Table:
 
     name = max(sheets, key=merit)
     records = sheets[name]
-    if formulas[name] and not any(records[row].at(column) for row, column in formulas[name]):
+    by_row = {record.line: record for record in records}
+    if formulas[name] and not any(r in by_row and by_row[r].at(c) for r, c in formulas[name]):
         raise ValueError(
-            f"{path}, row {formulas[name][0][0] + 1}: the file holds formulas but not their "
-            "results. Open it in a spreadsheet program and save it again."
+            f"{path}, row {formulas[name][0][0]}: the file holds formulas but not their results. "
+            "Open it in a spreadsheet program and save it again."
         )
-    width = max((len(record.cells) for record in records), default=0)
-    for record in records:
-        record.cells.extend([""] * (width - len(record.cells)))
+    records = _as_grid(records)
     table = lay_out(path, records, options, unit="row")
     if others := [other for other in sheets if other != name and merit(other)[1]]:
         table.notes.insert(
@@ -46,10 +48,19 @@ def read_xlsx(path: Path, options: TableOptions) -> Table:
     return table
 
 
+def _as_grid(records: list[Record]) -> list[Record]:
+    """Give all rows one width, without the thousands of empty columns before a stray cell."""
+    used = sorted({place for record in records for place, cell in enumerate(record.cells) if cell})
+    kept: list[int] = []
+    for before, place in itertools.pairwise([-1, *used]):
+        kept += range(before + 1 if place - before <= _WIDEST_GAP else place, place + 1)
+    return [Record(record.line, list(map(record.at, kept))) for record in records]
+
+
 def _load(
     path: Path, wanted: str | None, *, computed: bool
 ) -> tuple[dict[str, list[Record]], dict[str, list[tuple[int, int]]]]:
-    """Return each sheet's rows, and the (row, column) of its formulas."""
+    """Return each sheet's rows that are not blank, and the (row, column) of its formulas."""
     openpyxl = require("openpyxl", "tables")
     sheets: dict[str, list[Record]] = {}
     formulas: dict[str, list[tuple[int, int]]] = {}
@@ -78,11 +89,14 @@ def _load(
 def _read_sheet(sheet: Any) -> tuple[list[Record], list[tuple[int, int]]]:
     sheet.reset_dimensions()  # some programs store a wrong size, which would cut the table short
     records, formulas = [], []
-    for row, cells in enumerate(sheet.iter_rows()):
+    for row, cells in enumerate(sheet.iter_rows(), start=1):
+        if row > _LAST_ROW:
+            raise ValueError(f"it has a row beyond the last, {_LAST_ROW:,}")
         texts = [_text(cell) for cell in cells]
         while texts and not texts[-1]:
             texts.pop()
-        records.append(Record(row + 1, texts))
+        if texts:
+            records.append(Record(row, texts))
         formulas += [(row, column) for column, cell in enumerate(cells) if cell.data_type == "f"]
     return records, formulas
 

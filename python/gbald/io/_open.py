@@ -1,0 +1,249 @@
+"""The one place where a path becomes a pool."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from gbald._source import open_source
+from gbald._typing import Data
+from gbald.io._answers import (
+    Layout,
+    clean_label,
+    describe_spellings,
+    read_answers,
+    spelling_groups,
+)
+from gbald.io._arrays import ARRAY_SUFFIXES, as_rows, read_array
+from gbald.io._cells import count, fold, name_some, quote
+from gbald.io._embedded import read_rows, rows_path, sample_digest
+from gbald.io._features import build_features, grouped_notes
+from gbald.io._ids import RowNumbers, read_ids
+from gbald.io._opened import OpenedPool, PoolOptions, Schema
+from gbald.io._read import read_table, suffix_of
+from gbald.io._roles import CATEGORY, TEXT, VECTOR, Roles, assign_roles, find_id, kind_of
+from gbald.io._shards import default_features, is_stored_pool, is_zarr, shard_table
+from gbald.io._table import LABEL_NAMES, Column, Table, TableOptions
+
+_MAX_SHOWN = 30
+
+
+def open_pool(
+    path: Path, options: PoolOptions, schema: Schema | None = None, *, classes: Sequence[str] = ()
+) -> OpenedPool:
+    """Read a pool, giving its columns the roles in ``schema`` if there is one.
+
+    The ``classes`` are labels even if they look like a missing value, as ``NA`` does.
+    """
+    if path.is_dir() and not is_stored_pool(path):
+        raise ValueError(
+            f"{path} is a folder, but not of Parquet shards or a Zarr array. For images, run "
+            "`gbald embed` first and use the .npy file that it writes."
+        )
+    if suffix_of(path) in ARRAY_SUFFIXES or is_zarr(path):
+        source = _open_array(path, options, schema)
+    elif options.rows is not None:
+        raise ValueError(f"--rows describes the rows of an array, but {path} is a table already.")
+    else:
+        source = (_open_shards if path.is_dir() else _open_table)(path, options, schema)
+    if source.table and schema:
+        source.shown = [source.table.find(name) for name in schema.shown]
+    if source.table and source.id_column:
+        source.ids = read_ids(source.table, source.id_column)
+    else:
+        source.ids = RowNumbers(len(source.X))
+    _add_labels(source, options, classes)
+    ids = quote(source.id_column.name) if source.id_column else "the row numbers"
+    size = f"{count(len(source.X), 'row')}, {count(math.prod(source.X.shape[1:]), 'feature')}"
+    source.notes.insert(0, f"{path}: {size}; ids are {ids}")
+    return source
+
+
+def _table_options(options: PoolOptions) -> TableOptions:
+    lists = (options.columns, options.exclude, options.categorical)
+    names = [
+        name for given in lists for name in ([given] if isinstance(given, str) else given or ())
+    ]
+    names = [part for name in names for part in str(name).split(",")]
+    expected = tuple(map(str, filter(None, (options.id_column, options.label_column, *names))))
+    return TableOptions(
+        options.sheet, options.header, options.delimiter, options.encoding, expected
+    )
+
+
+def _label_column(path: Path, table: Table | None, options: PoolOptions) -> Column | None:
+    """Return the pool's label column. Beside a file of labels, the name may be for that file."""
+    if options.label_column is None:
+        return None
+    if options.labels is not None and not (table and table.get(str(options.label_column))):
+        return None
+    if table is None:
+        raise ValueError(
+            f"{path} is an array and has no label column; pass --labels, or its table in --rows."
+        )
+    return table.find(options.label_column)
+
+
+def _open_table(path: Path, options: PoolOptions, schema: Schema | None) -> OpenedPool:
+    table = read_table(path, _table_options(options))
+    notes = list(table.notes)
+    shown: list[Column] = []
+    if schema:
+        id_column = table.find(schema.id_column) if schema.id_column else None
+        kinds = {table.find(name): kind for name, kind in schema.kinds.items()}
+    else:
+        label_column = _label_column(path, table, options)
+        roles = assign_roles(
+            table,
+            id_column=None if options.id_column is None else table.find(options.id_column),
+            label_column=label_column,
+            chosen=table.find_all(options.columns) if options.columns else None,
+            excluded=table.find_all(options.exclude or ()),
+            categorical=table.find_all(options.categorical or ()),
+        )
+        id_column, kinds = roles.id, roles.features
+        notes += grouped_notes((c, f"left out ({why})") for c, why in roles.left_out.items())
+        if not (options.columns and kinds):
+            _check_features(path, roles, notes)
+        notes += roles.warnings
+        shown = _worth_showing(table, [id_column, label_column])
+    features = build_features(
+        table, kinds, decimal=options.decimal, standardize=options.standardize
+    )
+    notes += features.notes
+    return OpenedPool(
+        path, features.matrix, features.values, table, id_column, kinds, shown, notes=notes
+    )
+
+
+def _check_features(path: Path, roles: Roles, notes: list[str]) -> None:
+    """Refuse a table with no features, or one of texts whose only feature would be their class."""
+    is_text_table = bool(roles.texts) and list(roles.features.values()) in ([], [CATEGORY])
+    if is_text_table:
+        name = roles.texts[0].name
+        other = "".join(f", or pass --columns {quote(column.name)}" for column in roles.features)
+        raise ValueError(
+            f"{path} holds text, not features. Turn it into a pool with `gbald embed {path} "
+            f"--text-column {quote(name)}`{other}."
+        )
+    if not roles.features:
+        raise ValueError("; ".join([f"{path} has no feature columns", *notes]) + ".")
+
+
+def _open_shards(path: Path, options: PoolOptions, schema: Schema | None) -> OpenedPool:
+    if options.categorical:
+        raise ValueError(f"{path} is streamed as numbers, so --categorical does not apply.")
+    table, columns = shard_table(path)
+    label_column = _label_column(path, table, options)
+    name = schema.id_column if schema else options.id_column
+    chosen = (
+        [table.find(n) for n in schema.kinds] if schema else table.find_all(options.columns or ())
+    )
+    id_column = table.find(name) if name else None if schema else find_id(table, chosen)
+    taken = [id_column, label_column, *table.find_all(options.exclude or ())]
+    free = [column for column in columns if column not in taken]
+    features = [c for c in chosen if c not in taken] if chosen else [*default_features(free)]
+    if not features:
+        raise ValueError(
+            f"{path} has no column of floats or embeddings. Name the features in --columns, from "
+            f"{name_some((column.name for column in columns), 20)}."
+        )
+    X = open_source(path, columns=[column.name for column in features])
+    rest = [column for column in free if column not in features]
+    notes = grouped_notes(
+        [
+            *((column, "streamed as they are, not standardised") for column in features),
+            *((column, "left out (--columns names the features)") for column in rest),
+        ]
+    )
+    shown: list[Column] = [c for c in rest if c.is_text and fold(c.name) not in LABEL_NAMES]
+    kinds: dict[Column, str] = dict.fromkeys(features, VECTOR)
+    return OpenedPool(path, X, [X], table, id_column, kinds, shown[:_MAX_SHOWN], notes=notes)
+
+
+def _open_array(path: Path, options: PoolOptions, schema: Schema | None) -> OpenedPool:
+    if options.columns or options.exclude or options.categorical:
+        raise ValueError(
+            f"{path} is an array, whose columns are all features; --columns, --exclude and "
+            "--categorical are for tables."
+        )
+    X: Data
+    if path.is_dir():
+        X, table, notes = open_source(path), None, list[str]()
+    else:
+        array, table, notes = read_array(path, options.sheet if options.rows is None else None)
+        X = as_rows(path, array)
+    source = OpenedPool(path, X, [X], table, notes=notes)
+    embedded = read_rows(rows_path(path)) if options.rows is None and path.is_file() else None
+    if options.rows is not None:
+        source.table = table = read_table(Path(options.rows), _table_options(options))
+        notes += table.notes
+    elif embedded:
+        if embedded.digest != sample_digest(X):
+            raise ValueError(
+                f"{rows_path(path)} describes another array than {path}. Run `gbald embed` again, "
+                "or delete that file."
+            )
+        source.table = table = embedded.table(rows_path(path))
+        source.shown, source.image_folder = [table.find(embedded.shown)], embedded.image_folder
+    if table is None:
+        if options.id_column is not None:
+            raise ValueError(f"{path} is an array and has no id column; name its table in --rows.")
+        return source
+    if len(table) != len(X):
+        raise ValueError(
+            f"{table.path} has {count(len(table), 'data row')} but {path} has {len(X):,}. They "
+            "must describe the same rows, in the same order."
+        )
+    name = schema.id_column if schema else options.id_column or (embedded and embedded.id_column)
+    if name:
+        source.id_column = table.find(name)
+    elif not (schema or embedded):
+        source.id_column = find_id(table)
+    if not embedded:
+        source.shown = _worth_showing(
+            table, [source.id_column, _label_column(path, table, options)]
+        )
+    return source
+
+
+def _worth_showing(table: Table, hidden: list[Column | None]) -> list[Column]:
+    """Return every column but the id, labels and embeddings; of a wide table, only the text."""
+    kinds = {c: kind_of(c) for c in table.columns if c not in hidden}
+    readable = [
+        c for c, kind in kinds.items() if kind != VECTOR and fold(c.name) not in LABEL_NAMES
+    ]
+    if len(readable) > _MAX_SHOWN:
+        return [column for column in readable if kinds[column] == TEXT][:_MAX_SHOWN]
+    return readable
+
+
+def _add_labels(source: OpenedPool, options: PoolOptions, classes: Sequence[str]) -> None:
+    column = _label_column(source.path, source.table, options)
+    if column and source.table:
+        cells = source.table.words(column)
+        cleaned = {cell: clean_label(cell, classes) for cell in set(cells)}
+        source.labels = {row: label for row, cell in enumerate(cells) if (label := cleaned[cell])}
+        if gaps := sorted(cell for cell, label in cleaned.items() if cell and not label):
+            source.notes.append(f"took {name_some(gaps)} in {quote(column.name)} as unlabelled")
+    if options.labels is not None:
+        layout = Layout(
+            label_column=None if column else options.label_column,
+            id_names=tuple(filter(None, [source.id_name])),
+            label_names=(column.name,) if column and column.named else (),
+        )
+        reading = TableOptions(encoding=options.encoding)
+        answers = read_answers(Path(options.labels), source.ids, layout, reading, classes=classes)
+        given = {row: label for row, label in answers.by_row.items() if label is not None}
+        if changed := [source.ids[r] for r in given if source.labels.get(r, given[r]) != given[r]]:
+            source.notes.append(
+                f"{options.labels} overrides the pool's label of {name_some(changed)}"
+            )
+        source.labels = dict(sorted((source.labels | given).items()))
+        source.notes += [f"{options.labels}: {note}" for note in answers.notes]
+    if column or options.labels is not None:
+        found = count(len(set(source.labels.values())), "class", "classes")
+        source.notes.append(f"{count(len(source.labels), 'row')} labelled, in {found}")
+    if groups := spelling_groups(source.labels.values()):
+        source.notes.append(f"these count as different classes: {describe_spellings(groups)}")
