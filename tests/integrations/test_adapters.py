@@ -82,3 +82,5 @@ def test_baal_ranks_every_row():
     np.testing.assert_array_equal(heuristic(iter(np.split(np.log(predictions), 2))), ranks)
     with pytest.raises(ValueError, match=r"\(rows, classes, draws\)"):
         heuristic(predictions[:, :, 0])
+    with pytest.raises(ValueError, match="80 rows for 30 predictions"):
+        heuristic(predictions[:30])

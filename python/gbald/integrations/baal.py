@@ -53,6 +53,11 @@ class Heuristic:
             draws = expit(draws) if one_column else softmax(draws, axis=2)
         scores = bald_scores(draws)
         X = draws.mean(axis=1) if self.features is None else self.features()
+        if (n_rows := np.shape(X)[0]) != len(draws):
+            raise ValueError(
+                f"features() gave {n_rows} rows for {len(draws)} predictions; return those of the "
+                "present pool, and leave out baal's max_sample and pool_size"
+            )
         n = min(self.query_size, len(draws))
         first = select(X, n, probs=draws, strategy=self.strategy, seed=self.seed).indices
         rest = other_rows(len(draws), first)
