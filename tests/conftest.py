@@ -7,6 +7,7 @@ from hypothesis import settings
 from gbald.kernels import runtime
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile("long", deadline=None, max_examples=2000, database=None)
 settings.load_profile("seeded")
 
 

@@ -68,6 +68,9 @@ void Context::parallel(Index tasks, const std::function<void(Index, int)>& body)
     others.reserve(workers - 1);
     for (int worker = 1; worker < workers; ++worker) {
       others.emplace_back([&, worker] {
+        // glibc makes a thread's exception state on first use, and aborts if it cannot. That
+        // must not be left to the throw that reports a lack of memory.
+        [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
         work(worker);
         const std::lock_guard lock(mutex);
         ++finished;

@@ -14,6 +14,8 @@ import numpy as np
 from gbald._source import MappedArray, as_source
 from gbald._typing import Array, Data, Floats, Indices
 
+#: The core keeps row numbers in 32 bits.
+MAX_ROWS = 2**31 - 1
 #: A sparse matrix with more cells than this (1 GB as float32) is refused.
 MAX_DENSIFIED_CELLS = 250_000_000
 
@@ -31,6 +33,10 @@ def warn(message: str) -> None:
 
 def as_array(value: Data, name: str) -> Array:
     """``value`` as a NumPy array, without a copy where it already has that layout."""
+    if isinstance(value, str | os.PathLike):
+        raise TypeError(
+            f"{name} must be an array, not {str(value)!r}; for a file, see gbald.open_source"
+        )
     source = as_source(value)
     if isinstance(source, MappedArray):
         return np.asarray(source.array)
@@ -48,7 +54,7 @@ def as_array(value: Data, name: str) -> Array:
         _check_dense_size(value.shape, name)
         return np.asarray(value.toarray())
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        row = np.argwhere(np.ma.getmaskarray(value))[0][0]
+        row = np.atleast_1d(np.ma.getmaskarray(value)).nonzero()[0][0]
         raise ValueError(f"{name} has a masked value in row {row}; fill it or drop the row")
     if isinstance(value, range | set | frozenset):
         value = list(value)
@@ -68,11 +74,17 @@ def _check_dense_size(shape: tuple[int, ...], name: str) -> None:
         )
 
 
+def check_row_count(count: int, name: str) -> None:
+    if count > MAX_ROWS:
+        raise ValueError(f"{name} has {count:,} rows, but the most is {MAX_ROWS:,}; split it")
+
+
 def as_floats(value: Data, name: str) -> Floats:
     """``value`` as an aligned, contiguous float array that holds its numbers exactly."""
     array = as_array(value, name)
     if array.ndim == 0:
         raise TypeError(f"{name} must be an array of numbers, not {type(value).__name__}")
+    check_row_count(len(array), name)
     dtype: Any = np.float64
     if array.dtype.kind == "f":
         dtype = f"f{min(array.itemsize, 8)}"
@@ -90,12 +102,14 @@ def as_floats(value: Data, name: str) -> Floats:
                     f"{name} must hold numbers, but row {row} holds {cell!r}; "
                     "encode categories and text, and fill missing cells"
                 )
+        array = np.vectorize(_as_float, otypes=[dtype])(array)
     else:
         raise TypeError(
             f"{name} must hold real numbers, but its dtype is {array.dtype}; "
             "encode categories and text first"
         )
-    return np.require(array, dtype, ["C", "A"])
+    with np.errstate(over="ignore"):  # What overflows is refused later, by its row.
+        return np.require(array, dtype, ["C", "A"])
 
 
 def as_matrix(value: Data, name: str = "X") -> Floats:
@@ -128,12 +142,26 @@ def as_seed(value: Any) -> int:
 
 def as_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
     """``value`` as a finite float in [low, high]."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    number = float(value)
+    number = _as_float(value)
     if not (math.isfinite(number) and low <= number <= high):
         raise ValueError(f"{name} must be a finite number from {low:g} to {high:g}, not {value}")
     return number
+
+
+def _as_float(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """``value`` as a bool. Text is refused, since ``"no"`` would count as true."""
+    if not (value is None or isinstance(value, numbers.Integral | np.bool_)):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def as_positive(value: Any, name: str) -> float:

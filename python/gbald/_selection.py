@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from gbald._interrupt import interruptible
 from gbald._typing import Array, Floats, Indices
+
+_LONG_SORT = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +83,27 @@ def chain(first: Selection, second: Selection) -> Selection:
     )
 
 
+def ascending(values: Array) -> Indices:
+    """The positions that sort ``values``; ties go to the lower position."""
+    if len(values) < _LONG_SORT:
+        return np.argsort(values, kind="stable")
+
+    def sort() -> Indices:
+        # NumPy's unstable sort is vectorised, and twice is still faster than its stable one.
+        order = np.argsort(values)
+        ordered = values[order]
+        runs = np.r_[0, np.cumsum(ordered[1:] != ordered[:-1])] << 32
+        return np.sort(runs | order) & 0xFFFFFFFF
+
+    return interruptible(sort)
+
+
 def largest(values: Array, n: int) -> Indices:
     """Positions of the ``n`` largest values, best first; ties go to the lower position."""
     keep = np.arange(len(values))
     if 0 < n < len(values):
         keep = np.flatnonzero(values >= np.partition(values, -n)[-n])
-    return keep[np.argsort(-values[keep], kind="stable")[:n]]
+    return keep[ascending(-values[keep])[:n]]
 
 
 def top(rows: Indices, scores: Array, n: int, **info: Any) -> Selection:

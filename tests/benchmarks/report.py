@@ -142,6 +142,15 @@ def on_dask(cases):
     return table(["", "rows", "time", "rounds", "driver sent", "driver received"], rows)
 
 
+def longest_wait(cases):
+    worst = max(cases, key=lambda case: case["wait"])
+    return (
+        f"In the first 3 seconds of {len(cases)} calls on up to 5 million rows, every strategy "
+        f"among them, the longest that Ctrl-C could go unnoticed was {worst['wait']:.2f} s "
+        f"(`{worst['contender']}`)."
+    )
+
+
 def main(saved, docs):
     studies, machine = load(saved)
     (product,), (memory,) = (studies["limits"][name] for name in ("matrix product", "memory read"))
@@ -158,6 +167,7 @@ def main(saved, docs):
         "efficiency": lambda: efficiency(studies["targets"], flops, bandwidth),
         "unfriendly": lambda: ratios(studies["unfriendly"], False),
         "scaling": lambda: scaling(studies["scaling"], Path(docs, "images", "scaling.png")),
+        "interrupts": lambda: longest_wait(studies["interrupts"]["Ctrl-C"]),
         "disk": lambda: from_disk(studies["large_pools"]["from disk"]),
         "dask": lambda: on_dask(studies["large_pools"]["on Dask"]),
     }

@@ -1,35 +1,20 @@
 """Threads, signals, forks and imports. Most cases need a process of their own."""
 
+import _thread
 import os
-import subprocess
-import sys
-import textwrap
+import signal
+import threading
 
 import numpy as np
 import pytest
 
-import gbald
+from gbald._interrupt import interruptible
 from gbald.kernels import runtime
 from gbald.kernels.neighbors import neighbors
 from gbald.kernels.points import as_points
+from processes import python, succeeds
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
-
-
-def python(code, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(code)],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-
-
-def succeeds(code, **environment):
-    done = python(code, **environment)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.split()
 
 
 def test_import_and_first_picks_load_nothing_heavy():
@@ -125,9 +110,20 @@ def test_omp_num_threads_caps_the_default(monkeypatch, setting, capped):
     assert runtime.thread_count(7) == 7
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files")
-def test_indexing_past_two_billion_values(tmp_path):
-    X = np.memmap(tmp_path / "pool", np.float16, "w+", shape=(2**21 + 3, 1024))
-    X[-2, -1] = 5
-    found = gbald.k_centers(X, 1, labeled=[0])
-    assert (found.indices[0], found.scores[0]) == (len(X) - 2, 5)
+def test_ctrl_c_does_not_wait_for_foreign_code():
+    released, ended = threading.Event(), threading.Event()
+
+    def deaf():
+        _thread.interrupt_main()
+        released.wait()
+        ended.set()
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        interruptible(deaf)
+    signal.signal(signal.SIGINT, before)
+    assert not ended.is_set()
+    released.set()
+    assert interruptible(lambda: 3) == 3
+    with pytest.raises(ZeroDivisionError):
+        interruptible(lambda: 1 / 0)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import cdist, squareform
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
@@ -12,7 +13,9 @@ from gbald.kernels.points import as_points
 from gbald.kernels.runtime import Runtime
 from gbald.strategies import TED, Hierarchical, KMedoids, Reactive, SVMMargin
 from gbald.strategies._k_medoids import alternate
+from gbald.strategies._ward import ward_children
 from reference import baselines
+from reference.pools import pool
 
 X, Y = make_blobs(90, 3, centers=3, cluster_std=3.0, random_state=0)
 SCALED = (X - X.mean(axis=0)) / np.sqrt(X.var(axis=0).sum())
@@ -103,6 +106,14 @@ def test_ted_greedily_minimises_the_posterior_trace(labeled):
 def test_quadratic_methods_refuse_large_pools(name):
     with pytest.raises(ValueError, match="at most 10,000"):
         gbald.select(np.zeros((10_001, 1)), 1, strategy=name)
+
+
+@pytest.mark.parametrize("kind", ["blobs", "grid", "duplicates", "in_order", "constant"])
+def test_the_ward_tree_is_scipys(kind):
+    points = as_points(pool(kind, 150, 3), "euclidean", Runtime(1))
+    pairs = squareform(points.distances(points))
+    expected = linkage(pairs / (pairs.max() or 1), "ward")[:, :2]
+    assert ward_children(points) == expected.tolist()
 
 
 @pytest.mark.parametrize("count", [6, 25, 60])

@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 
 import gbald
+from gbald._selection import ascending
 from gbald.strategies import GAL, GBALD, MaxHerding
 from reference import geometry, information
 from reference.pools import pool
@@ -177,3 +178,8 @@ def test_max_herding_is_the_exact_greedy():
     for _ in range(10):
         picks.append(geometry.coverage_gains(kernels, np.ones(120), picks).argmax())
     assert list(gbald.select(X, 10, labeled=[8], strategy=MaxHerding(bandwidth=4.0))) == picks[1:]
+
+
+def test_long_sorts_keep_ties_in_order():
+    values = np.random.default_rng(0).integers(-9, 9, 150_000) * np.tile([-1.0, 1.0], 75_000)
+    np.testing.assert_array_equal(ascending(values), np.argsort(values, kind="stable"))

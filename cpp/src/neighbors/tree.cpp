@@ -166,6 +166,7 @@ bool run(const Search& search, double budget, bool positions, Context& context, 
     context.report(double(begin) / double(packets));
     Searcher<T> searcher(tree, queries, kept, positions);
     for (Index packet = begin; packet < end; ++packet) {
+      context.check();
       searcher.search(packet * lanes);
       report(searcher);
     }

@@ -45,8 +45,6 @@ def as_source(value: Data) -> Source | None:
         return value
     if isinstance(value, np.memmap):
         return MappedArray(value) if getattr(value, "_mmap", None) and value.ndim else None
-    if isinstance(value, str | os.PathLike):
-        raise TypeError(f"expected an array, not a path; try gbald.open_source({str(value)!r})")
     library = type(value).__module__.partition(".")[0]
     if library == "zarr":
         return ZarrArray(value)

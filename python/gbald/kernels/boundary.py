@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from gbald._checks import as_count, as_number, as_seed, check_choice
-from gbald._selection import Selection
+from gbald._selection import Selection, ascending
 from gbald._typing import Data, Method, Metric
 from gbald.kernels.detectors import DETECTORS
 from gbald.kernels.points import as_points
@@ -69,11 +69,11 @@ def boundary_points(
         else:
             points = as_points(X, metric, run)
         scores, noise = DETECTORS[detector](points, as_count(k, "k", 1), method, as_seed(seed))
-    order = np.argsort(noise, kind="stable")
+    order = ascending(noise)
     low, high = rank_at(inner, len(order)), rank_at(outer, len(order))
     if noise is not scores:
         kept = np.sort(order[:high])
-        order[:high] = kept[np.argsort(scores[kept], kind="stable")]
+        order[:high] = kept[ascending(scores[kept])]
     order.flags.writeable = False
     rows = order[low:high]
     return Selection(rows, scores[rows], {"core": order[:low], "noise": order[high:]})

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gbald._random import sample_rows
+from gbald._selection import ascending
 from gbald._typing import Floats, Indices, Method
 from gbald.kernels.kmeans import kmeans
 from gbald.kernels.neighbors import neighbors, tour
@@ -85,7 +86,8 @@ def berge(points: Points, k: int, method: Method, seed: int) -> Detection:
         clusters, gaps = distances.argmin(axis=1), distances.min(axis=1)
         usual = np.bincount(clusters, gaps)[clusters] / np.bincount(clusters)[clusters]
         misfit = gaps / np.where(usual > 0, usual, 1) / memberships(distances).max(axis=1)
-        rank = np.searchsorted(np.sort(misfit), misfit) / len(points)
+        order, rank = ascending(misfit), np.empty(len(points))
+        rank[order] = np.searchsorted(misfit[order], misfit[order]) / len(points)
         votes += rank >= 1 - BERGE_SHARE
         ranks += rank
     # The mean rank is below 1, so it only orders rows with equal votes.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gbald import _core
-from gbald._checks import as_count
+from gbald._checks import as_count, as_flag
 from gbald._progress import progress_bar
 
 Runtime = _core.Runtime
@@ -30,7 +30,7 @@ def thread_count(n_threads: int | None) -> int:
 def runtime(n_threads: int | None, progress: bool = False, task: str = "") -> Iterator[Runtime]:
     """The ``Runtime`` of one public call, with a progress bar named ``task`` if asked."""
     threads = thread_count(n_threads)
-    if not progress:
+    if not as_flag(progress, "progress"):
         yield Runtime(threads)
         return
     with progress_bar(task, 1.0) as report:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from gbald import _core
-from gbald._checks import as_matrix
+from gbald._checks import as_matrix, check_row_count
 from gbald._selection import Selection, with_info
 from gbald._source import MappedArray, Source, as_source
 from gbald._source.base import Merge
@@ -55,6 +55,7 @@ class Stream:
 
     def __init__(self, source: Source, metric: Metric, run: Runtime) -> None:
         is_unit(metric)
+        check_row_count(len(source), "X")
         self.columns = as_matrix(np.empty((0, *source.shape[1:]), source.dtype)).shape[1]
         self.source, self.metric, self.run = source, metric, run
         self.passes = 0

@@ -5,8 +5,8 @@ from typing import ClassVar, get_args
 
 import numpy as np
 
-from gbald._checks import as_count, check_choice
-from gbald._selection import Selection
+from gbald._checks import as_count, as_flag, check_choice
+from gbald._selection import Selection, ascending
 from gbald._typing import Method
 from gbald.kernels.boundary import check_shares, rank_at
 from gbald.kernels.coverage import budget_radius, cover
@@ -39,6 +39,7 @@ class GAL:
 
     def __post_init__(self) -> None:
         as_count(self.k, "k", 1)
+        as_flag(self.spread, "spread")
         # Only spread reads outer, so a high inner is fine without it.
         check_shares(self.inner, self.outer if self.spread else 1.0)
         check_choice(self.method, "method", get_args(Method))
@@ -47,7 +48,7 @@ class GAL:
         points, free = pool._points, pool.candidates
         k = min(self.k, len(points) - 1)
         scores = tour(points, k, self.method, pool.seed) if k else np.zeros(1)
-        ranked = free[np.argsort(scores[free], kind="stable")]
+        ranked = free[ascending(scores[free])]
         low = min(rank_at(self.inner, len(free)), len(free) - n)
         if not self.spread:
             picks = ranked[low : low + n]

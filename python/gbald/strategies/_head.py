@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 import threading
 import warnings
@@ -24,7 +25,7 @@ PENALTY_C = 30.0
 
 _SCALE_ROWS = 4096
 _BLOCK_CELLS = 1 << 18
-_FITTING = threading.RLock()
+_fitting = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -127,8 +128,18 @@ def quiet_fit() -> Iterator[None]:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Run BLAS on one thread, so that results do not depend on the core count."""
-    with _FITTING, _thread_pools(len(sys.modules)).limit(limits=1):
+    with _fitting, _thread_pools(len(sys.modules)).limit(limits=1):
         yield
+
+
+def _forget_lock() -> None:
+    """A forked child has none of the threads that might hold it."""
+    global _fitting
+    _fitting = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_lock)
 
 
 @functools.lru_cache(maxsize=1)

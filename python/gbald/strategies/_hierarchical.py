@@ -7,12 +7,12 @@ import numpy as np
 
 from gbald._selection import Selection
 from gbald._typing import Array, Data, Floats, Indices, Metric
-from gbald.kernels.points import Points
 from gbald.kernels.runtime import runtime
 from gbald.strategies._base import Needs
 from gbald.strategies._head import class_codes
 from gbald.strategies._pool import Pool, make_pool
-from gbald.strategies._sampling import distance_blocks, generator, require_small
+from gbald.strategies._sampling import generator, require_small
+from gbald.strategies._ward import ward_children
 
 
 class Pruning(NamedTuple):
@@ -95,7 +95,7 @@ def _prune(pool: Pool) -> Pruning:
     if pool.labels is None or not len(pool.labels):
         return Pruning(np.zeros(size, np.int64), np.full(size, float(size)), np.zeros(size, int))
     classes, codes = class_codes(pool.labels)
-    merges = list(enumerate(_ward_children(pool._points), size))
+    merges = list(enumerate(ward_children(pool._points), size))
     # With one class seen, a second stands for those not seen yet.
     counts = np.zeros((2 * size - 1, max(len(classes), 2)), np.int32)
     counts[pool.labeled, codes] = 1
@@ -116,19 +116,3 @@ def _prune(pool: Pool) -> Pruning:
             if not split or not counts[child].any():
                 majority[child] = majority[node]
     return Pruning(owners[:size], costs[owners[:size]], majority[:size])
-
-
-def _ward_children(points: Points) -> list[list[int]]:
-    """The two children of each inner node; rows are the nodes below ``len(points)``."""
-    from scipy.cluster.hierarchy import linkage
-
-    size = len(points)
-    if size == 1:
-        return []
-    pairs, filled = np.empty(size * (size - 1) // 2), 0
-    for part, block in distance_blocks(points, points):
-        upper = block[np.arange(size) > np.arange(part.start, part.stop)[:, None]]
-        pairs[filled : filled + len(upper)] = upper
-        filled += len(upper)
-    pairs /= pairs.max() or 1.0
-    return linkage(pairs, "ward")[:, :2].astype(int).tolist()

@@ -1,11 +1,13 @@
 """Margin sampling with support vector machines (Tong and Koller, 2001)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from gbald._checks import as_positive, check_choice
+from gbald._interrupt import interruptible
 from gbald._selection import Selection, top
 from gbald.strategies._base import Needs
 from gbald.strategies._head import centre_and_scale, class_codes, quiet_fit
@@ -50,13 +52,13 @@ class SVMMargin:
         origin, scale = centre_and_scale(pool._points, pool.seed)
         labelled, offered = pool._points.take(pool.labeled), pool._points.take(pool.candidates)
         features = (labelled.values() - origin) / scale
-        gamma = 1.0 if self.gamma is None else self.gamma * scale**2
+        gamma = 1.0 if self.gamma is None else min(float(self.gamma) * scale**2, 1e100)
         machines = 1 if len(classes) == 2 else len(classes)
         duals, biases = np.zeros((len(codes), machines)), np.empty(machines)
-        svm = SVC(kernel=self.kernel, C=self.C, gamma=gamma, random_state=0)
+        svm = SVC(kernel=self.kernel, C=float(self.C), gamma=gamma, random_state=0)
         with quiet_fit():
             for code in range(machines):
-                svm.fit(features, codes == code)
+                interruptible(partial(svm.fit, features, codes == code))
                 duals[svm.support_, code], biases[code] = svm.dual_coef_[0], svm.intercept_[0]
             if self.kernel == "linear":
                 gaps = np.abs(offered.project(origin, duals.T @ features / scale) + biases).min(1)

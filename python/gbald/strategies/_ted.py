@@ -42,7 +42,7 @@ class TED:
     def select(self, pool: Pool, n: int) -> Selection:
         points = pool._points
         require_small(len(points), "ted")
-        sigma = self.sigma or centre_and_scale(points, pool.seed)[1] / np.sqrt(2)
+        sigma = float(self.sigma or centre_and_scale(points, pool.seed)[1] / np.sqrt(2))
         kernel = np.empty((len(points), len(points)))
         for part, block in distance_blocks(points, points):
             kernel[part] = np.exp(-0.5 * np.square(np.minimum(block, 40 * sigma) / sigma))
@@ -50,7 +50,7 @@ class TED:
             for start in range(0, len(pool.covered), _BLOCK):
                 self._subtract(kernel, pool.covered[start : start + _BLOCK])
             picks, scores = self._greedy(kernel, pool.candidates, n)
-        return Selection(picks, scores, {"sigma": float(sigma)})
+        return Selection(picks, scores, {"sigma": sigma})
 
     def _subtract(self, kernel: Floats, rows: Indices) -> None:
         known = kernel[rows]

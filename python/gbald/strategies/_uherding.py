@@ -70,7 +70,8 @@ def _least_gap(points: Points) -> float:
 
 
 def _temper(probs: Floats, temperature: float) -> Floats:
-    powers = (probs / probs.max(axis=1, keepdims=True)) ** (1 / temperature)
+    power = min(max(1 / float(temperature), 1e-30), 1e30)
+    powers = (probs / probs.max(axis=1, keepdims=True)) ** power
     return powers / powers.sum(axis=1, keepdims=True)
 
 
