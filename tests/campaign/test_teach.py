@@ -232,3 +232,8 @@ def test_answers_from_python_are_single_values(project):
     for several in (["cat", "dog"], np.array([0.2, 0.8])):
         with pytest.raises(TypeError, match="one label a row"):
             project.campaign.teach({"008": several})
+
+
+def test_labels_without_ids_must_cover_the_pool(project):
+    with pytest.raises(ValueError, match="2 labels and no ids, but the pool has 60 rows"):
+        project.campaign.teach(project.sheet([["label"], ["cat"], [], ["dog"]]))

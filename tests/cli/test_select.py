@@ -101,6 +101,7 @@ def test_odd_pools_can_be_drawn(pool):
         ("select table.csv -n 1 --plot map.doc", "use .png"),
         ("select pool.npy -n 1 --label-column label", "pass --labels"),
         ("select pool.npy -n 1 --probs pool.npy", "probs"),
+        ("select pool.npy -n 1 --probs table.csv", "not probabilities: 'text', 'label'"),
         ("boundary pool.npy --inner 0.9 --outer 0.5", "above outer"),
         ("embed gone.csv", "gone.csv: No such file"),
     ],

@@ -161,6 +161,10 @@ def test_other_code_pages_matter_only_where_letters_do(tmp_path, encoding, word)
         ("x,y\n01/02/2024,1\n03/04/2024,5\n", {}, "day first or month first"),
         ("id,x\na,1\na,2\n", {"id_column": "id"}, "line 3.*'a' is also in line 2"),
         ("id,x\na,1\n,2\n", {"id_column": "id"}, "line 3.*the id is empty"),
+        ("ID,x\n1,0.5\n1,2\n", {}, "line 3.*'1' is also in line 2.*--exclude 'ID'"),
+        ("id,x\n1,0.5\n,2\n", {}, "line 3.*the id is empty.*--exclude 'id'"),
+        ("id,v\na,[1 2 ... 8 9]\nb,[2 3 ... 7 8]\n", {}, "line 2.*saved with '...'"),
+        ("x,y\n1,a\n2,\"['a', 'b']\"\n", {"label_column": "y"}, "line 3.*a row takes one"),
         ("x,y\n1,2\n", {"id_column": "key"}, "no column 'key'. Its columns are 'x', 'y'"),
         ("1,2\n3,4\n", {"label_column": "label"}, "no header.*position, 1 to 2"),
         ("x,label,label\n1,a,b\n", {"label_column": "label"}, "2 and 3 are both called"),
@@ -194,3 +198,27 @@ def test_a_file_with_damaged_bytes_is_read_or_refused_but_never_crashes(tmp_path
             assert path.name in str(error)
             refused += 1
     assert refused
+
+
+def test_every_feature_that_could_be_an_id_is_pointed_out(tmp_path):
+    rows = [[i % 3, i * 7919 % 1000, 10**9 + i * i, 1000 + 3 * i] for i in range(30)]
+    pool = read_pool(clean(tmp_path, [["age", "ticket", "account", "order"], *rows]))
+    assert "'ticket', 'account', 'order'; if one is an id" in " ".join(pool.notes)
+
+
+def test_repeated_ids_can_be_set_aside(tmp_path):
+    table = clean(tmp_path, [["id", "x"], [1, 0.5], [1, 1.5]])
+    np.save(array := tmp_path / "pool.npy", np.eye(2))
+    with pytest.raises(ValueError, match="--exclude 'id'"):
+        read_pool(array, rows=table)
+    for pool in (read_pool(table, exclude="id"), read_pool(array, rows=table, exclude="id")):
+        assert list(pool.ids) == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    "text", ['{"x": [1, 2], "y": [4, 5]}', '{"x": {"0": 1, "1": 2}}', '{"data": [{"x": 1}]}']
+)
+def test_json_that_is_one_object_is_not_taken_for_one_row(tmp_path, text):
+    (tmp_path / "pool.json").write_text(text)
+    with pytest.raises(ValueError, match="holds one value, not rows"):
+        read_pool(tmp_path / "pool.json")

@@ -2,16 +2,22 @@
 
 import io
 import json
+import tempfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from gbald.io import read_pool
+from gbald.io._answers import Layout, read_answers
 from gbald.io._embed_cache import VectorCache
 from gbald.io._embedded import EmbeddedRows, sample_digest, write_rows
 from gbald.io._probs import read_probs
-from saved_tables import WAYS, clean, damaged, workbook
+from gbald.io._table import TableOptions
+from saved_tables import EFFORT, WAYS, clean, damaged, workbook
 
 IDS = ["007", "008", "010", "011"]
 TABLE = [
@@ -73,12 +79,51 @@ def test_labels_and_probabilities(tmp_path):
     survives(probs, lambda: read_probs(probs, IDS))
 
 
+def annotated_task():
+    result = {"from_name": "label", "type": "choices", "value": {"choices": ["cat"]}}
+    return {"data": {"gbald_id": "008"}, "annotations": [{"completed_by": 1, "result": [result]}]}
+
+
 def test_a_label_studio_export(tmp_path):
     pool = clean(tmp_path, TABLE)
-    result = {"from_name": "label", "type": "choices", "value": {"choices": ["cat"]}}
-    task = {"data": {"gbald_id": "008"}, "annotations": [{"completed_by": 1, "result": [result]}]}
-    (export := tmp_path / "export.json").write_text(json.dumps([task]))
+    (export := tmp_path / "export.json").write_text(json.dumps([annotated_task()]))
     survives(export, lambda: read_whole(pool, labels=export), 100)
+
+
+KEYS = "data task annotations result value choices text taxonomy from_name type completed_by id"
+leaves = st.sampled_from([None, True, 1, 0.5, "", "008", "label", "choices", "\ud800"])
+any_json = st.recursive(
+    leaves,
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+def places(value):
+    """Yield every (container, key) below a JSON value."""
+    if isinstance(value, (dict, list)):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+@settings(max_examples=100 * EFFORT)
+@given(st.data(), any_json)
+def test_a_label_studio_export_with_any_value_in_any_place(data, stranger):
+    export = [annotated_task(), {**annotated_task()["annotations"][0], "task": annotated_task()}]
+    container, key = data.draw(st.sampled_from(list(places(export))))
+    container[key] = stranger
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "export.json").write_text(json.dumps(export))
+        try:
+            answers = read_answers(path, IDS, Layout(), TableOptions())
+        except ValueError as error:
+            assert folder in str(error)
+        else:
+            assert all(label is None or label.encode() for label in answers.by_row.values())
 
 
 def test_the_files_of_embed(tmp_path):

@@ -56,8 +56,7 @@ class Link:
         """Return the link to a pool that has just been read."""
         names = [column.name for column in (*source.kinds, *source.shown)]
         if source.table:
-            for name in names:
-                source.table.find(name)  # refuses a name that two columns share
+            source.table.find_each(names)  # refuses a name that two columns share
         kinds = {column.name: kind for column, kind in source.kinds.items()}
         schema = Schema(source.id_name, kinds, [column.name for column in source.shown])
         kept = {name: getattr(options, name) for name in _KEPT_OPTIONS}

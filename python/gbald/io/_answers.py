@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,16 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gbald.io._arrays import ARRAY_SUFFIXES, read_array
-from gbald.io._cells import MISSING, count, fold, name_some, parse_number, quote, tidy
+from gbald.io._cells import count, fold, name_some, quote
 from gbald.io._decode import read_text
 from gbald.io._ids import IdIndex, RowNumbers
+from gbald.io._labels import check_label, clean_label
 from gbald.io._labelstudio import ID_KEY, NEW_LABEL, ROW_KEY, Vote, is_export, read_export
 from gbald.io._read import JSON_SUFFIXES, read_table, suffix_of
 from gbald.io._records import parse_json
-from gbald.io._sheets import unguard
 from gbald.io._table import LABEL_NAMES, Column, Table, TableOptions, as_cell
-
-_SKIP_WORDS = ("skip", "skipped", "?")
 
 
 @dataclass
@@ -128,7 +124,13 @@ def _table_votes(table: Table, layout: Layout, index: IdIndex) -> list[Vote]:
     if ids is None and rows is None and len(others) == 1:
         ids = others[0]
     is_in_order = not others and len(table) == len(index.ids)
-    if ids is None and rows is None and not is_in_order:
+    if not others and not is_in_order:
+        raise ValueError(
+            f"{table.path} has {count(len(table), 'label')} and no ids, but the pool has "
+            f"{count(len(index.ids), 'row')}. Blank lines do not count, so add an 'id' or 'row' "
+            "column, under a header."
+        )
+    if ids is None and rows is None and others:
         raise ValueError(
             f"{table.path} has no 'id' or 'row' column to say which row each label is for; name it "
             f"with --id-column. Its columns are {name_some((c.name for c in table.columns), 20)}."
@@ -155,8 +157,6 @@ def _table_votes(table: Table, layout: Layout, index: IdIndex) -> list[Vote]:
     columns = zip(cells(ids), numbers, cells(labels), *map(cells, extras), strict=True)
     votes = []
     for i, (name, row, label, new, who, when) in enumerate(columns):
-        if is_flat and (new or label).startswith(('{"choices"', '{"text"', '["')):
-            raise ValueError(f"{table.where(i)}: several labels for one row; a row takes one.")
         votes.append(Vote(table.where(i), name, row, new or label, who if is_flat else None, when))
     return votes
 
@@ -180,24 +180,6 @@ def _label_column(table: Table, layout: Layout, keys: list[Column | None]) -> Co
     )
 
 
-def clean_label(cell: str, classes: Collection[str] = ()) -> str | None:
-    """Return the label in a cell, "" if there is none, or None for a skip.
-
-    A known class is always a label, even one called ``NA`` or ``skip``.
-    """
-    label = tidy(unguard(cell))
-    if label in classes:
-        return label
-    if label.casefold() in _SKIP_WORDS:
-        return None
-    if label.casefold() in MISSING:
-        return ""
-    whole, _, zeros = label.replace(",", ".").partition(".")
-    if whole.lstrip("-").isdecimal() and zeros in ("0", "00"):  # how data frames save 1
-        return whole
-    return label
-
-
 def settle(
     votes: Iterable[Vote],
     index: IdIndex,
@@ -215,11 +197,8 @@ def settle(
             answers.blank += 1
             placeholders.update(filter(None, [vote.label]))
             continue
-        if label and label not in classes and set(label) <= {"?", " "}:
-            raise ValueError(
-                f"{vote.where}: the label is {quote(label)}, as if its letters were lost when the "
-                "file was saved. Save it as CSV UTF-8 or .xlsx; for a skip, write one '?'."
-            )
+        if label and label not in classes:
+            check_label(label, vote.where)
         row = index.find(vote.id, vote.row)
         if row is None:
             unknown.append(vote)
@@ -278,18 +257,3 @@ def _winners(votes: list[Vote], name: str) -> list[str | None]:
     latest = {vote.annotator: vote.label for vote in sorted(votes, key=lambda vote: vote.time)}
     tally = Counter(latest.values())
     return [label for label, times in tally.items() if times == max(tally.values())]
-
-
-def spelling_groups(labels: Iterable[str]) -> list[list[str]]:
-    """Return the groups of labels that differ only as typing differs: Cat and cat, or 1 and 01."""
-    groups = defaultdict(list)
-    for label in dict.fromkeys(labels):
-        number = parse_number(label, ".")
-        letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", label))
-        groups[fold(letters).rstrip(".") if number is None else number].append(label)
-    return [group for group in groups.values() if len(group) > 1]
-
-
-def describe_spellings(groups: list[list[str]]) -> str:
-    """Return ``'Cat' beside 'cat'`` for each group."""
-    return "; ".join(" beside ".join(map(quote, reversed(group))) for group in groups[:20])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import functools
 import math
 import re
 import unicodedata
@@ -44,6 +45,8 @@ _DAY_FORMATS = (
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 DATE_STYLES = ("iso", *_DAY_FORMATS)
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
+# The searches for the delimiter, the header and each column's kind all ask about the same cells.
+_REMEMBERED_CELLS = 4096
 
 
 class Number(str):
@@ -88,11 +91,13 @@ def whole_number(cell: str) -> int | None:
     return None if is_rounded else number
 
 
+@functools.lru_cache(maxsize=_REMEMBERED_CELLS)
 def is_number(cell: str) -> bool:
     """Say whether the cell is a number under either decimal mark."""
     return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
 
 
+@functools.lru_cache(maxsize=_REMEMBERED_CELLS)
 def is_date(cell: str) -> bool:
     """Say whether the cell is a date in some known style."""
     return bool(_DATE_START.match(cell)) and any(

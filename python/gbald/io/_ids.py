@@ -42,17 +42,19 @@ class RowNumbers(Sequence[str]):
         return f"RowNumbers({len(self)})"
 
 
-def read_ids(table: Table, column: Column) -> list[str]:
+def read_ids(table: Table, column: Column, otherwise: str = "name another column") -> list[str]:
     """Return a column's cells as ids, refusing an empty or a repeated one."""
     ids = [str(cell) for cell in table.words(column)]
     first_seen: dict[str, int] = {}
     for row, cell in enumerate(ids):
         if not cell:
-            raise ValueError(f"{table.where(row, column)}: the id is empty; give each row one.")
+            raise ValueError(
+                f"{table.where(row, column)}: the id is empty; give each row one, or {otherwise}."
+            )
         if first_seen.setdefault(cell, row) != row:
             raise ValueError(
                 f"{table.where(row, column)}: the id {quote(cell)} is also in {table.unit} "
-                f"{table.lines[first_seen[cell]]}. Make the ids distinct, or name another column."
+                f"{table.lines[first_seen[cell]]}. Make the ids distinct, or {otherwise}."
             )
     return ids
 

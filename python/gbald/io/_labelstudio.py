@@ -94,7 +94,7 @@ def read_export(paths: list[Path], control: str | None, encoding: str | None = N
             where = f"{path}, task {number}"
             found += [(where, data, annotation) for data, annotation in _annotations(where, value)]
     try:
-        controls = _controls([annotation for _, _, annotation in found], control)
+        controls = _controls(paths[0], [annotation for _, _, annotation in found], control)
         return [_vote(where, data, annotation, controls) for where, data, annotation in found]
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(
@@ -123,7 +123,9 @@ def _control(result: Mapping[str, Any]) -> str:
     return tidy(as_cell(result.get("from_name"))).casefold()
 
 
-def _controls(annotations: list[Mapping[str, Any]], wanted: str | None) -> tuple[str, ...]:
+def _controls(
+    path: Path, annotations: list[Mapping[str, Any]], wanted: str | None
+) -> tuple[str, ...]:
     """Return the names of the controls that hold the label, the one that wins first."""
     types = {_control(r): r.get("type") for a in annotations for r in a.get("result") or ()}
     types.pop("", None)
@@ -134,7 +136,7 @@ def _controls(annotations: list[Mapping[str, Any]], wanted: str | None) -> tuple
     if wanted in types or (wanted is None and len(choices) == 1):
         return (wanted or choices[0],)
     raise ValueError(
-        f"the export has no control called {wanted or LABEL!r}. Name the one with the labels in "
+        f"{path} has no control called {wanted or LABEL!r}. Name the one with the labels in "
         f"--label-column; there are results from {name_some(types) or 'none'}."
     )
 

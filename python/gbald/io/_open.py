@@ -8,21 +8,25 @@ from pathlib import Path
 
 from gbald._source import open_source
 from gbald._typing import Data
-from gbald.io._answers import (
-    Layout,
-    clean_label,
-    describe_spellings,
-    read_answers,
-    spelling_groups,
-)
+from gbald.io._answers import Layout, read_answers
 from gbald.io._arrays import ARRAY_SUFFIXES, as_rows, read_array
 from gbald.io._cells import count, fold, name_some, quote
 from gbald.io._embedded import read_rows, rows_path, sample_digest
 from gbald.io._features import build_features, grouped_notes
 from gbald.io._ids import RowNumbers, read_ids
+from gbald.io._labels import check_label, clean_label, describe_spellings, spelling_groups
 from gbald.io._opened import OpenedPool, PoolOptions, Schema
 from gbald.io._read import read_table, suffix_of
-from gbald.io._roles import CATEGORY, TEXT, VECTOR, Roles, assign_roles, find_id, kind_of
+from gbald.io._roles import (
+    CATEGORY,
+    OWN_ID_NAMES,
+    TEXT,
+    VECTOR,
+    Roles,
+    assign_roles,
+    find_id,
+    kind_of,
+)
 from gbald.io._shards import default_features, is_stored_pool, is_zarr, shard_table
 from gbald.io._table import LABEL_NAMES, Column, Table, TableOptions
 
@@ -48,16 +52,27 @@ def open_pool(
     else:
         source = (_open_shards if path.is_dir() else _open_table)(path, options, schema)
     if source.table and schema:
-        source.shown = [source.table.find(name) for name in schema.shown]
+        source.shown = source.table.find_each(schema.shown)
     if source.table and source.id_column:
         source.ids = read_ids(source.table, source.id_column)
     else:
         source.ids = RowNumbers(len(source.X))
+        if source.table and not schema:
+            _check_unused_ids(source.table, options)
     _add_labels(source, options, classes)
     ids = quote(source.id_column.name) if source.id_column else "the row numbers"
     size = f"{count(len(source.X), 'row')}, {count(math.prod(source.X.shape[1:]), 'feature')}"
     source.notes.insert(0, f"{path}: {size}; ids are {ids}")
     return source
+
+
+def _check_unused_ids(table: Table, options: PoolOptions) -> None:
+    """Refuse a column called id with gaps or repeats: its ids would be taken for row numbers."""
+    given = (options.columns, options.exclude, options.categorical)
+    settled = {column for names in given for column in table.find_all(names or ())}
+    for column in table.columns:
+        if fold(column.name) in OWN_ID_NAMES and column not in settled and not column.is_vector:
+            read_ids(table, column, f"pass --exclude {quote(column.name)} to go by row numbers")
 
 
 def _table_options(options: PoolOptions) -> TableOptions:
@@ -91,7 +106,7 @@ def _open_table(path: Path, options: PoolOptions, schema: Schema | None) -> Open
     shown: list[Column] = []
     if schema:
         id_column = table.find(schema.id_column) if schema.id_column else None
-        kinds = {table.find(name): kind for name, kind in schema.kinds.items()}
+        kinds = dict(zip(table.find_each(schema.kinds), schema.kinds.values(), strict=True))
     else:
         label_column = _label_column(path, table, options)
         roles = assign_roles(
@@ -137,9 +152,7 @@ def _open_shards(path: Path, options: PoolOptions, schema: Schema | None) -> Ope
     table, columns = shard_table(path)
     label_column = _label_column(path, table, options)
     name = schema.id_column if schema else options.id_column
-    chosen = (
-        [table.find(n) for n in schema.kinds] if schema else table.find_all(options.columns or ())
-    )
+    chosen = table.find_each(schema.kinds) if schema else table.find_all(options.columns or ())
     id_column = table.find(name) if name else None if schema else find_id(table, chosen)
     taken = [id_column, label_column, *table.find_all(options.exclude or ())]
     free = [column for column in columns if column not in taken]
@@ -163,11 +176,12 @@ def _open_shards(path: Path, options: PoolOptions, schema: Schema | None) -> Ope
 
 
 def _open_array(path: Path, options: PoolOptions, schema: Schema | None) -> OpenedPool:
-    if options.columns or options.exclude or options.categorical:
-        raise ValueError(
-            f"{path} is an array, whose columns are all features; --columns, --exclude and "
-            "--categorical are for tables."
-        )
+    are_features = ValueError(
+        f"{path} is an array, whose columns are all features; --columns, --exclude and "
+        "--categorical are for tables."
+    )
+    if options.columns or options.categorical:
+        raise are_features
     X: Data
     if path.is_dir():
         X, table, notes = open_source(path), None, list[str]()
@@ -188,6 +202,8 @@ def _open_array(path: Path, options: PoolOptions, schema: Schema | None) -> Open
         source.table = table = embedded.table(rows_path(path))
         source.shown, source.image_folder = [table.find(embedded.shown)], embedded.image_folder
     if table is None:
+        if options.exclude:
+            raise are_features
         if options.id_column is not None:
             raise ValueError(f"{path} is an array and has no id column; name its table in --rows.")
         return source
@@ -196,6 +212,7 @@ def _open_array(path: Path, options: PoolOptions, schema: Schema | None) -> Open
             f"{table.path} has {count(len(table), 'data row')} but {path} has {len(X):,}. They "
             "must describe the same rows, in the same order."
         )
+    excluded = table.find_all(options.exclude or ())
     name = schema.id_column if schema else options.id_column or (embedded and embedded.id_column)
     if name:
         source.id_column = table.find(name)
@@ -203,7 +220,7 @@ def _open_array(path: Path, options: PoolOptions, schema: Schema | None) -> Open
         source.id_column = find_id(table)
     if not embedded:
         source.shown = _worth_showing(
-            table, [source.id_column, _label_column(path, table, options)]
+            table, [source.id_column, _label_column(path, table, options), *excluded]
         )
     return source
 
@@ -223,7 +240,11 @@ def _add_labels(source: OpenedPool, options: PoolOptions, classes: Sequence[str]
     column = _label_column(source.path, source.table, options)
     if column and source.table:
         cells = source.table.words(column)
-        cleaned = {cell: clean_label(cell, classes) for cell in set(cells)}
+        rows = {cell: row for row, cell in enumerate(cells)}
+        cleaned = {cell: clean_label(cell, classes) for cell in rows}
+        for cell, label in cleaned.items():
+            if label and label not in classes:
+                check_label(label, source.table.where(rows[cell], column))
         source.labels = {row: label for row, cell in enumerate(cells) if (label := cleaned[cell])}
         if gaps := sorted(cell for cell, label in cleaned.items() if cell and not label):
             source.notes.append(f"took {name_some(gaps)} in {quote(column.name)} as unlabelled")

@@ -15,7 +15,7 @@ from gbald.io._arrays import ARRAY_SUFFIXES, read_array
 from gbald.io._cells import count, name_some, quote
 from gbald.io._ids import IdIndex
 from gbald.io._read import read_table, suffix_of
-from gbald.io._roles import VECTOR, kind_of
+from gbald.io._roles import NUMBER, VECTOR, kind_of
 from gbald.io._table import Table, TableOptions
 from gbald.io._values import NumberReader, read_vectors
 
@@ -50,8 +50,14 @@ def _from_table(table: Table, ids: Sequence[str], id_names: tuple[str, ...]) -> 
     columns = [column for column in table.columns if column not in (id_column, row_column)]
     if not columns:
         raise ValueError(f"{table.path} has no probabilities; give it one column for each class.")
+    kinds = {column: kind_of(column) for column in columns}
+    if others := [column.name for column, kind in kinds.items() if kind not in (NUMBER, VECTOR)]:
+        raise ValueError(
+            f"{table.path} has columns that are not probabilities: {name_some(others)}. Keep only "
+            "'id' or 'row', and one column for each class."
+        )
     probs = np.column_stack(
-        [read_vectors(table, c) if kind_of(c) == VECTOR else numbers.read(c) for c in columns]
+        [read_vectors(table, c) if kinds[c] == VECTOR else numbers.read(c) for c in columns]
     )
     key = id_column or row_column
     if key is None:

@@ -53,13 +53,19 @@ def parse_json(path: Path, text: str) -> tuple[list[Any], list[int], str]:
 def read_json(path: Path, options: TableOptions) -> Table:
     """Read one object a line, or one list of objects. Nested keys are joined by points."""
     decoded = read_text(path, options.encoding)
-    table = json_table(path, *parse_json(path, decoded.text))
+    values, lines, unit = parse_json(path, decoded.text)
+    if len(values) == 1 and unit == "line" and ".json" in map(str.lower, path.suffixes):
+        raise ValueError(
+            f"{path} holds one value, not rows. Write a list of objects, or one object a line; "
+            'from pandas, to_json(orient="records").'
+        )
+    table = _json_table(path, values, lines, unit)
     table.doubt = decoded.doubt
     table.notes += filter(None, [decoded.note])
     return table
 
 
-def json_table(path: Path, values: list[Any], lines: Sequence[int], unit: str) -> Table:
+def _json_table(path: Path, values: list[Any], lines: Sequence[int], unit: str) -> Table:
     """Return the table whose rows are these JSON values."""
     if not values:
         raise ValueError(f"{path} is empty; save or export it again.")

@@ -9,15 +9,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gbald.io._cells import MISSING, MISSING_NUMBER, fold, is_date, is_number, quote, whole_number
+from gbald.io._cells import (
+    MISSING,
+    MISSING_NUMBER,
+    fold,
+    is_date,
+    is_number,
+    name_some,
+    whole_number,
+)
 from gbald.io._table import LABEL_NAMES, Column, Table, as_cell
-from gbald.io._values import parse_vector, plain_numbers
+from gbald.io._values import is_abridged, parse_vector, plain_numbers
 
 NUMBER, DATE, CATEGORY, VECTOR = FEATURE_KINDS = ("number", "date", "category", "vector")
 TEXT, EMPTY = "text", "empty"
 _SAMPLE_CELLS = 1000
 _FEW_LEVELS = 12
-_OWN_ID_NAMES = ("id", "gbald id", "uuid", "guid")
+OWN_ID_NAMES = ("id", "gbald id", "uuid", "guid")
 _ID_NAME = re.compile(
     r"(?:.* )?(?:id|uuid|guid)|id .*|index|idx|row|no\.?|nr\.?|#|unnamed: 0|index level 0"
 )
@@ -46,7 +54,7 @@ def kind_of(column: Column) -> str:
         has_levels = any(cell.casefold() not in MISSING for cell in column.values)
         return CATEGORY if has_levels else EMPTY
     sample = Counter(present[:: len(present) // _SAMPLE_CELLS + 1])
-    if parse_vector(present[0]) is not None:
+    if parse_vector(present[0]) is not None or is_abridged(present[0]):
         return VECTOR
     for kind, fits in ((DATE, is_date), (NUMBER, is_number)):
         others = [times for cell, times in sample.items() if not fits(cell)]
@@ -112,7 +120,7 @@ def _id_by_values(table: Table, column: Column, distinct: dict[Column, list[int]
 def find_id(table: Table, exclude: Collection[Column] = ()) -> Column | None:
     """Return the column whose name says it is the id, if each row has its own value there."""
     named = [c for c in table.columns if c not in exclude and not c.is_vector and has_id_name(c)]
-    named.sort(key=lambda column: fold(column.name) not in _OWN_ID_NAMES)
+    named.sort(key=lambda column: fold(column.name) not in OWN_ID_NAMES)
     return next(filter(is_unique, named), None)
 
 
@@ -161,11 +169,13 @@ def assign_roles(
             roles.left_out[column] = reason
             continue
         roles.features[column] = CATEGORY if kind == TEXT else kind
-        if column in distinct and column not in asked and len(distinct) <= 2 and len(table) >= 8:
-            roles.warnings.append(
-                f"column {quote(column.name)} is a feature, though nearly every row has its own "
-                "whole number there; if it is an id, pass it to --id-column or --exclude"
-            )
+
+    suspects = [c.name for c in roles.features if c in distinct and c not in asked]
+    if suspects and len(table) >= 8:
+        roles.warnings.append(
+            f"features, though nearly every row has its own whole number there: "
+            f"{name_some(suspects)}; if one is an id, pass it to --id-column or --exclude"
+        )
     return roles
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -145,6 +146,12 @@ class Table:
         else:
             cure = f"It has no header, so name a column by its position, 1 to {len(self.columns)}."
         raise ValueError(f"{self.path} has no column {quote(name)}. {cure}")
+
+    def find_each(self, names: Iterable[str]) -> list[Column]:
+        """Return what ``find`` does for each name, without a search of a wide table for each."""
+        uses = Counter(column.name for column in self.columns)
+        known = {column.name: column for column in self.columns if uses[column.name] == 1}
+        return [known.get(name) or self.find(name) for name in names]
 
     def find_all(self, names: Iterable[str] | str) -> list[Column]:
         """Return the columns, in the file's order, for names, positions and ranges like ``2-5``."""

@@ -219,6 +219,11 @@ def parse_vector(cell: str) -> Floats | None:
     return vector if vector.ndim == 1 and len(vector) > 1 else None
 
 
+def is_abridged(cell: str) -> bool:
+    """Say whether the cell is a long array as NumPy prints it, with dots for its middle."""
+    return "..." in cell and parse_vector(cell.replace("...", "", 1)) is not None
+
+
 def read_vectors(table: Table, column: Column) -> NDArray[Any]:
     """Return an (N, D) array for a column whose cells are lists of numbers."""
     if isinstance(column.values, np.ndarray):
@@ -227,6 +232,11 @@ def read_vectors(table: Table, column: Column) -> NDArray[Any]:
         parsed = [parse_vector(cell) for cell in column.values]
         size = next((len(vector) for vector in parsed if vector is not None), 0)
         for row, vector in enumerate(parsed):
+            if vector is None and is_abridged(column.values[row]):
+                raise ValueError(
+                    f"{table.where(row, column)}: the list was saved with '...' for most of its "
+                    "numbers. Save the embeddings as .npy or Parquet instead."
+                )
             if vector is None or len(vector) != size:
                 raise ValueError(
                     f"{table.where(row, column)}: not a list of {size} numbers like the others. "
