@@ -70,6 +70,17 @@ def test_a_class_that_is_not_whole_is_not_rounded(tmp_path):
         datasets.load("flame", tmp_path)
 
 
+def test_a_pickle_as_python_2_wrote_it(tmp_path):
+    write_cifar(tmp_path, COLOUR, "python", packed=False)
+    path, size = (
+        tmp_path / "cifar-10-batches-py/test_batch",
+        COLOUR.x_test.size.to_bytes(4, "little"),
+    )
+    assert pickle.BINBYTES + size in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(pickle.BINBYTES + size, pickle.BINSTRING + size))
+    assert_same(datasets.load("cifar10", tmp_path), COLOUR)
+
+
 def test_a_pickle_may_only_hold_arrays(tmp_path):
     write_cifar(tmp_path, COLOUR, "python", packed=False)
     (tmp_path / "cifar-10-batches-py/test_batch").write_bytes(pickle.dumps(Fraction(1, 2)))

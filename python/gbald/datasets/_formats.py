@@ -142,15 +142,29 @@ def _read_idx(path: Path, n_axes: int) -> NDArray[np.uint8]:
     return body.reshape(shape).copy()
 
 
+class _Pickled:
+    """Stands in for a pickled array or dtype, since NumPy trusts the state that it is given."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+    def pixels(self) -> NDArray[np.uint8]:
+        _, shape, dtype, is_fortran, data = self.state
+        if dtype.arguments[0] != "u1":
+            raise ValueError("its pixels are not bytes")
+        raw = data.encode("latin1") if isinstance(data, str) else data  # from Python 2
+        return np.frombuffer(raw, np.uint8).reshape(shape, order="F" if is_fortran else "C")
+
+
 class _ArrayUnpickler(pickle.Unpickler):
-    """Builds NumPy arrays and nothing else, so that a data file cannot run code."""
+    """Builds stand-ins for arrays and nothing else, so that a data file cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if module.partition(".")[0] == "numpy":
-            if name == "_reconstruct":
-                return np.empty(0).__reduce__()[0]
-            if name in ("ndarray", "dtype"):
-                return getattr(np, name)
+        if module.partition(".")[0] == "numpy" and name in ("_reconstruct", "ndarray", "dtype"):
+            return _Pickled
         raise pickle.UnpicklingError(f"it refers to {module}.{name}, which is not an array")
 
 
@@ -166,7 +180,7 @@ def _cifar_batch(name: str, data: bytes) -> Split:
             if code.name.endswith("PUT") and cast(int, argument) > len(data):
                 raise ValueError(f"{name} is not a whole pickle")
         batch = _ArrayUnpickler(io.BytesIO(data), encoding="latin1").load()
-        pixels, labels = batch["data"], np.array(batch["labels"])
+        pixels, labels = batch["data"].pixels(), np.array(batch["labels"])
     return pixels.reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1), labels.astype(np.int64)
 
 
