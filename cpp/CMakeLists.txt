@@ -4,6 +4,7 @@ add_library(gbald STATIC
   src/batch_bald.cpp
   src/context.cpp
   src/coverage.cpp
+  src/directions.cpp
   src/geodesic.cpp
   src/kdtree.cpp
   src/kmeans.cpp
@@ -12,6 +13,7 @@ add_library(gbald STATIC
   src/neighbors/brute.cpp
   src/neighbors/cells.cpp
   src/neighbors/neighbors.cpp
+  src/neighbors/projected.cpp
   src/neighbors/shortlists.cpp
   src/neighbors/tree.cpp
   src/products.cpp
@@ -24,12 +26,23 @@ add_library(gbald::gbald ALIAS gbald)
 target_include_directories(gbald SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/nanoflann")
 target_link_libraries(gbald PUBLIC Threads::Threads)
 
+# Adds options in GCC's spelling, which clang-cl takes behind a prefix.
+function(gbald_options target)
+  set(options ${ARGN})
+  if(MSVC)
+    list(TRANSFORM options PREPEND /clang:)
+  endif()
+  target_compile_options(${target} PRIVATE ${options})
+endfunction()
+
 function(gbald_configure target)
   target_include_directories(${target} PUBLIC "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include")
   target_compile_features(${target} PUBLIC cxx_std_20)
   # Without contraction, the deciding float64 distance is the same on every machine.
-  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra
-                         $<$<BOOL:${GBALD_WERROR}>:-Werror>)
+  gbald_options(${target} -ffp-contract=off -fno-math-errno -Wall -Wextra)
+  if(GBALD_WERROR)
+    gbald_options(${target} -Werror)
+  endif()
 endfunction()
 gbald_configure(gbald)
 
@@ -38,8 +51,9 @@ function(gbald_simd_level name)
   add_library(gbald_${name} OBJECT src/simd/kernels.cpp)
   gbald_configure(gbald_${name})
   target_compile_definitions(gbald_${name} PRIVATE GBALD_LEVEL=${name})
+  gbald_options(gbald_${name} ${ARGN})
   # GCC 12 warns of the undefined lanes that its own AVX-512 intrinsics pass.
-  target_compile_options(gbald_${name} PRIVATE ${ARGN}
+  target_compile_options(gbald_${name} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
   target_sources(gbald PRIVATE $<TARGET_OBJECTS:gbald_${name}>)
 endfunction()

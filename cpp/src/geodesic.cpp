@@ -2,64 +2,14 @@
 
 #include <cmath>
 
+#include "directions.hpp"
 #include "gbald/products.hpp"
-#include "tiles.hpp"
 
 namespace gbald {
 namespace {
 
 constexpr Index projections = 16;
 constexpr Index leaf_rows = 128;
-
-double dot(const double* a, const double* b, Index count) {
-  double sums[4] = {};
-  Index i = 0;
-  for (; i + 4 <= count; i += 4) {
-    for (Index j = 0; j < 4; ++j) sums[j] += a[i + j] * b[i + j];
-  }
-  for (; i < count; ++i) sums[0] += a[i] * b[i];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
-// Gram-Schmidt, twice over for accuracy. A direction that adds nothing new becomes zero.
-void orthonormalise(std::vector<double>& directions, Index columns) {
-  for (Index p = 0; p < projections; ++p) {
-    double* const v = &directions[p * columns];
-    const double before = std::sqrt(dot(v, v, columns));
-    for (Index earlier = 0; earlier < 2 * p; ++earlier) {
-      const double* u = &directions[earlier % p * columns];
-      const double overlap = dot(u, v, columns);
-      for (Index c = 0; c < columns; ++c) v[c] -= overlap * u[c];
-    }
-    const double length = std::sqrt(dot(v, v, columns));
-    const bool usable = length > 1e-9 * before && length > 1e-100;
-    for (Index c = 0; c < columns; ++c) v[c] = usable ? v[c] / length : 0;
-  }
-}
-
-// Roughly the principal directions of a sample, by two steps of subspace iteration.
-std::vector<double> main_directions(const Rows& rows, const Frame& frame) {
-  const Index columns = rows.columns();
-  Random random(0);
-  std::vector<double> directions(projections * columns), x(columns);
-  for (double& value : directions) value = random.uniform() - 0.5;
-  std::vector<float> placed(columns);
-  const std::vector<Index> sample = random.spread(rows.size(), 128);
-  for (int step = 0; step < 2; ++step) {
-    std::vector<double> next(directions.size());
-    for (const Index row : sample) {
-      frame.place(rows, row, placed.data());
-      std::copy(placed.begin(), placed.end(), x.begin());
-      for (Index p = 0; p < projections; ++p) {
-        const double along = dot(x.data(), &directions[p * columns], columns);
-        for (Index c = 0; c < columns; ++c) next[p * columns + c] += along * x[c];
-      }
-    }
-    directions = std::move(next);
-    orthonormalise(directions, columns);
-  }
-  return directions;
-}
 
 }  // namespace
 
@@ -83,8 +33,8 @@ void Geodesic::build_projections(Context& context) {
   const Index columns = rows_.columns();
   const Frame frame(rows_);
   origin_.assign(frame.origin(), frame.origin() + columns);
-  directions_ = main_directions(rows_, frame);
-  projection_error_ = frame.error() * std::sqrt(double(projections));
+  directions_ = main_directions(rows_, frame, projections, context);
+  projection_error_ = projection_error(frame, projections);
 
   Buffer<double> projected(rows_.size() * projections);
   project(rows_, origin_.data(), Rows(directions_.data(), projections, columns), projected.data(),

@@ -180,6 +180,19 @@ void test_approximate() {
   }
 }
 
+// Rows that repeat 24 values, and a few that do not, which no list proves.
+void test_projected() {
+  current = "search through a projection";
+  constexpr Index size = 6000, columns = 256, own = 24;
+  Context context(3);
+  std::vector<float> values = make<float>(Kind::normal, size, columns);
+  for (Index i = 50 * columns; i < size * columns; ++i) {
+    if (i % columns >= own) values[i] = values[i - own] + values[i] / 50;
+  }
+  expect(recall(Rows(values.data(), size, columns), true, 3, Method::exact, context) == 1,
+         "neighbours");
+}
+
 template <class T>
 void test_predictions(Index rows, Index draws, Index classes) {
   current = "predictions of " + std::to_string(classes) + " classes";
@@ -253,6 +266,7 @@ int main() {
   Context context(3);
   expect(recall(Rows(values.data(), 40'000, 2), false, 3, Method::tree, context) == 1,
          "neighbours");
+  test_projected();
   test_cancelling();
   std::printf("%d passed, %d failed\n", passed, failed);
   return failed != 0;

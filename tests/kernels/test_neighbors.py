@@ -86,6 +86,31 @@ def test_wide_rows(simd):
     assert_exact(X, 4, methods=["brute", "exact"])
 
 
+SPOILERS = {
+    "plain": lambda X: X,
+    "offset": lambda X: X.astype(np.float64) + 1e6,
+    "tiny": lambda X: X * np.float32(1e-36),
+    "huge": lambda X: X * np.float32(1e36),
+    "half": lambda X: X.astype(np.float16),
+    "ties": lambda X: np.round(X[:, :16]).repeat(16, axis=1) + 0.5,
+    "copies": lambda X: X[np.arange(len(X)) // 2],
+    "some noise": lambda X: np.r_[X[200:], pool("noise", 200, 256)],
+    "an outlier": lambda X: np.r_[X[1:], X[:1] * np.float32(1e25)],
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILERS.values(), ids=SPOILERS)
+def test_rows_near_a_subspace_are_still_searched_exactly(spoil):
+    """Pools of this size and kind are searched through a projection."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(7_000, 30)) @ rng.normal(0, 0.2, (30, 256))
+    X = spoil((X + rng.normal(0, 0.1, X.shape)).astype(np.float32))
+    for options in ({}, {"queries": X[1::2] + X[::2] / 8, "metric": "cosine"}):
+        found, expected = (gbald.knn(X, 4, method=m, **options) for m in ("exact", "brute"))
+        np.testing.assert_array_equal(found.indices, expected.indices)
+        np.testing.assert_array_equal(found.distances, expected.distances)
+
+
 def test_half_precision_is_read_exactly(simd):
     X = pool("blobs", 300, 19, np.float16)
     X[:5] *= np.float16(1e-6)

@@ -8,7 +8,7 @@ namespace gbald {
 enum class Method {
   tree,
   brute,
-  exact,        // The faster of the two, found by probing the data.
+  exact,        // Either, or brute force on a projection: the fastest, by probing the data.
   approximate,  // An inverted file, calibrated on a sample.
   automatic,    // Exact, unless that would be quadratic on more than exact_rows rows.
 };

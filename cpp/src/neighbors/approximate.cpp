@@ -165,7 +165,7 @@ void approximate_search(const Search& search, bool capped, std::uint64_t seed, c
   const std::span<const Index> order = by_home.all();
   const Index chunks = round_up(ceil_div(count, chunk_queries), context.threads());
   const Frame frame(search.rows);
-  std::vector<std::vector<Index>> starved(chunks);
+  std::vector<char> starved(count);
   context.parallel(chunks, [&](Index task, int) {
     context.report(double(task) / double(chunks));
     const Index first = task * count / chunks, length = (task + 1) * count / chunks - first;
@@ -183,21 +183,12 @@ void approximate_search(const Search& search, bool capped, std::uint64_t seed, c
     for (Index i = 0; i < length; ++i) {
       if (i % 64 == 0) context.check();
       const std::span<const Neighbor> found = chunk.finish(i);
-      if (Index(found.size()) == search.k) {
-        sink(listed[i], found);
-      } else {
-        starved[task].push_back(listed[i]);
-      }
+      starved[listed[i]] = Index(found.size()) < search.k;
+      if (!starved[listed[i]]) sink(listed[i], found);
     }
   });
-
   // Queries whose cells held fewer than k rows are searched exactly.
-  std::vector<Index> rest;
-  for (const auto& part : starved) rest.insert(rest.end(), part.begin(), part.end());
-  if (rest.empty()) return;
-  const Rows queries = search.queries().take(rest);
-  const Sink renumber = [&](Index i, std::span<const Neighbor> found) { sink(rest[i], found); };
-  brute_search({search.rows, &queries, search.k}, renumber, context);
+  brute_search_marked(search, starved, sink, context);
 }
 
 }  // namespace gbald

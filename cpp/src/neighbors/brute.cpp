@@ -127,6 +127,16 @@ void brute_search(const Search& search, const Sink& sink, Context& context) {
   (search.foreign ? search_foreign : search_among)(search, sink, context);
 }
 
+void brute_search_marked(const Search& search, std::span<const char> marks, const Sink& sink,
+                         Context& context) {
+  std::vector<Index> listed = range(0, Index(marks.size()));
+  std::erase_if(listed, [&](Index query) { return !marks[query]; });
+  if (listed.empty()) return;
+  const Rows queries = search.queries().take(listed);
+  const Sink renumber = [&](Index i, std::span<const Neighbor> found) { sink(listed[i], found); };
+  search_foreign({search.rows, &queries, search.k}, renumber, context);
+}
+
 double brute_cost(const Search& search) {
   const double rows = double(search.rows.size()), queries = double(search.queries().size());
   const double columns = double(search.rows.columns()), k = double(search.k);

@@ -67,7 +67,7 @@ void search_without_tree(const Search& search, Method method, bool capped, std::
                          const Sink& sink, Context& context) {
   if (may_approximate(search, method)) {
     approximate_search(search, capped, seed, sink, context);
-  } else {
+  } else if (method == Method::brute || !projected_search(search, sink, context)) {
     brute_search(search, sink, context);
   }
 }

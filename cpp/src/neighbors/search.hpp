@@ -1,4 +1,4 @@
-// What the three neighbour searches share.
+// What the neighbour searches share.
 #pragma once
 
 #include <functional>
@@ -32,6 +32,12 @@ struct Search {
 };
 
 void brute_search(const Search& search, const Sink& sink, Context& context);
+// The same for only the queries whose mark is set.
+void brute_search_marked(const Search& search, std::span<const char> marks, const Sink& sink,
+                         Context& context);
+
+// Exact too. It returns false and reports nothing if it looks no faster than brute force.
+bool projected_search(const Search& search, const Sink& sink, Context& context);
 
 // What a search costs, in nanoseconds of one thread. Only ratios between estimates matter.
 double brute_cost(const Search& search);

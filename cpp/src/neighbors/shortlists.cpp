@@ -28,6 +28,22 @@ float value_of_rank(float* values, Index size, Index k) {
   }
 }
 
+void measure(const Rows& rows, const double* point, std::span<Neighbor> neighbors) {
+  for (const Neighbor& neighbor : neighbors) prefetch_row(rows, neighbor.row);
+  const auto four_at_once = simd::active().squared_distances[int(rows.dtype())];
+  for (; neighbors.size() >= 4; neighbors = neighbors.subspan(4)) {
+    const void* addresses[4];
+    double scales[4], squares[4];
+    for (int i = 0; i < 4; ++i) {
+      addresses[i] = rows.address(neighbors[i].row);
+      scales[i] = rows.scale(neighbors[i].row);
+    }
+    four_at_once(point, addresses, scales, rows.columns(), squares);
+    for (int i = 0; i < 4; ++i) neighbors[i].squared_distance = squares[i];
+  }
+  for (Neighbor& last : neighbors) last.squared_distance = rows.squared_distance(point, last.row);
+}
+
 Shortlists::Shortlists(const Frame& frame, const Rows& rows, const Rows& queries, Index k)
     : frame_(frame),
       rows_(rows),
@@ -74,26 +90,12 @@ void Shortlists::shrink(Index list) {
 std::span<const Neighbor> Shortlists::finish(Index list, Scratch& scratch) {
   drop_distant(list);
   const std::span entries(&entries_[list * capacity_], sizes_[list]);
-  for (const Entry& entry : entries) prefetch_row(rows_, entry.row);
+  std::vector<Neighbor>& found = scratch.neighbors;
+  found.resize(entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) found[i].row = entries[i].row;
   scratch.point.resize(rows_.columns());
   queries_.load(list, scratch.point.data());
-  std::vector<Neighbor>& found = scratch.neighbors;
-  found.clear();
-  const auto measure = simd::active().squared_distances[int(rows_.dtype())];
-  std::size_t done = 0;
-  for (; done + 4 <= entries.size(); done += 4) {
-    const void* addresses[4];
-    double scales[4], squares[4];
-    for (int i = 0; i < 4; ++i) {
-      addresses[i] = rows_.address(entries[done + i].row);
-      scales[i] = rows_.scale(entries[done + i].row);
-    }
-    measure(scratch.point.data(), addresses, scales, rows_.columns(), squares);
-    for (int i = 0; i < 4; ++i) found.push_back({squares[i], entries[done + i].row});
-  }
-  for (const Entry& entry : entries.subspan(done)) {
-    found.push_back({rows_.squared_distance(scratch.point.data(), entry.row), entry.row});
-  }
+  measure(rows_, scratch.point.data(), found);
   std::sort(found.begin(), found.end());
   return std::span(found).first(std::min(Index(found.size()), k_));
 }

@@ -12,6 +12,9 @@ namespace gbald {
 float value_of_rank(float* values, Index size, Index k);
 constexpr Index room_to_rank(Index size) { return 3 * size + simd::max_lanes; }
 
+// Sets the deciding distance from `point` to each neighbour's row.
+void measure(const Rows& rows, const double* point, std::span<Neighbor> neighbors);
+
 // For each of some queries, the rows that may be among its k nearest. Rows are appended until a
 // list is full; then the k-th smallest upper bound becomes the query's limit, and rows whose
 // lower bound is above it are dropped. Threads may work on different lists at once.

@@ -5,6 +5,10 @@
 #include "gbald/simd.hpp"
 #include "table.hpp"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace gbald {
 namespace simd {
 
@@ -14,22 +18,28 @@ namespace {
 
 std::atomic<const Table*> current{nullptr};
 
-std::vector<const Table*> supported() {
-#if defined(__aarch64__)
-  return {&neon};
-#else
-  std::vector<const Table*> tables{&baseline};
 #if defined(__x86_64__)
-  // Every processor with AVX2 and FMA also has F16C.
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) tables.push_back(&avx2);
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-    tables.push_back(&avx512);
+// __builtin_cpu_supports() needs a run-time library that clang-cl does not link.
+std::vector<const Table*> supported() {
+  const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
+  unsigned a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_FMA | bit_F16C) ||
+      !__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
+    return {&baseline};
   }
-#endif
-  return tables;
-#endif
+  unsigned saved;  // The registers that the operating system keeps across a switch of threads.
+  __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+  if (!has(b, bit_AVX2) || !has(saved, 0x06)) return {&baseline};
+  if (!has(b, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL) || !has(saved, 0xe0)) {
+    return {&baseline, &avx2};
+  }
+  return {&baseline, &avx2, &avx512};
 }
+#elif defined(__aarch64__)
+std::vector<const Table*> supported() { return {&neon}; }
+#else
+std::vector<const Table*> supported() { return {&baseline}; }
+#endif
 
 const Table* named(const std::string& name) {
   std::string names;
