@@ -32,7 +32,7 @@ def test_tables_give_paired_intervals_over_the_shared_seeds():
     means, needed, leads, gaps = ([list(table.header), *map(list, table.rows)] for table in tables)
     assert means == [["", "set"], ["mine", "70.0 ± 24.8"], ["random", "60.0 ± 24.8"]]
     assert needed[1] == ["mine", "0.75 (0.75–0.75)"]
-    assert leads == [["", "mine"], ["set", "+10.0 ± 0.0"]]
+    assert leads == [["", "set"], ["mine", "+10.0 ± 0.0"]]
     assert gaps[2] == ["random", "-10.0 ± 0.0"]
 
 
@@ -113,3 +113,8 @@ def test_mistakes_are_refused_before_anything_is_saved(tmp_path, datasets, optio
     with pytest.raises(ValueError, match=message):
         run_league(datasets, tmp_path, **{**SMALL, **options})
     assert not list(tmp_path.iterdir())
+
+
+def test_a_title_in_any_script_is_drawn_without_warnings(tmp_path):
+    run_league({"顧客": IRIS["iris"]}, tmp_path, **{**SMALL, "seeds": 1})
+    assert "顧客" in (tmp_path / "league.html").read_text(encoding="utf-8")

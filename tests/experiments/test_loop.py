@@ -190,3 +190,8 @@ def test_targets_that_are_not_classes_are_refused():
         simulate(MODEL, X, X[:, 0], budget=20)
     with pytest.raises(ValueError, match="no class in row 1"):
         simulate(MODEL, X, pd.Series(["a", None] * 75, dtype="string"), budget=20)
+
+
+def test_the_axis_of_labels_has_whole_ticks():
+    curve = LearningCurve(np.array([1, 2, 3]), np.array([0.2, 0.5, 0.6]), np.arange(3))
+    assert not (curve.plot().get_xticks() % 1).any()

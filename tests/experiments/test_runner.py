@@ -2,8 +2,6 @@ import csv
 import json
 import re
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -61,14 +59,11 @@ def test_a_round_written_twice_counts_once(tmp_path, expected):
     assert outcome(load_results(tmp_path, "blobs")) == expected
 
 
-def test_parallel_runs_give_the_same_result(tmp_path, expected):
-    # In a process of its own, which takes the pool of workers with it when it ends.
-    code = (
-        f"import runpy; tests = runpy.run_path({__file__!r})\n"
-        f"tests['run_study'](tests['study'](), {str(tmp_path)!r}, jobs=2)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
-    assert outcome(load_results(tmp_path, "blobs")) == expected
+def test_parallel_runs_give_the_same_result_from_any_folder(tmp_path, monkeypatch, expected):
+    for folder in (tmp_path / "a", tmp_path / "b"):
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        assert outcome(run_study(study(), "results", jobs=2)) == expected
 
 
 def test_skipped_arms_can_be_run_later_and_studies_share_runs(tmp_path, expected):

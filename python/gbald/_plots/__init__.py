@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,3 +21,11 @@ def new_figure(width: float = 7.0, height: float = 4.5) -> Figure:
 def plain(text: object) -> str:
     """Users' text, escaped so that matplotlib does not read it as a formula."""
     return str(text).replace("$", r"\$")
+
+
+@contextmanager
+def any_script() -> Iterator[None]:
+    """Draw users' text without a warning for each letter that the font lacks."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        yield

@@ -42,6 +42,8 @@ def draw_curves(
 
     A legend is added, unless ``styles`` are given to share with other axes.
     """
+    from matplotlib.ticker import MaxNLocator
+
     ax = new_figure().add_subplot() if ax is None else ax
     drawn = [line.get_label() for line in ax.get_lines()]
     looks = styles or _styles([*map(str, drawn), *series])
@@ -54,9 +56,10 @@ def draw_curves(
             colour = looks[name]["color"]
             ax.fill_between(x, mean - error, mean + error, color=colour, alpha=0.12, linewidth=0)
     ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], integer=True))
     ax.grid(alpha=0.25)
     ax.spines[["top", "right"]].set_visible(False)
-    if styles is None:
+    if styles is None and ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False)
     return ax
 
@@ -81,8 +84,8 @@ def curve_panels(
             ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], fontsize=8)
             ax.set_xticks([], minor=True)
         lines.update({str(line.get_label()): line for line in ax.get_lines()})
-    width = 4 if max(map(len, lines), default=0) > 16 and len(panels) > 1 else 3
-    columns = width if max(map(len, lines), default=0) > 16 else width + 2
+    inches_an_entry = 0.7 + 0.085 * max(map(len, lines), default=0)
+    columns = min(max(int(figure.get_figwidth() / inches_an_entry), 1), 5)
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 

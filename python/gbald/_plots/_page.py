@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING
 
+from gbald._plots import any_script
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -76,6 +78,7 @@ def _table(table: Table) -> str:
 
 def _image(plot: Plot) -> str:
     png = io.BytesIO()
-    plot.figure.savefig(png, format="png")
+    with any_script():
+        plot.figure.savefig(png, format="png")
     data = base64.b64encode(png.getvalue()).decode()
     return f'<img alt="{escape(plot.title)}" src="data:image/png;base64,{data}">'

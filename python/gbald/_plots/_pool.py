@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gbald._files import replacing
-from gbald._plots import new_figure, plain
+from gbald._plots import any_script, new_figure, plain
 from gbald._random import sample_rows
 from gbald._typing import Array, Data, Indices
 
@@ -153,14 +151,6 @@ def boundary_map(X: Data, kinds: Array, title: str, metric: str) -> Figure:
         rows = chart.drawn[kinds[chart.drawn] == kind]
         chart.mark(rows, f"{kind} ({(kinds == kind).sum():,})", s=1.5 * chart.dot, **style)
     return chart.finish()
-
-
-@contextmanager
-def any_script() -> Iterator[None]:
-    """Draw users' text without a warning for each letter that the font lacks."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        yield
 
 
 def check_picture_path(path: Path | None) -> None:

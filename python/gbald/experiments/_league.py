@@ -117,8 +117,8 @@ def run_league(
         as_count(pool_size, "pool_size", 2),
         as_count(test_size, "test_size", 1),
         scoring,
-        None if data is None else Path(data),
-        Path(out) / "features",
+        None if data is None else Path(data).expanduser().absolute(),
+        Path(out, "features").absolute(),
     )
     if unknown := set(skip) - set(protocol.arms):
         raise ValueError(f"skip names {min(unknown)!r}, which is not among the strategies")

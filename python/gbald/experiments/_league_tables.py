@@ -138,6 +138,6 @@ def _table(
     rows = [["", *names]]
     for group, arms in cells.items():
         rows.append([group, *(text(arms[name]) if name in arms else "" for name in names)])
-    if len(names) > len(cells):
+    if len(names) > len(cells) or len(cells) == 1:
         rows = [list(column) for column in zip(*rows, strict=True)]
     return Table(title, rows[0], rows[1:], note)

@@ -98,7 +98,7 @@ def declare(
     """Return the experiment's runs and views, having checked that its data is there."""
     check_choice(name, "name", EXPERIMENTS)
     check_choice(scale, "scale", get_args(Scale))
-    folder = None if data is None else Path(data).expanduser()
+    folder = None if data is None else Path(data).expanduser().absolute()
     chosen = Settings(scale, folder, settings or {}, strategies or {}, device, download)
     title, declaration = EXPERIMENTS[name]
     runs, views = declaration(chosen)

@@ -41,7 +41,10 @@ def blocks_of(results: Results) -> list[Block]:
 def save_report(results: Results, blocks: list[Block], folder: Path) -> Path:
     """Write the page of these blocks, followed by the settings, and the CSV of every score."""
     page = folder / f"{results.name}.html"
-    write_text(page, render_page(results.title, status(results), [*blocks, _settings(results)]))
+    lead = status(results)
+    if results.settings.get("scale") == "tiny":
+        lead += " This scale only shows that everything runs: its figures mean nothing."
+    write_text(page, render_page(results.title, lead, [*blocks, _settings(results)]))
     text = io.StringIO()
     rows = list(_score_rows(results))
     write_csv(text, {name: [row[i] for row in rows] for i, name in enumerate(_COLUMNS)})

@@ -102,6 +102,8 @@ def run_study(
     )
     wanted = {key: run for key, run in zip(keys, study.runs, strict=True) if run.arm not in skip}
     left = {key: run for key, run in wanted.items() if not RunFile(root, key).read()[1]}
+    # Workers outlive a call, and keep the working directory that they started in.
+    root = root.absolute()
     calls = (delayed(_execute)(run, key, recipes[id(run.data)], root) for key, run in left.items())
     try:
         # Results arrive in order, so the bar may lag a little behind parallel runs.
