@@ -6,6 +6,10 @@ option(GBALD_TESTS "Build the core's tests and its example" OFF)
 option(GBALD_WERROR "Treat warnings as errors" OFF)
 set(GBALD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "gbald needs the vector extensions of GCC or Clang. Add Clang to Visual "
+                      "Studio, and set CMAKE_ARGS=-TClangCL (or pass -TClangCL to cmake).")
+endif()
 if(SKBUILD)
   set(GBALD_PYTHON ON)
 endif()

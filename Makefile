@@ -13,7 +13,7 @@ export CMAKE_ARGS += -DNAPF_BUILD_PYTHON=OFF
 CPP := $(shell find cpp bindings examples -name '*.cpp' -o -name '*.hpp')
 BUILD_FILES := pyproject.toml CMakeLists.txt cpp/CMakeLists.txt cmake/nanoflann.cmake
 
-.PHONY: demo test lint format sanitize bench clean
+.PHONY: demo test lint format core sanitize neon wheel docs bench clean
 
 demo: $(VENV)/.built
 	$(BIN)/gbald demo
@@ -32,16 +32,38 @@ format: $(VENV)/.lint
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CPP)
 
-# The core's own tests, without Python. Try SANITIZE=thread too.
+# The core's own tests and its example, without Python: $(call core_tests,FOLDER,CMAKE OPTIONS).
+define core_tests
+	PATH="$(BIN):$$PATH" cmake -S . -B build/$(1) -G Ninja -DGBALD_TESTS=ON \
+		-DPython_EXECUTABLE=$(BIN)/python $(2)
+	$(BIN)/cmake --build build/$(1)
+	$(BIN)/ctest --test-dir build/$(1) --output-on-failure
+endef
+
+# Try CXX=clang++ too.
+core: $(VENV)/.core
+	$(call core_tests,core-$(notdir $(CXX)),-DCMAKE_CXX_COMPILER=$(CXX) -DGBALD_WERROR=ON)
+
+# Try SANITIZE=thread too.
 SANITIZE ?= address,undefined
 comma := ,
-CORE_BUILD = build/core-$(subst $(comma),-,$(SANITIZE))
+SANITIZED = -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1" -DGBALD_SANITIZE=$(SANITIZE)
 sanitize: $(VENV)/.core
-	PATH="$(BIN):$$PATH" cmake -S . -B $(CORE_BUILD) -G Ninja -DCMAKE_BUILD_TYPE=None \
-		-DCMAKE_CXX_FLAGS="-O1 -g1" -DGBALD_TESTS=ON -DGBALD_SANITIZE=$(SANITIZE) \
-		-DPython_EXECUTABLE=$(BIN)/python
-	$(BIN)/cmake --build $(CORE_BUILD)
-	$(BIN)/ctest --test-dir $(CORE_BUILD) --output-on-failure
+	$(call core_tests,core-$(subst $(comma),-,$(SANITIZE)),$(SANITIZED))
+
+# Needs Debian's g++-aarch64-linux-gnu and qemu-user.
+neon: $(VENV)/.core
+	$(call core_tests,core-neon,--toolchain cmake/aarch64-qemu.cmake)
+
+# The wheel is built from the sdist, which shows that the sdist is whole. For Linux.
+wheel: $(VENV)/.wheel
+	rm -rf dist
+	$(BIN)/python -m build --outdir dist
+	PATH="$(BIN):$$PATH" auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
 
 # BENCH_ARGS="-k knn" measures some workloads again; the page keeps the others' last results.
 # The variables that are unset would hold NumPy's OpenBLAS to an older processor's code.
@@ -51,7 +73,7 @@ bench: $(VENV)/.built $(VENV)/.bench
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.report .benchmarks docs
 
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) build dist site
 
 $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)
@@ -73,6 +95,6 @@ $(VENV)/.bench: $(VENV)/.test
 	$(PIP) --group bench
 	touch $@
 
-$(VENV)/.lint $(VENV)/.core: $(VENV)/.%: $(VENV)/.created pyproject.toml
+$(addprefix $(VENV)/.,lint core wheel docs): $(VENV)/.%: $(VENV)/.created pyproject.toml
 	$(PIP) --group $*
 	touch $@
