@@ -127,3 +127,14 @@ def test_a_faulty_export_teaches_nothing(project, change, message):
     with pytest.raises(ValueError, match=message):
         teach(project, [tasks[0], tasks[1] | change])
     assert project.labels() == {}
+
+
+def test_a_control_that_was_renamed_midway_is_pointed_out(project):
+    def task(name, control):
+        result = {"from_name": control, "type": "choices", "value": {"choices": ["cat"]}}
+        return {"data": {"gbald_id": name}, "annotations": [{"result": [result]}]}
+
+    export = project.folder / "export.json"
+    export.write_text(json.dumps([task("005", "label"), task("006", "animal")]))
+    assert "no label but a choice in 'animal'" in project.campaign.teach(export).notes[0]
+    assert project.campaign.teach(export, label_column="animal").added == 1

@@ -222,3 +222,12 @@ def test_json_that_is_one_object_is_not_taken_for_one_row(tmp_path, text):
     (tmp_path / "pool.json").write_text(text)
     with pytest.raises(ValueError, match="holds one value, not rows"):
         read_pool(tmp_path / "pool.json")
+
+
+def test_arguments_as_pandas_takes_them(tmp_path):
+    path = clean(tmp_path, [["x", "y", "z"], [0.5, 1, 2], [1.5, 3, 0]])
+    for columns, width in ((np.array(["x", "z"]), 2), (2, 1), (range(1, 4), 3)):
+        assert read_pool(path, columns=columns).X.shape == (2, width)
+    for name, value in (("header", 0), ("sheet", 0), ("labels", ["a", "b"])):
+        with pytest.raises(TypeError, match=f"{name} must be"):
+            read_pool(path, **{name: value})

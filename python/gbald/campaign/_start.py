@@ -12,15 +12,17 @@ import numpy as np
 
 from gbald._checks import as_matrix
 from gbald._files import replacing
+from gbald._source import Source
 from gbald._typing import Data
 from gbald.campaign._lesson import as_answer
 from gbald.campaign._link import Link
 from gbald.campaign._model import check_pool
 from gbald.campaign._store import FILE_NAME, now, transaction
-from gbald.io._cells import name_some, tidy
+from gbald.io._cells import fold, name_some, tidy
 from gbald.io._open import open_pool
 from gbald.io._opened import Names, PoolOptions, StrPath
-from gbald.io._table import as_cell
+from gbald.io._roles import has_id_name
+from gbald.io._table import LABEL_NAMES, Column, as_cell
 
 _ARRAY_NAME = "pool.npy"
 
@@ -64,7 +66,19 @@ def start(
     return [*source.notes, "sheets will show only ids; --rows and --show give labellers more"]
 
 
+def _check_is_features(pool: Data) -> None:
+    if isinstance(pool, Source):
+        raise TypeError("pool would be loaded and copied whole; pass its path instead.")
+    names = [Column(str(name), []) for name in getattr(pool, "columns", ())]
+    if others := [c.name for c in names if has_id_name(c) or fold(c.name) in LABEL_NAMES]:
+        raise ValueError(
+            f"every column of a data frame is a feature, even {name_some(others)}. Drop those, or "
+            "save the frame to a file and pass its path, which keeps its ids and text."
+        )
+
+
 def _save(folder: Path, pool: Data) -> Path:
+    _check_is_features(pool)
     path, state, array = folder / _ARRAY_NAME, folder / FILE_NAME, as_matrix(pool, "pool")
     if state.exists() and state.stat().st_size:
         raise FileExistsError(f"{state} exists already; choose another folder.")

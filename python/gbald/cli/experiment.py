@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
-import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from gbald.cli._arms import parse_arm
 from gbald.cli._console import say
 from gbald.cli._tables import print_table
 
@@ -81,7 +79,7 @@ def command(
     options: dict[str, Any] = {
         "scale": scale,
         "settings": dict(map(_assignment, changes or ())),
-        "strategies": dict(map(_arm, strategy or ())),
+        "strategies": dict(map(parse_arm, strategy or ())),
         "device": device,
         "download": download,
     }
@@ -107,15 +105,3 @@ def _assignment(text: str) -> tuple[str, str]:
     if not equals:
         raise ValueError(f"--set takes NAME=VALUE, not {text!r}; --show-settings lists the names")
     return name.strip(), value.strip()
-
-
-def _arm(text: str) -> tuple[str, Any]:
-    module, colon, name = text.partition(":")
-    if not colon:
-        return text, text
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    found = getattr(importlib.import_module(module), name, None)
-    if found is None:
-        raise ValueError(f"--strategy {text}: the module {module} has no {name!r}")
-    return name, found() if isinstance(found, type) else found

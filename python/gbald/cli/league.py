@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from gbald.cli._arms import parse_arm
 from gbald.cli._console import say, say_notes
 from gbald.cli._options import reads_pool
 from gbald.cli._tables import print_table
-from gbald.cli.experiment import _arm
 
 
 @reads_pool
@@ -73,7 +73,7 @@ def command(
         {text: _entry(text, reading) for text in datasets or ["standard"]},
         out,
         data=data,
-        strategies=dict(map(_arm, names)),
+        strategies=dict(map(parse_arm, names)),
         model=model,
         seeds=seeds,
         rounds=rounds,

@@ -58,13 +58,13 @@ def read_answers(
     index = IdIndex(ids)
     notes: list[str] = []
     if path.is_dir():
-        votes = read_export(sorted(_task_files(path)), layout.label_column)
+        votes = read_export(sorted(_task_files(path)), layout.label_column, options.encoding, notes)
     elif suffix_of(path) in ARRAY_SUFFIXES:
         votes = _array_votes(path, len(ids), options.sheet, notes)
     elif suffix_of(path) in JSON_SUFFIXES and is_export(
         parse_json(path, read_text(path, options.encoding).text)[0]
     ):
-        votes = read_export([path], layout.label_column, options.encoding)
+        votes = read_export([path], layout.label_column, options.encoding, notes)
     else:
         names = (layout.id_column, layout.label_column, *layout.id_names, ID_KEY, "id", "label")
         options = replace(options, expected=tuple(filter(None, names)))

@@ -19,6 +19,7 @@ LABEL, NEW_LABEL = "label", "new_label"
 #: Where Label Studio serves files below its LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT.
 LOCAL_FILES = "/data/local-files/?d="
 _FILTER_FROM_CLASSES = 13
+_CLASS_TYPES = ("choices", "taxonomy")
 
 
 class Vote(NamedTuple):
@@ -83,7 +84,9 @@ def is_export(values: list[Any]) -> bool:
     return isinstance(first.get("data"), dict) or isinstance(first.get("task"), dict)
 
 
-def read_export(paths: list[Path], control: str | None, encoding: str | None = None) -> list[Vote]:
+def read_export(
+    paths: list[Path], control: str | None, encoding: str | None, notes: list[str]
+) -> list[Vote]:
     """Return a vote for each annotation, and a blank one for each task without any."""
     found: list[tuple[str, Mapping[str, Any], Mapping[str, Any]]] = []
     for path in paths:
@@ -95,12 +98,25 @@ def read_export(paths: list[Path], control: str | None, encoding: str | None = N
             found += [(where, data, annotation) for data, annotation in _annotations(where, value)]
     try:
         controls = _controls(paths[0], [annotation for _, _, annotation in found], control)
-        return [_vote(where, data, annotation, controls) for where, data, annotation in found]
+        votes = [_vote(where, data, annotation, controls) for where, data, annotation in found]
+        elsewhere = {
+            _control(result)
+            for vote, (_, _, annotation) in zip(votes, found, strict=True)
+            if vote.label == ""
+            for result in annotation.get("result") or ()
+            if result.get("type") in _CLASS_TYPES
+        }
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(
             f"{paths[0]}: the annotations are not as Label Studio writes them ({error!r}). Export "
             "the project again as JSON."
         ) from None
+    if others := sorted(elsewhere - set(controls)):
+        notes.append(
+            f"some annotations have no label but a choice in {name_some(others)}; if those are "
+            "labels, name that control in --label-column"
+        )
+    return votes
 
 
 def _annotations(where: str, value: Any) -> Iterator[tuple[Mapping[str, Any], Mapping[str, Any]]]:
@@ -132,7 +148,7 @@ def _controls(
     wanted = wanted and tidy(wanted).casefold()
     if wanted is None and (not types or types.keys() & {LABEL, NEW_LABEL}):
         return NEW_LABEL, LABEL
-    choices = [name for name, kind in types.items() if kind in ("choices", "taxonomy")]
+    choices = [name for name, kind in types.items() if kind in _CLASS_TYPES]
     if wanted in types or (wanted is None and len(choices) == 1):
         return (wanted or choices[0],)
     raise ValueError(

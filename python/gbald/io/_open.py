@@ -77,10 +77,7 @@ def _check_unused_ids(table: Table, options: PoolOptions) -> None:
 
 def _table_options(options: PoolOptions) -> TableOptions:
     lists = (options.columns, options.exclude, options.categorical)
-    names = [
-        name for given in lists for name in ([given] if isinstance(given, str) else given or ())
-    ]
-    names = [part for name in names for part in str(name).split(",")]
+    names = [part for given in lists for name in given or () for part in name.split(",")]
     expected = tuple(map(str, filter(None, (options.id_column, options.label_column, *names))))
     return TableOptions(
         options.sheet, options.header, options.delimiter, options.encoding, expected

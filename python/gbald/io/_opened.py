@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,11 @@ from gbald.io._table import Column, Table
 
 StrPath = str | os.PathLike[str]
 Names = Sequence[str] | str
+_EXPECTED_TYPES = (
+    (("labels", "rows"), (str, os.PathLike), "the path of a file"),
+    (("standardize", "header"), (bool,), "True or False"),
+    (("sheet", "delimiter", "decimal", "encoding"), (str,), "a string"),
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,17 @@ class PoolOptions:
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        """Refuse values that mean something else to pandas, and make lists of names uniform."""
+        for names, kind, what in _EXPECTED_TYPES:
+            for name in names:
+                if (value := getattr(self, name)) is not None and not isinstance(value, kind):
+                    raise TypeError(f"{name} must be {what}, not {type(value).__name__}.")
+        for name in ("columns", "exclude", "categorical"):
+            if (value := getattr(self, name)) is not None:
+                is_one = isinstance(value, str) or not isinstance(value, Iterable)
+                object.__setattr__(self, name, tuple(map(str, [value] if is_one else value)))
 
 
 @dataclass(frozen=True)
