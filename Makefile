@@ -63,7 +63,7 @@ wheel: $(VENV)/.wheel
 	rm dist/*-linux_*.whl
 
 docs: $(VENV)/.docs
-	$(BIN)/mkdocs build --strict
+	PATH="$(BIN):$$PATH" NO_MKDOCS_2_WARNING=1 mkdocs build --strict
 
 # BENCH_ARGS="-k knn" measures some workloads again; the page keeps the others' last results.
 # The variables that are unset would hold NumPy's OpenBLAS to an older processor's code.

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _LONG_SORT = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Rows to label, in pick order. ``len(s)``, iteration and ``X[s]`` work.
+    """Rows to label, in pick order. ``len(s)``, iteration, ``s[:5]`` and ``X[s]`` work.
 
     Attributes:
         indices: (n,) int64 rows of ``X``.
@@ -50,6 +51,16 @@ class Selection:
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.indices.tolist())
+
+    @overload
+    def __getitem__(self, which: int) -> int: ...
+    @overload
+    def __getitem__(self, which: slice) -> Selection: ...
+    def __getitem__(self, which: int | slice) -> int | Selection:
+        """One pick's row, or a slice of the picks."""
+        if isinstance(which, slice):
+            return Selection(self.indices[which], self.scores[which], self.info)
+        return int(self.indices[operator.index(which)])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self.indices.astype(dtype or np.int64, copy=bool(copy))

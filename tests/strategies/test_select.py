@@ -102,12 +102,17 @@ def test_frames_and_tensors():
         options = {"labeled": torch.tensor([1, 2]), "labels": labels, "probs": torch.tensor(DRAWS)}
         assert gbald.select(form, 5, **options) == expected
     assert len(gbald.select(torch.tensor(X).bfloat16(), 5)) == 5
+    for picks in (expected, expected[:1], expected[:2]):
+        np.testing.assert_array_equal(torch.tensor(X)[picks], X[picks.indices])
+        np.testing.assert_array_equal(pandas.DataFrame(X).iloc[picks], X[picks.indices])
 
 
 def test_selection_is_frozen_and_indexes_arrays():
     found = gbald.select(X, 4, progress=True)
     np.testing.assert_array_equal(X[found], X[found.indices])
     assert X[gbald.select(X, 0)].shape == (0, 3)
+    assert [found[0], *found[1:]] == list(found)
+    np.testing.assert_array_equal(found[2:].scores, found.scores[2:])
     with pytest.raises(dataclasses.FrozenInstanceError):
         found.indices = None
     with pytest.raises(ValueError, match="read-only"):

@@ -15,7 +15,12 @@ from gbald.kernels.streaming import StreamedPoints, open_points
 
 
 class Neighbors(NamedTuple):
-    """The result of ``knn``: (queries, k) int64 rows, and their ascending float64 distances."""
+    """The result of ``knn``.
+
+    Attributes:
+        indices: (queries, k) int64 rows of ``X``.
+        distances: (queries, k) float64, ascending.
+    """
 
     indices: Indices
     distances: Floats
@@ -41,9 +46,10 @@ def knn(
         queries: (Q, D). By default every row of ``X`` is a query and is not its own neighbour,
             though its duplicates are.
         method: ``"tree"`` costs O(N log N) in low dimension and ``"brute"`` O(N Q D).
-            ``"exact"`` probes the data and takes the faster of the two. ``"approximate"``
-            searches nearby cells until a sample shows a recall of 0.98. ``"auto"`` is
-            exact up to 50,000 rows, and beyond that for as long as the tree stays fast.
+            ``"exact"`` probes the data and takes the faster of the two, or compares wide rows on
+            their main directions first. ``"approximate"`` searches nearby cells until a sample
+            shows a recall of 0.98. ``"auto"`` is exact up to 50,000 rows, and beyond that for as
+            long as the tree stays fast.
         metric: ``"euclidean"``, or ``"cosine"``, for which distances are 1 − cos.
         seed: Used by the approximate method only.
         n_threads: By default the cores this process may use, capped by ``OMP_NUM_THREADS``.
