@@ -5,6 +5,8 @@ BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # The torch that the tests are run against. Add pip options here to choose another build.
 TORCH ?= torch==2.13.0
+# Two processes halve the time of the tests, provided that idle OpenMP threads do not spin.
+PYTEST_ARGS ?= -n 2 --dist loadfile -p no:benchmark
 # The real data that the benchmarks and some tests read; without it they skip.
 export GBALD_DATA ?= $(abspath ../shared/data)
 # napf is needed only for a header; this spares its own build where it has no wheel.
@@ -19,7 +21,7 @@ demo: $(VENV)/.built
 	$(BIN)/gbald demo
 
 test: $(VENV)/.built $(VENV)/.test
-	$(BIN)/pytest $(PYTEST_ARGS)
+	OMP_WAIT_POLICY=passive $(BIN)/pytest $(PYTEST_ARGS)
 
 lint: $(VENV)/.built $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -44,6 +44,16 @@ void bind_coresets(py::module_& module) {
     return to_tuple(
         run([&](Context& context) { return greedy_coverage(problem, n, eta, context); }));
   });
+
+  module.def("gaussian_gains", [](const OwnedRows& targets, const Array<double>& weights,
+                                  const Array<float>& covered, const OwnedRows& candidates,
+                                  double radius, const Runtime& run) {
+    const CoverageProblem problem{targets,          view(weights), candidates, candidates.take({}),
+                                  Kernel::gaussian, radius};
+    return to_array(run([&, known = view(covered)](Context& context) {
+      return coverage_gains(problem, known, context);
+    }));
+  });
 }
 
 }  // namespace gbald::bindings

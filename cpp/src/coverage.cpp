@@ -73,6 +73,25 @@ class Coverage {
     }
   }
 
+  // For a few candidates, so it is the targets that threads share.
+  std::vector<double> gains_beyond(std::span<const float> covered) {
+    constexpr Index block = 1024;
+    for (Index i = 0; i < size_; ++i) covered_[i] = std::max(covered_[i], covered[i]);
+    Panels panels(frame_);
+    panels.assign(problem_.candidates, 0, problem_.candidates.size());
+    std::vector<Buffer<double>> parts(ceil_div(size_, block));
+    context_.blocks(size_, block, [&](Index begin, Index end) {
+      Pass pass(*this, panels);
+      for (Index i = begin; i < end; i += strip_rows) pass.run(i, end);
+      parts[begin / block] = std::move(pass.gains);
+    });
+    std::vector<double> gains(panels.size());
+    for (const Buffer<double>& part : parts) {
+      for (Index c = 0; c < panels.size(); ++c) gains[c] += part[c] * heaviest_;
+    }
+    return gains;
+  }
+
  private:
   struct Pair {
     std::uint32_t target;
@@ -197,9 +216,7 @@ class Coverage {
   std::priority_queue<Scored> heap_;
 };
 
-}  // namespace
-
-Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Context& context) {
+void check(const CoverageProblem& problem) {
   const Index columns = problem.targets.columns();
   require(problem.candidates.columns() == columns && problem.centres.columns() == columns,
           "targets, candidates and centres must have the same columns");
@@ -210,6 +227,22 @@ Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Conte
   require(problem.radius > 0, "the radius must be above 0");
   require(problem.kernel != Kernel::likelihood || problem.centres.size() > 0,
           "the likelihood kernel needs a centre");
+}
+
+}  // namespace
+
+std::vector<double> coverage_gains(const CoverageProblem& problem, std::span<const float> covered,
+                                   Context& context) {
+  check(problem);
+  require(Index(covered.size()) == problem.targets.size(), "each target needs a value");
+  if (covered.empty() || problem.candidates.size() == 0) {
+    return std::vector<double>(problem.candidates.size());
+  }
+  return Coverage(problem, context).gains_beyond(covered);
+}
+
+Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Context& context) {
+  check(problem);
   Picks picks;
   if (problem.targets.size() == 0 || problem.candidates.size() == 0) return picks;
   Coverage coverage(problem, context);

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gbald._random import priority_sample
-from gbald.kernels.coverage import SAMPLE_ROWS, budget_radius, cover
+from gbald.kernels.coverage import SAMPLE_ROWS, budget_radius, cover, gaussian_gains
 from gbald.kernels.points import as_points
 from gbald.kernels.runtime import Runtime
 from reference import geometry
@@ -41,6 +41,14 @@ def test_the_whole_pool_from_no_centre(simd, rows):
     X = pool("outliers", rows, 3)
     found = run_cover(X, rows, [], radius=1.5)
     assert_greedy(X, found, [], "gaussian", 1.5, np.ones(rows))
+
+
+def test_gains_beyond_a_given_cover(simd):
+    X, (weights, covered) = pool("blobs", 2_100, 5), np.random.default_rng(1).random((2, 2_100))
+    points = as_points(X, "euclidean", Runtime(2))
+    kernels = np.exp(-np.square(X[:19, None] - X, dtype=float).sum(axis=2) / 9)
+    found = gaussian_gains(points, weights, covered, points.take(np.arange(19)), 3.0)
+    np.testing.assert_allclose(found, (kernels - covered).clip(0) @ weights, rtol=2e-4)
 
 
 @pytest.mark.parametrize("columns", [2, 140])

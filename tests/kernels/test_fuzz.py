@@ -74,6 +74,9 @@ def test_coverage(data, view, n, eta, radius, weight):
         )
         assert len(set(picks) & set(range(len(candidates)))) == len(picks) <= max(n, 0)
         assert (gains > 0).all()
+    with refused():
+        covered = np.full(len(centres), 0.5)
+        assert (_core.gaussian_gains(targets, weights, covered, candidates, radius, RUN) >= 0).all()
 
 
 @given(st.data(), views(), counts, st.integers(-1, 5), seeds)

@@ -29,4 +29,8 @@ struct CoverageProblem {
 // farthest_first().
 Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Context& context);
 
+// The gain of each candidate, if the targets are also covered to those values of the kernel.
+std::vector<double> coverage_gains(const CoverageProblem& problem, std::span<const float> covered,
+                                   Context& context);
+
 }  // namespace gbald

@@ -77,6 +77,13 @@ def draw_sample(
     return targets, target_weights, offered, max(len(rows), len(free)) > size
 
 
+def gaussian_gains(
+    targets: Points, weights: Floats, covered: Floats, offered: Points, radius: float
+) -> Floats:
+    """The gain of each offered row, as in ``cover``, where c_i is ``covered``."""
+    return _core.gaussian_gains(targets.rows, weights, covered, offered.rows, radius, targets.run)
+
+
 def cover(
     points: Points,
     n: int,

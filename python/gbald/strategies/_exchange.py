@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gbald._selection import largest
 from gbald._typing import Floats, Indices
+from gbald.kernels.coverage import gaussian_gains
 from gbald.kernels.neighbors import neighbors
 from gbald.kernels.points import Points
 
@@ -23,7 +23,7 @@ def exchange(
     wanted = np.setdiff1d(np.flatnonzero(weights), centres)
     if not len(wanted) or len(picks) < 2:
         return picks
-    targets, shares = points.take(wanted), (weights[wanted] / weights.max()).astype(np.float32)
+    targets, shares = points.take(wanted), weights[wanted]
 
     def similarity(distances: Floats) -> Floats:
         return np.exp(-np.square(np.minimum(distances / radius, 8), dtype=np.float32))
@@ -34,11 +34,15 @@ def exchange(
     picks, offered = picks.copy(), points.take(free)
     reach = similarity(points.take(picks).distances(targets))
     for _ in range(_PASSES):
-        for place in range(len(picks)):
-            gaps = points.take(picks[place : place + 1]).distances(offered)[0]
-            near = np.r_[picks[place], np.setdiff1d(free[largest(-gaps, _ALTERNATIVES)], picks)]
-            reach[place] = floor
-            others, options = reach.max(axis=0), similarity(points.take(near).distances(targets))
-            best = np.einsum("ij,j->i", (options - others).clip(0), shares).argmax()
-            picks[place], reach[place] = near[best], options[best]
+        around = neighbors(offered, min(_ALTERNATIVES, len(free)), points.take(picks)).indices
+        earlier, later = floor, np.zeros_like(reach)  # How well the other picks cover.
+        for place in reversed(range(len(picks) - 1)):
+            later[place] = np.maximum(later[place + 1], reach[place + 1])
+        for place, nearby in enumerate(free[around]):
+            near = np.r_[picks[place], np.setdiff1d(nearby, picks)]
+            others = np.maximum(earlier, later[place])
+            if best := gaussian_gains(targets, shares, others, points.take(near), radius).argmax():
+                picks[place] = near[best]
+                reach[place] = similarity(targets.distances(points.take(near[[best]]))[:, 0])
+            earlier = np.maximum(earlier, reach[place])
     return picks
