@@ -23,7 +23,8 @@ def main(folder: str, pool: str, pool_truth: str, test: str, test_truth: str) ->
     y, y_test = np.array(published_labels(pool_truth)), np.array(published_labels(test_truth))
 
     def accuracy(rows: list[int], labels: list[str]) -> float:
-        model = LogisticRegression(C=30, max_iter=1000).fit(X[rows], labels)
+        # A weight of 30 on every row is C = 30, in a form that every scikit-learn takes.
+        model = LogisticRegression(max_iter=1000).fit(X[rows], labels, np.full(len(rows), 30.0))
         return 100 * float(model.score(X_test, y_test))
 
     campaign = Campaign(folder)

@@ -3,7 +3,6 @@ import pytest
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist, squareform
 from sklearn.datasets import make_blobs
-from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
@@ -12,6 +11,7 @@ from gbald import datasets
 from gbald.kernels.points import as_points
 from gbald.kernels.runtime import Runtime
 from gbald.strategies import TED, Hierarchical, KMedoids, Reactive, SVMMargin
+from gbald.strategies._head import logistic
 from gbald.strategies._k_medoids import alternate
 from gbald.strategies._ward import ward_children
 from reference import baselines
@@ -143,7 +143,7 @@ def test_propagation_labels_separate_clusters():
 
 def test_reactive_matches_retraining_from_scratch():
     def fit(rows, labels):
-        return LogisticRegression(C=30, tol=1e-8, max_iter=1000).fit(SCALED[rows], labels)
+        return logistic(tol=1e-8, max_iter=1000).fit(SCALED[rows], labels)
 
     model, offered = fit(KNOWN, Y[KNOWN]), np.arange(12, 24)
     before = model.predict(SCALED)

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import make_blobs
-from sklearn.linear_model import LogisticRegression
 
 import gbald
 from gbald.strategies import MaxHerding, PowerBALD, ProbCover, TypiClust, UHerding
+from gbald.strategies._head import logistic
 from reference import rivals
 
 X, Y = make_blobs(120, 4, centers=3, cluster_std=3.5, random_state=1)
 X = (X - X.mean(axis=0)) / np.sqrt(X.var(axis=0).sum())
 KNOWN = np.arange(9)
 PARTLY = np.where(np.arange(len(X)) < 9, Y, np.nan)
-PROBS = LogisticRegression(C=30).fit(X[KNOWN], Y[KNOWN]).predict_proba(X)
+PROBS = logistic().fit(X[KNOWN], Y[KNOWN]).predict_proba(X)
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def peer():
 def classifier(peer):
     from skactiveml.classifier import SklearnClassifier
 
-    return SklearnClassifier(LogisticRegression(C=30), classes=[0, 1, 2])
+    return SklearnClassifier(logistic(), classes=[0, 1, 2])
 
 
 def test_margin_agrees_with_scikit_activeml(peer, classifier):

@@ -40,19 +40,16 @@ def _describe(error: BaseException) -> str:
     return " ".join(str(error).split()) or type(error).__name__
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    say(f"warning: {message}")
-
-
 def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     """Turn the errors that bad input raises into one line on standard error and exit status 1."""
 
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
+        say_once = functools.cache(say)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("default", UserWarning)
-                warnings.showwarning = _show_warning
+                warnings.showwarning = lambda message, *_: say_once(f"warning: {message}")
                 command(*args, **kwargs)
             sys.stdout.flush()
         except BrokenPipeError:

@@ -11,6 +11,7 @@ from gbald._progress import progress_bar
 from gbald.datasets import load
 from gbald.experiments._curve import LearningCurve, first_reaching, stack
 from gbald.experiments._loop import simulate
+from gbald.strategies._head import logistic
 
 _BUDGET = 100
 _SHOWN = (10, 20, 30, 50, 100)
@@ -19,7 +20,6 @@ _CORESET_SIZES = {"auto": 0, "gbald": 30, "gal": 0, "random": 0}
 
 def demo_curves(n_seeds: int) -> dict[str, list[LearningCurve]]:
     """Return each strategy's curves on the digits; each seed holds out another third."""
-    from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import train_test_split
     from threadpoolctl import threadpool_limits
 
@@ -33,7 +33,7 @@ def demo_curves(n_seeds: int) -> dict[str, list[LearningCurve]]:
             pool, test, y, y_test = train_test_split(x, data.y, test_size=1 / 3, random_state=seed)
             for name, coreset_size in _CORESET_SIZES.items():
                 curve = simulate(
-                    LogisticRegression(C=30, max_iter=500),
+                    logistic(max_iter=500),
                     pool,
                     y,
                     test,

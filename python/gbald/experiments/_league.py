@@ -24,7 +24,7 @@ from gbald.experiments._store import Results
 from gbald.kernels.points import as_points
 from gbald.kernels.runtime import runtime
 from gbald.strategies import ProbCover, Strategy
-from gbald.strategies._head import class_codes
+from gbald.strategies._head import class_codes, logistic
 
 STRATEGIES = (
     *("auto", "random", "margin", "power_bald", "badge", "lcmd"),
@@ -254,11 +254,10 @@ def _model(model: Any) -> Any:
 
         return TorchClassifier(mnist_cnn)
     from sklearn.ensemble import RandomForestClassifier
-    from sklearn.linear_model import LogisticRegression
     from sklearn.svm import SVC
 
     return {
-        "linear": LogisticRegression(C=30, max_iter=1000),
+        "linear": logistic(max_iter=1000),
         "forest": RandomForestClassifier(50),
         "svm": SVC(C=30, gamma=3.0),
     }[model]

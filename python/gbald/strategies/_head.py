@@ -79,11 +79,18 @@ def class_codes(labels: Array) -> tuple[Array, Indices]:
     return classes, codes
 
 
-def new_model() -> Any:
-    """The unfitted classifier. Fitted again, it starts from its last weights."""
+def logistic(**options: Any) -> Any:
+    """An unfitted logistic regression with the head's penalty."""
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(C=PENALTY_C, max_iter=200, warm_start=True)
+    if "alpha" in LogisticRegression().get_params():  # It replaces C from scikit-learn 1.10 on.
+        return LogisticRegression(alpha=1 / PENALTY_C, **options)
+    return LogisticRegression(C=PENALTY_C, **options)
+
+
+def new_model() -> Any:
+    """The unfitted head. Fitted again, it starts from its last weights."""
+    return logistic(max_iter=200, warm_start=True)
 
 
 def fit_head(
