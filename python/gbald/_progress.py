@@ -12,15 +12,17 @@ def progress_bar(
 
     The bar is drawn on a terminal or in a notebook only, so logs stay clean.
     """
+    if enabled:
+        from rich.console import Console
+
+        console = Console(stderr=True)
+        enabled = console.is_terminal or console.is_jupyter
     if not enabled:
         yield lambda done: None
         return
-    from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    shown = console.is_terminal or console.is_jupyter
-    with Progress(console=console, transient=True, disable=not shown, redirect_stdout=False) as bar:
+    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(description), total=total)
         yield lambda done: bar.update(task, completed=done)

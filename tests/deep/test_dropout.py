@@ -184,6 +184,7 @@ def test_functional_dropout_that_stays_off_is_reported():
 
 
 @pytest.mark.filterwarnings("ignore:.*jit")
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
 def test_dropout_inside_torchscript_is_reported():
     with pytest.warns(UserWarning, match="TorchScript"):
         mc_dropout(torch.jit.script(mlp((6,), 3)), rows(4, 6))

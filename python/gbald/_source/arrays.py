@@ -98,7 +98,12 @@ class ZarrArray(Source):
             raise ValueError(f"{name} is truncated or damaged: {error}") from error
 
     def _broken_file(self, start: int, stop: int) -> str:
-        store = str(getattr(self.array, "store_path", self.array)).removeprefix("file://")
+        array = self.array
+        if hasattr(array, "store_path"):
+            store = str(array.store_path).removeprefix("file://")
+            key = array.metadata.encode_chunk_key
+        else:  # Zarr 2
+            store, key = getattr(array.store, "path", "the array"), array._chunk_key
         sizes = zip((stop, *self.shape[1:]), self._stored, strict=True)
         grid = [range(math.ceil(size / step)) for size, step in sizes]
         for index in itertools.product(grid[0][start // self._stored[0] :], *grid[1:]):
@@ -106,9 +111,7 @@ class ZarrArray(Source):
             try:
                 self.array[tuple(slice(i * step, (i + 1) * step) for i, step in steps)]
             except Exception:
-                if hasattr(self.array, "metadata"):
-                    return f"{store}/{self.array.metadata.encode_chunk_key(index)}"
-                return f"chunk {index} of {store}"
+                return f"{store}/{key(index)}"
         return store
 
 

@@ -205,7 +205,8 @@ class ImageEncoder(_Encoder):
         picture, options = self._as_picture(image), {}
         if self._image_size:
             picture = picture.resize((self._image_size,) * 2, self._image.Resampling.BICUBIC)
-            options = {"do_resize": False, "do_center_crop": False}
+            steps = ("do_resize", "do_center_crop")
+            options = {step: False for step in steps if getattr(self._processor, step, None)}
         return self._processor(picture, return_tensors="pt", **options)["pixel_values"][0]
 
     def _forward(self, batch: list[Any]) -> Any:

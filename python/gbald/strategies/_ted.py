@@ -54,21 +54,21 @@ class TED:
 
     def _subtract(self, kernel: Floats, rows: Indices) -> None:
         known = kernel[rows]
-        solved = np.linalg.solve(known[:, rows] + self.ridge * np.eye(len(rows)), known)
+        solved = np.linalg.solve(known[:, rows] + float(self.ridge) * np.eye(len(rows)), known)
         for start in range(0, len(kernel), _BLOCK):
             kernel[start : start + _BLOCK] -= known[:, start : start + _BLOCK].T @ solved
 
     def _greedy(self, kernel: Floats, free: Indices, n: int) -> tuple[Indices, Floats]:
         # The residual is kernel − factorsᵀ factors, of which only norms and diagonal are kept.
-        factors = np.zeros((n, len(kernel)))
+        factors, ridge = np.zeros((n, len(kernel))), float(self.ridge)
         norms, diagonal = np.einsum("ij,ij->i", kernel, kernel), kernel.diagonal().clip(0)
         picks, scores = np.empty(n, np.int64), np.empty(n)
         for step in range(n):
-            gains = norms[free] / (diagonal[free] + self.ridge)
+            gains = norms[free] / (diagonal[free] + ridge)
             best, done = int(gains.argmax()), factors[:step]
             pick = picks[step] = free[best]
             scores[step], free = gains[best], np.delete(free, best)
-            factor = (kernel[pick] - done[:, pick] @ done) / np.sqrt(diagonal[pick] + self.ridge)
+            factor = (kernel[pick] - done[:, pick] @ done) / np.sqrt(diagonal[pick] + ridge)
             overlap = kernel @ factor - (done @ factor) @ done
             norms += factor * (factor * (factor @ factor) - 2 * overlap)
             diagonal = (diagonal - factor**2).clip(0)
