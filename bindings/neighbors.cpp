@@ -19,6 +19,7 @@ void bind_neighbors(py::module_& module) {
   module.def("knn",
              [](const OwnedRows& rows, const OwnedRows* queries, Index k, const std::string& method,
                 std::uint64_t seed, bool squared, const Runtime& run) {
+               if (k < 1 || k > rows.size()) throw py::value_error("k is out of range");
                const Index count = (queries ? *queries : rows).size();
                Array<Index> indices({count, k});
                Array<double> distances({count, k});

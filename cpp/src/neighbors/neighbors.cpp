@@ -76,9 +76,9 @@ void search_without_tree(const Search& search, Method method, bool capped, std::
 
 void knn(const Rows& rows, const Rows* queries, Index k, Method method, std::uint64_t seed,
          Index* indices, double* distances, Context& context, bool squared) {
+  require(k >= 1 && k <= rows.size() - !queries, "k must be from 1 to the number of other rows");
   // A row finds itself too, so one more is sought. If lower copies crowd it out, the last goes.
   const Search search{rows, queries, k + !queries};
-  require(k >= 1 && search.k <= rows.size(), "k must be from 1 to the number of other rows");
   require(search.queries().columns() == rows.columns(), "queries must have the rows' columns");
   if (search.queries().size() == 0) return;
   const Sink store = [&](Index query, std::span<const Neighbor> found) {
@@ -98,9 +98,9 @@ void knn(const Rows& rows, const Rows* queries, Index k, Method method, std::uin
 
 void tour_scores(const Rows& rows, Index k, Method method, std::uint64_t seed, double* scores,
                  Context& context) {
+  require(k >= 1 && k < rows.size(), "k must be from 1 to the number of other rows");
   // A row's distance of 0 to itself adds nothing to either sum.
   const Search search{rows, nullptr, k + 1};
-  require(k >= 1 && search.k <= rows.size(), "k must be from 1 to the number of other rows");
   if (tree_tour(search, tree_budget(search, method), scores, context)) return;
   const Sink score = [&](Index query, std::span<const Neighbor> found) {
     double squares = 0, lengths = 0;
