@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -81,7 +82,11 @@ def test_on_dask(benchmark, path, contender, monkeypatch):
     monkeypatch.setattr(DaskArray, "scan", counting)
     benchmark.group = "on Dask"
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster):
+    with (
+        mock.patch.dict(os.environ),  # A cluster sets OMP_NUM_THREADS=1, for later studies too.
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        distributed.Client(cluster),
+    ):
         CALLS[contender](sharded[:10], 1)  # The workers import gbald.
         answer = measure(
             benchmark,

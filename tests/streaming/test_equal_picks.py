@@ -45,6 +45,17 @@ def test_max_min_to_the_last_row(small_blocks, metric, eta):
     )
 
 
+@pytest.mark.parametrize("eta", [1, 0.9])
+@pytest.mark.parametrize("spread", [1, 30])
+def test_max_min_when_blocks_offer_only_their_part(spread, eta):
+    X = pool("blobs", 20_000, 400)
+    X[5_000:6_000] *= spread  # Then one block holds every far row.
+    options = {"labeled": [7], "eta": eta, "objective": "farthest"}
+    found = gbald.ellipsoid_coreset(Blocks(X, 1_000), 600, **options)
+    assert found == gbald.ellipsoid_coreset(X, 600, **options)
+    assert found.info["passes"] <= 12
+
+
 X = pool("blobs", 12_000, 6)
 DRAWS = np.random.default_rng(0).dirichlet(np.ones(3), (len(X), 4))
 LABELED = np.arange(30) * 397

@@ -27,6 +27,8 @@ from gbald.kernels.runtime import Runtime
 SHORTLIST_ROWS = (1_024, 16_384)
 LOCAL_CELLS = 1 << 20
 _OUTSIDERS_PER_GOAL = 12
+#: At first a block offers this many times its fair part of a shortlist, and a few rows more.
+_SPARE, _FEW = 3, 64
 
 
 class _Rows(NamedTuple):
@@ -70,9 +72,15 @@ def sharded_farthest_first(
     """The result of the core's ``farthest_first`` on all of ``points``."""
     size = max(int(np.clip(4 * n, *SHORTLIST_ROWS)), local * LOCAL_CELLS // points.columns)
 
+    share = _SPARE * size / len(points)
+
     def scan(new_centres: Floats, picks: Indices, guess: _Guess | None, state: Any) -> Any:
-        step = functools.partial(_scan_block, new_centres, picks, size, guess)
-        return points.scan(step, functools.partial(_merge, size), state)
+        nonlocal share
+        step = functools.partial(_scan_block, new_centres, picks, size, share, guess)
+        found, state = points.scan(step, functools.partial(_merge, size), state)
+        if (found.shortlist.keys < found.bound[0]).any():
+            share = 1.0  # The far rows bunch in some block, so any may fill the shortlist.
+        return found, state
 
     picks, best, scores = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
     found, state = scan(centres, picks, None, None)
@@ -133,6 +141,7 @@ def _scan_block(
     centres: Floats,
     picks: Indices,
     size: int,
+    share: float,
     guess: _Guess | None,
     block: Points,
     first: int,
@@ -142,6 +151,7 @@ def _scan_block(
     nearest = _core.lowered_distances(block.rows, block.at(centres).rows, nearest, block.run)
     nearest[_within(picks, first, len(block))] = -1
 
+    size = min(size, int(share * len(block)) + _FEW)
     rows, bound = np.flatnonzero(nearest >= 0), (-1.0, 0)
     if len(rows) > size:
         farthest = np.sort(rows[largest(nearest[rows], size + 1)])
