@@ -14,6 +14,7 @@ add_library(gbald STATIC
   src/neighbors/cells.cpp
   src/neighbors/neighbors.cpp
   src/neighbors/projected.cpp
+  src/neighbors/projection.cpp
   src/neighbors/shortlists.cpp
   src/neighbors/tree.cpp
   src/products.cpp

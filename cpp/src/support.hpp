@@ -30,6 +30,13 @@ inline std::vector<Index> range(Index begin, Index end) {
   return values;
 }
 
+// It reorders the values.
+inline Index quantile(std::vector<Index>& values, double share) {
+  const auto at = values.begin() + Index(share * double(values.size() - 1));
+  std::nth_element(values.begin(), at, values.end());
+  return *at;
+}
+
 // How many items of `cost` simple operations make a task worth a thread: about 0.2 ms.
 inline Index grain(Index cost) { return std::max<Index>(400'000 / std::max<Index>(cost, 1), 1); }
 

@@ -189,8 +189,12 @@ void test_projected() {
   for (Index i = 50 * columns; i < size * columns; ++i) {
     if (i % columns >= own) values[i] = values[i - own] + values[i] / 50;
   }
-  expect(recall(Rows(values.data(), size, columns), true, 3, Method::exact, context) == 1,
-         "neighbours");
+  const Rows rows(values.data(), size, columns);
+  expect(recall(rows, true, 3, Method::exact, context) == 1, "neighbours");
+  std::vector<float> narrow;
+  for (Index i = 0; i < size * columns; ++i) narrow.push_back(values[i / 64 * 64 + i % 4]);
+  expect(recall(Rows(narrow.data(), 4 * size, 64), false, 3, Method::approximate, context) > 0.93,
+         "recall");
 }
 
 template <class T>

@@ -76,7 +76,8 @@ def compete(benchmark, request, workload, contender, seconds=1.5):
         )
         return
     peer = workload.peers[contender]
-    getattr(peer, "warm_up", lambda: None)()
+    if hasattr(peer, "warm_up"):
+        peer.warm_up(current.input)
     answer = measure(benchmark, lambda: peer(current.input), seconds)
     benchmark.extra_info.update(workload.check(current.input, current.answer, answer) or {})
 

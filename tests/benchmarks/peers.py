@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -127,14 +128,35 @@ def faiss_hnsw(X, k, sample, truth):
     return _search_at_recall(index, set_effort, X, k, sample, truth, range(8, 1_000, 4))
 
 
-def pynndescent_graph(X, k, sample, truth):
-    from pynndescent import NNDescent
+class PyNNDescent:
+    """It cannot be tuned on a sample, so the warm-up tries settings on the whole input."""
 
-    for iterations in (2, 4, 12):
-        index = NNDescent(X, n_neighbors=k + 1, n_trees=8, n_iters=iterations, low_memory=False)
-        if recall(index.neighbor_graph[0][sample], truth) >= 0.95:
-            break
-    return index.neighbor_graph[0]
+    #: (trees, iterations), roughly from the cheapest up.
+    LADDER = ((2, 2), (12, 1), (3, 2), (16, 1), (4, 2), (8, 2), (8, 4), (8, 12))
+
+    def __init__(self, k):
+        self.k, self.setting = k, self.LADDER[0]
+
+    def __call__(self, case):
+        from pynndescent import NNDescent
+
+        options = dict(zip(("n_trees", "n_iters"), self.setting, strict=True))
+        options |= {"n_neighbors": self.k + 1, "low_memory": False, "random_state": 0}
+        index = NNDescent(case[0], **options)
+        return index.neighbor_graph[0]
+
+    def warm_up(self, case):
+        """Compiles it, and keeps the faster of the first two settings that reach the recall."""
+        X, sample, truth = case
+        self((X[:20_000],))
+        seconds = {}
+        for setting in self.LADDER:
+            self.setting, start = setting, time.perf_counter()
+            if recall(self(case)[sample], truth) >= 0.95:
+                seconds[self.setting] = time.perf_counter() - start
+            if len(seconds) == 2:
+                break
+        self.setting = min(seconds, key=seconds.get)
 
 
 def blas_farthest(X, n, first, eta=1.0):

@@ -75,9 +75,6 @@ def approximate_knn(name, make, k=20, **details):
     def peer(search):
         return lambda case: search(case[0], k, *case[1:])
 
-    descent = peer(peers.pynndescent_graph)
-    small = np.random.default_rng(0).random((5_000, 4), np.float32)
-    descent.warm_up = lambda: descent((small, [0], np.zeros((1, 1), int)))  # Compiles it.
     return Workload(
         name,
         with_truth,
@@ -85,7 +82,7 @@ def approximate_knn(name, make, k=20, **details):
         {
             "faiss IVF": peer(peers.faiss_ivf),
             "faiss HNSW": peer(peers.faiss_hnsw),
-            "pynndescent": descent,
+            "pynndescent": peers.PyNNDescent(k),
         },
         check,
         **details,

@@ -153,6 +153,21 @@ def test_approximate_recall(kind, k):
     np.testing.assert_array_equal(again.indices, found.indices)
 
 
+@pytest.mark.parametrize("k", [1, 20])
+@pytest.mark.parametrize("foreign", [False, True])
+def test_approximate_recall_through_a_projection(k, foreign):
+    rng = np.random.default_rng(0)
+    X = manifold(14_000, 128, rng, dimensions=20)
+    options = {"queries": X[:9_000] + rng.normal(0, 0.1, (9_000, 128))} if foreign else {}
+    found, exact = (gbald.knn(X, k, method=m, **options) for m in ("approximate", "exact"))
+    assert recall(found.indices, exact.indices) >= 0.95
+    same = found.indices == exact.indices
+    np.testing.assert_array_equal(found.distances[same], exact.distances[same])
+    assert (np.diff(found.distances) >= 0).all()
+    again = gbald.knn(X, k, method="approximate", n_threads=3, **options)
+    np.testing.assert_array_equal(again.indices, found.indices)
+
+
 def test_approximate_queries_and_scores(simd):
     X = manifold(12_000, 24, np.random.default_rng(1))
     rows, queries = X[:9_000], X[9_000:]

@@ -19,12 +19,6 @@ struct Effort {
   Index nearby;  // ... chosen among this many around its home cell.
 };
 
-Index quantile(std::vector<Index>& values, double share) {
-  const auto at = values.begin() + Index(share * double(values.size() - 1));
-  std::nth_element(values.begin(), at, values.end());
-  return *at;
-}
-
 // How many of `centres` are nearer to each listed point than its own cells are.
 void add_ranks(const Rows& points, const Rows& centres, const std::vector<Index>& own_cells,
                std::vector<Index>& ranks, Context& context) {
@@ -142,12 +136,15 @@ class Chunk {
 
 }  // namespace
 
+bool suits_cells(const Search& search) {
+  return search.rows.size() >= 16 * std::max(cell_rows, search.k) &&
+         search.queries().size() >= 8 * sampled_queries;
+}
+
 void approximate_search(const Search& search, bool capped, std::uint64_t seed, const Sink& sink,
                         Context& context) {
   const Index size = search.rows.size(), count = search.queries().size();
-  if (size < 16 * std::max(cell_rows, search.k) || count < 8 * sampled_queries) {
-    return brute_search(search, sink, context);
-  }
+  if (!suits_cells(search)) return brute_search(search, sink, context);
   const Cells cells(search.rows, seed, context);
   const std::vector<Index> homes =
       search.foreign ? cells.nearest(*search.foreign, context) : cells.cell_of;

@@ -65,7 +65,8 @@ void without_excess_copies(const Search& search, const Sink& sink, Context& cont
 
 void search_without_tree(const Search& search, Method method, bool capped, std::uint64_t seed,
                          const Sink& sink, Context& context) {
-  if (may_approximate(search, method)) {
+  if (may_approximate(search, method) && suits_cells(search)) {
+    if (projected_approximate_search(search, capped, seed, sink, context)) return;
     approximate_search(search, capped, seed, sink, context);
   } else if (method == Method::brute || !projected_search(search, sink, context)) {
     brute_search(search, sink, context);

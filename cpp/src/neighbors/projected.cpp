@@ -1,97 +1,59 @@
-// Exact search through a projection. Images and other real data keep most of their variance in a
-// few directions, so all pairs are compared along those alone, which gives lower bounds. Each query
-// then measures its nearest few in full, until the next bound is beyond its k-th distance. If its
-// list ends first, it is searched by brute force. A probe tells how long the lists should be.
-#include "../directions.hpp"
+// Search through a projection. Images and other real data keep most of their variance in a few
+// directions, so rows are compared along those alone, which gives lower bounds. Each query then
+// measures its nearest few in full, until the next bound is beyond its k-th distance. If its list
+// ends first, an exact search turns to brute force for it. A probe tells how long lists should be.
+#include "projection.hpp"
 #include "shortlists.hpp"
 
 namespace gbald {
 namespace {
 
-constexpr Index most_directions = 256;
-constexpr Index probed_queries = 48;
+using List = std::vector<Neighbor>;
 
-class Projection {
- public:
-  Projection(const Rows& rows, Index count, Context& context)
-      : frame_(rows),
-        values_(main_directions(rows, frame_, count, context)),
-        directions_(values_.data(), count, rows.columns()),
-        direction_frame_(directions_, std::vector<double>(rows.columns()).data()),
-        panels_(direction_frame_) {
-    panels_.assign(directions_, 0, count);
-  }
+// Some queries, each with its true neighbours and the `length` rows whose projections are nearest.
+struct Probe {
+  Probe(const Search& search, const Projection& projection, Index count, Index length,
+        Context& context)
+      : queries(Random(0).spread(search.queries().size(), count)),
+        neighbors(lists(search, context)),
+        bounds(lists(projection.reduced(std::min(length, search.rows.size())), context)) {}
 
-  // The rows' coordinates, in the frame's units. Empty if a row is too far out for float32.
-  Buffer<float> of(const Rows& rows, Context& context) const {
-    const Index count = directions_.size();
-    const float unit = float(-0.5 / direction_frame_.factor());
-    Buffer<float> out(rows.size() * count);
-    std::atomic<bool> fits{true};
-    context.blocks(rows.size(), 8 * tile_grain(count, rows.columns()), [&](Index begin, Index end) {
-      Strip strip(frame_, rows);
-      for (Index i = begin; i < end; i += strip_rows) {
-        strip.load(i, end);
-        const float* values = strip.products(panels_);
-        for (Index r = 0; r < strip.size(); ++r, values += strip.stride()) {
-          if (strip.slack(r) == infinity32) fits = false;
-          for (Index c = 0; c < count; ++c) out[(i + r) * count + c] = values[c] * unit;
-        }
-      }
-    });
-    return fits ? std::move(out) : Buffer<float>{};
-  }
-
-  // For one query: how far its projection can be from that of a row at a given squared distance.
-  auto reach_of(const Rows& queries, Index query) const {
-    const double error = projection_error(frame_, directions_.size()), factor = frame_.factor();
-    const double length = std::sqrt(queries.squared_distance(frame_.origin(), query)) * factor;
-    return [=](double squared_distance) {
-      return std::sqrt(squared_distance) * factor * (1 + 2 * error) + 2 * error * length + 1e-15;
+  std::vector<List> lists(const Search& search, Context& context) const {
+    std::vector<List> all(queries.size());
+    const Rows listed = search.queries().take(queries);
+    const Sink keep = [&](Index i, std::span<const Neighbor> found) {
+      all[i].assign(found.begin(), found.end());
     };
+    brute_search({search.rows, &listed, search.k}, keep, context);
+    return all;
   }
 
- private:
-  const Frame frame_;
-  const std::vector<double> values_;
-  const Rows directions_;
-  const Frame direction_frame_;
-  Panels panels_;
+  const std::vector<Index> queries;
+  const std::vector<List> neighbors, bounds;
 };
 
-// The list length that costs least, or 0 if brute force is cheaper. `reduced` is the same search
-// among the projections.
-Index choose_length(const Search& search, const Search& reduced, const Projection& projection,
-                    Context& context) {
-  const std::vector<Index> probed = Random(0).spread(search.queries().size(), probed_queries);
-  const Rows queries = search.queries().take(probed);
-  std::vector<double> reaches(probed.size());
-  const Sink note = [&](Index i, std::span<const Neighbor> found) {
-    reaches[i] = projection.reach_of(queries, i)(found.back().squared_distance);
-  };
-  brute_search({search.rows, &queries, search.k}, note, context);
-
+// The list length at which an exact search costs least, or 0 if brute force is cheaper.
+Index length_to_prove(const Search& search, const Projection& projection, Context& context) {
+  const Probe probe(search, projection, 48, 8 * search.k + 64, context);
   // A list proves a query's neighbours if it ends with a row that is out of reach.
-  const Rows reduced_queries = reduced.queries().take(probed);
-  const Index longest = std::min(search.rows.size(), 8 * search.k + 64);
-  std::vector<Index> needs(probed.size());
-  const Sink count = [&](Index i, std::span<const Neighbor> bounds) {
-    needs[i] = 1 + std::count_if(bounds.begin(), bounds.end(), [&](const Neighbor& bound) {
-                 return std::sqrt(bound.squared_distance) <= reaches[i];
-               });
-  };
-  brute_search({reduced.rows, &reduced_queries, longest}, count, context);
-
+  std::vector<Index> needs(probe.queries.size(), 1);
+  for (std::size_t i = 0; i < needs.size(); ++i) {
+    const double reach =
+        projection.reach_of(probe.queries[i])(probe.neighbors[i].back().squared_distance);
+    for (const Neighbor& bound : probe.bounds[i])
+      needs[i] += bound.squared_distance <= reach * reach;
+  }
   std::sort(needs.begin(), needs.end());
+
   const double all = double(search.queries().size()), each = all / double(needs.size());
   const double afresh = brute_cost({search.rows, &search.queries(), search.k}) / all;
   const double measuring = 30 + double(search.rows.row_bytes()) / 12;
   double least = 0.85 * brute_cost(search), measured = 0;
   Index best = 0;
-  for (std::size_t i = 0; i < needs.size() && needs[i] <= longest; ++i) {
+  for (std::size_t i = 0; i < needs.size() && needs[i] <= Index(probe.bounds[0].size()); ++i) {
     measured += double(needs[i]);
     const double unproven = double(needs.size() - i);  // One more than the probe shows.
-    const double cost = brute_cost({reduced.rows, reduced.foreign, needs[i]}) +
+    const double cost = brute_cost(projection.reduced(needs[i])) +
                         each * (measured + unproven * double(needs[i])) * measuring +
                         each * unproven * afresh;
     if (cost < least) best = needs[i];
@@ -100,16 +62,33 @@ Index choose_length(const Search& search, const Search& reduced, const Projectio
   return best;
 }
 
-// The k nearest rows of a query, ascending; none unless its list of `bounds` proves them so.
-std::vector<Neighbor> verify(const Search& search, const Projection& projection, Index query,
-                             std::span<const Neighbor> bounds) {
+// A list length that holds 99% of the true neighbours, or 0 if no short one does.
+Index length_to_recall(const Search& search, const Projection& projection, Context& context) {
+  const Probe probe(search, projection, std::max<Index>(48, 600 / search.k), 2 * search.k + 4,
+                    context);
+  std::vector<Index> ranks;
+  for (std::size_t i = 0; i < probe.queries.size(); ++i) {
+    const List& bounds = probe.bounds[i];
+    for (const Neighbor& neighbor : probe.neighbors[i]) {
+      ranks.push_back(
+          std::find_if(bounds.begin(), bounds.end(),
+                       [&](const Neighbor& bound) { return bound.row == neighbor.row; }) -
+          bounds.begin());
+    }
+  }
+  const Index rank = quantile(ranks, 0.99), longest = Index(probe.bounds[0].size());
+  return rank < longest ? std::clamp(rank + 3, search.k, longest) : 0;
+}
+
+// Writes the k nearest rows among a query's `bounds`, ascending, and says if no other is nearer.
+bool nearest_among(const Search& search, const Projection& projection, Index query,
+                   std::span<const Neighbor> bounds, List& found) {
   std::vector<double> point(search.rows.columns());
   search.queries().load(query, point.data());
-  const auto reach = projection.reach_of(search.queries(), query);
-  std::vector<Neighbor> found(bounds.begin(), bounds.begin() + search.k);
+  found.assign(bounds.begin(), bounds.begin() + search.k);
   measure(search.rows, point.data(), found);
   std::make_heap(found.begin(), found.end());
-  const auto rules_out = [&](const Neighbor& bound) {
+  const auto rules_out = [&, reach = projection.reach_of(query)](const Neighbor& bound) {
     return std::sqrt(bound.squared_distance) > reach(found.front().squared_distance);
   };
   for (std::size_t next = search.k; next < bounds.size() && !rules_out(bounds[next]);) {
@@ -124,42 +103,47 @@ std::vector<Neighbor> verify(const Search& search, const Projection& projection,
       std::push_heap(found.begin(), found.end());
     }
   }
-  if (!rules_out(bounds.back())) return {};
+  const bool proven = rules_out(bounds.back());
   std::sort_heap(found.begin(), found.end());
-  return found;
+  return proven;
 }
 
 }  // namespace
 
 bool projected_search(const Search& search, const Sink& sink, Context& context) {
-  const Rows &rows = search.rows, &queries = search.queries();
-  const Index columns = rows.columns(), count = std::min(columns / 64 * 16, most_directions);
-  // Projecting and probing must be cheap beside brute force, since they may show nothing.
-  const double projected = double(rows.size() + (search.foreign ? queries.size() : 0));
-  const double pairs = double(rows.size()) * double(queries.size()) / (search.foreign ? 1 : 2);
-  if (count == 0 || 12 * double(count) * (2 * projected + 100 * double(count)) > 2 * pairs) {
-    return false;
-  }
+  const double pairs = double(search.rows.size()) * double(search.queries().size());
+  const Index count = Projection::count_for(search, search.foreign ? pairs : pairs / 2);
+  if (count == 0) return false;
+  const Projection projection(search, count, context);
+  const Index length = projection.usable() ? length_to_prove(search, projection, context) : 0;
+  if (length == 0) return false;
 
-  const Projection projection(rows, count, context);
-  const Buffer<float> row_values = projection.of(rows, context);
-  const Buffer<float> query_values =
-      search.foreign ? projection.of(queries, context) : Buffer<float>{};
-  if (row_values.empty() || (search.foreign && query_values.empty())) return false;
-  const Rows reduced_rows(row_values.data(), rows.size(), count);
-  const Rows reduced_queries(query_values.data(), queries.size(), count);
-  Search reduced{reduced_rows, search.foreign ? &reduced_queries : nullptr, search.k};
-  reduced.k = choose_length(search, reduced, projection, context);
-  if (reduced.k == 0) return false;
-
-  std::vector<char> unproven(queries.size());
+  std::vector<char> unproven(search.queries().size());
   const Sink check = [&](Index query, std::span<const Neighbor> bounds) {
-    const std::vector<Neighbor> found = verify(search, projection, query, bounds);
-    unproven[query] = found.empty();
-    if (!found.empty()) sink(query, found);
+    List found;
+    unproven[query] = !nearest_among(search, projection, query, bounds, found);
+    if (!unproven[query]) sink(query, found);
   };
-  brute_search(reduced, check, context);
+  brute_search(projection.reduced(length), check, context);
   brute_search_marked(search, unproven, sink, context);
+  return true;
+}
+
+bool projected_approximate_search(const Search& search, bool capped, std::uint64_t seed,
+                                  const Sink& sink, Context& context) {
+  const double met = std::min(double(search.rows.size()) / 8, 4000.0);  // Rows that a query meets.
+  const Index count = Projection::count_for(search, met * double(search.queries().size()));
+  if (count == 0) return false;
+  const Projection projection(search, count, context);
+  const Index length = projection.usable() ? length_to_recall(search, projection, context) : 0;
+  if (length == 0) return false;
+
+  const Sink rank = [&](Index query, std::span<const Neighbor> bounds) {
+    List found;
+    nearest_among(search, projection, query, bounds, found);
+    sink(query, found);
+  };
+  approximate_search(projection.reduced(length), capped, seed, rank, context);
   return true;
 }
 

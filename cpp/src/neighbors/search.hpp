@@ -36,9 +36,6 @@ void brute_search(const Search& search, const Sink& sink, Context& context);
 void brute_search_marked(const Search& search, std::span<const char> marks, const Sink& sink,
                          Context& context);
 
-// Exact too. It returns false and reports nothing if it looks no faster than brute force.
-bool projected_search(const Search& search, const Sink& sink, Context& context);
-
 // What a search costs, in nanoseconds of one thread. Only ratios between estimates matter.
 double brute_cost(const Search& search);
 
@@ -48,8 +45,16 @@ bool tree_search(const Search& search, double budget, const Sink& sink, Context&
 // Tour scores need no row numbers and no float64, which makes them several times faster.
 bool tree_tour(const Search& search, double budget, double* scores, Context& context);
 
+// Whether a search is large enough to gain from approximating.
+bool suits_cells(const Search& search);
 // With `capped`, effort a query grows only with log(rows), whatever recall that gives.
 void approximate_search(const Search& search, bool capped, std::uint64_t seed, const Sink& sink,
                         Context& context);
+
+// Brute force and the approximate search, on a projection of the rows. They return false and report
+// nothing if the rows do not suit that.
+bool projected_search(const Search& search, const Sink& sink, Context& context);
+bool projected_approximate_search(const Search& search, bool capped, std::uint64_t seed,
+                                  const Sink& sink, Context& context);
 
 }  // namespace gbald
