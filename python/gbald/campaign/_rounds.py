@@ -183,7 +183,8 @@ def rows_to_release(
     found = {name: index.find(name) for name in names}
     if wrong := [name for name, row in found.items() if row not in allowed]:
         where = "" if batch is None else f" in batch {batch}"
-        has_label = not labeled and any(found[name] in store.state().labels for name in wrong[:8])
+        labels = store.state().labels
+        has_label = not labeled and any(found[name] in labels for name in wrong[:8])
         raise ValueError(
             f"not {' or '.join(states)}{where}: {name_some(wrong)}. Nothing was released"
             f"{'; --labeled removes a label' * has_label}."

@@ -107,15 +107,15 @@ def embed_table(
     cache, _ = _start(output, settings)
 
     keys = [_key(text.encode()) for text in texts]
-    todo = [
+    unembedded = [
         (key, text) for key, text in dict(zip(keys, texts, strict=True)).items() if key not in cache
     ]
-    todo.sort(key=lambda item: len(item[1]))
-    if todo:
+    unembedded.sort(key=lambda item: len(item[1]))
+    if unembedded:
         encoder = TextEncoder(model, **running)
-        with progress_bar("Embedding", len(todo), progress) as show:
-            for first in range(0, len(todo), _TEXT_CHUNK):
-                chunk = dict(todo[first : first + _TEXT_CHUNK])
+        with progress_bar("Embedding", len(unembedded), progress) as show:
+            for first in range(0, len(unembedded), _TEXT_CHUNK):
+                chunk = dict(unembedded[first : first + _TEXT_CHUNK])
                 _store(cache, list(chunk), encoder(list(chunk.values())), model)
                 show(first + len(chunk))
 
@@ -124,7 +124,7 @@ def embed_table(
     if empty := texts.count(""):
         notes.append(f"no text in {count(empty, 'row')}, first at {table.where(texts.index(''))}")
     rows = EmbeddedRows(settings, columns, keys, column.name, ids.name if ids else None)
-    return notes + _finish(output, cache, rows, len(todo))
+    return notes + _finish(output, cache, rows, len(unembedded))
 
 
 def embed_folder(

@@ -10,6 +10,7 @@ import numpy as np
 
 from gbald._typing import Array, Floats, Indices
 from gbald.experiments._problem import Problem
+from gbald.strategies._head import holds_fractions
 
 
 class Learner:
@@ -30,7 +31,7 @@ class Learner:
         self._x_test = problem.x if problem.x_test is None else problem.x_test
         y_test = problem.y if problem.y_test is None else problem.y_test
         classes, codes = np.unique(np.concatenate([problem.y, y_test]), return_inverse=True)
-        if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+        if holds_fractions(classes):
             raise ValueError("y holds fractions, but only classification can be simulated")
         self._n_classes = len(classes)
         self.y, self._y_test = np.split(codes, [len(problem.y)])

@@ -68,10 +68,15 @@ def value_blocks(points: Points) -> Iterator[Floats]:
         yield points.take(np.arange(start, min(start + step, len(points)))).values()
 
 
+def holds_fractions(labels: Array) -> bool:
+    """Whether these are a regression's targets rather than classes."""
+    return labels.dtype.kind == "f" and bool((labels != np.round(labels)).any())
+
+
 def class_codes(labels: Array) -> tuple[Array, Indices]:
     """The sorted classes, and each label's place among them."""
     classes, codes = np.unique(labels, return_inverse=True)
-    if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+    if holds_fractions(classes):
         raise ValueError(
             "labels must be classes (integers or strings) to fit a model, but they hold "
             "fractions; for regression, leave them out or pass uncertainty="
