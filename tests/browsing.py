@@ -23,9 +23,15 @@ class Tab:
 
     def open(self, link, name="ann"):
         self.driver.get(link)
-        if self.run("return document.querySelector('#door').open"):
+        until(lambda: self.run("return location.href") == link)
+        if until(self.state) == "asking-name":
             self.type(name, self.keys.ENTER)
+            until(lambda: self.state() == "open")
         return self.row()
+
+    def state(self):
+        """What the page says that it is doing. It says nothing until its script has run."""
+        return self.run("return document.body?.dataset.state")
 
     def run(self, script, *values):
         return self.driver.execute_script(script, *values)

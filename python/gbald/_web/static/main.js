@@ -128,6 +128,7 @@ async function poll() {
 }
 
 function show(wanted) {
+  document.body.dataset.state = "open";
   const changesQueue = (wanted === "review") !== (view === "review");
   view = wanted;
   for (const button of document.querySelectorAll("nav button")) {
@@ -171,6 +172,7 @@ function skip() {
 function askName() {
   $("#name").value = name;
   $("#door").showModal();
+  document.body.dataset.state = "asking-name";
 }
 
 $("#door").onclose = () => {
@@ -196,7 +198,7 @@ startSearch((item) => {
   bringBack(item);
 });
 
-show(view);
-if (!name) askName();
+if (name) show(view);
+else askName();
 outbox.send();
 poll();
