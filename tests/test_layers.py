@@ -62,6 +62,20 @@ def test_a_package_is_entered_by_its_front_door():
     assert not [(f, name) for f, name in imports() if name[0] == "gbald" and is_back_door(f, name)]
 
 
+def test_private_names_are_imported_only_inside_their_own_package():
+    """``gbald.io._tables`` is for the files of ``gbald.io``; others import from ``gbald.io``."""
+
+    def is_private_to_another_package(file, name):
+        inside_gbald = name[1:]
+        return any(
+            part.startswith("_") and list(file.parts[:depth]) != inside_gbald[:depth]
+            for depth, part in enumerate(inside_gbald)
+        )
+
+    ours = [(file, name) for file, name in imports() if name[0] == "gbald"]
+    assert not [(file, name) for file, name in ours if is_private_to_another_package(file, name)]
+
+
 def test_one_layer_imports_the_core_and_one_torch():
     assert importers("gbald._core.") == {"kernels"}
     assert importers("torch.") <= {"deep", "kernels"}

@@ -13,7 +13,7 @@ from gbald._checks import is_frame
 from gbald._typing import Data
 
 if TYPE_CHECKING:
-    from gbald.io._pools import OpenedPool, Recipe
+    from gbald.io import OpenedPool, Recipe
 
 
 def as_features(X: Data, labels: Data = None) -> tuple[Data, Recipe | None]:
@@ -23,7 +23,7 @@ def as_features(X: Data, labels: Data = None) -> tuple[Data, Recipe | None]:
     """
     if not is_frame(X):
         return X, None
-    from gbald.io._pools import frame_features
+    from gbald.io import frame_features
 
     return frame_features(X, labels if is_frame(labels) else None)
 
@@ -34,7 +34,7 @@ def like(recipe: Recipe | None, data: Data) -> Data:
         return data if hasattr(data, "columns") else as_features(data)[0]
     if is_frame(data) or isinstance(data, (str, os.PathLike)):
         return open_like(recipe, data).X
-    from gbald.io._pools import check_features, text_rows_like
+    from gbald.io import check_features, text_rows_like
 
     if isinstance(data, (list, tuple)) and data and all(isinstance(item, str) for item in data):
         return text_rows_like(recipe, data, _embed)
@@ -44,7 +44,7 @@ def like(recipe: Recipe | None, data: Data) -> Data:
 
 def open_like(recipe: Recipe, data: Data, **options: Any) -> OpenedPool:
     """Read new rows by a recipe, with their ids. The ``options`` are those of ``read_pool``."""
-    from gbald.io._pools import PoolOptions, open_rows_like
+    from gbald.io import PoolOptions, open_rows_like
 
     return open_rows_like(recipe, data, PoolOptions(**options), _embed)
 

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from gbald.campaign import Campaign
-from gbald.campaign._handout import Delivery, Order, send
-from gbald.campaign._lesson import record_answer, undo_answer
+from gbald.campaign._answers import record_answer, undo_answer
+from gbald.campaign._batches import Delivery, Order, send
 from gbald.campaign._store import PICKS, REVIEW, Pick, Taken, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io._labels import Vote, settle

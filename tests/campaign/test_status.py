@@ -78,7 +78,7 @@ def test_many_labels_cost_one_more_fit(tmp_path, monkeypatch):
     for rows in np.split(np.arange(100), 5):
         campaign.teach({row: y[row] for row in rows})
     campaign.teach({row: y[row] for row in campaign.audit(10).rows})
-    with mock.patch("gbald.campaign._snapshot.model.train", wraps=train) as counted:
+    with mock.patch("gbald.campaign._predictions.train", wraps=train) as counted:
         status = campaign.status()
     assert (counted.call_count, status.changes, status.may_stop) == (2, [(70, 110, 0)], True)
 

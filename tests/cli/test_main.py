@@ -1,5 +1,6 @@
 """The command as a process."""
 
+import importlib.metadata
 import os
 import subprocess
 import sys
@@ -76,3 +77,7 @@ def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
         assert process.stdout.readline().strip() == b"row,id,kind,score"
         process.stdout.close()
         assert all(line.startswith(b"note: ") for line in process.stderr)
+
+
+def test_the_version_is_the_installed_one():
+    assert gbald.__version__ == importlib.metadata.version("gbald")

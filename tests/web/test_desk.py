@@ -4,7 +4,8 @@ import itertools
 
 import pytest
 
-from gbald.campaign._live import Desk, seats, supplier
+from gbald._web import seats, supplier
+from gbald._web.desk import Desk
 from served import until
 
 SIDES = ["left", "right"]

@@ -9,6 +9,7 @@ from gbald._extras import require
 for _module in ("starlette", "uvicorn"):
     require(_module, "web")
 
+from gbald._web.demo import start_demo  # noqa: E402
 from gbald._web.server import serve  # noqa: E402
 
-__all__ = ["serve"]
+__all__ = ["serve", "start_demo"]

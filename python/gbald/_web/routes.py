@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from gbald.campaign._live import Desk
+from gbald._web.desk import Desk
 
 _FIELDS: dict[str, Any] = {
     "tab": str,

@@ -16,9 +16,9 @@ from pathlib import Path
 import uvicorn
 
 from gbald._files import replacing
+from gbald._web.desk import Desk
 from gbald._web.guard import Guard
 from gbald._web.routes import application
-from gbald.campaign._live import Desk
 
 TOKEN_FILE = "page.json"
 _VERSION = 1

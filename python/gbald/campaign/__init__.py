@@ -1,25 +1,48 @@
 """Labelling campaigns: hand rows out, take labels back, and keep the record over weeks.
 
-``Campaign`` checks its arguments and calls one of these. Each imports only those before it.
+``Campaign`` checks its arguments and calls one of these modules:
 
-- ``_store``, ``_stored_pool``: the record, and its tie to the pool's file.
-- ``_handout``, ``_lesson``, ``_start``: rows going out, and labels coming in. They need no model.
-- ``_snapshot``: the record at one moment, with the pool and the model.
-- ``_orders``, ``_status``, ``_export``: what follows from a snapshot.
+- ``_store`` holds the record in SQLite, and ``_stored_pool`` ties it to the pool's file.
+- ``_start`` creates a campaign. ``_batches`` and ``_sheets`` write the rows that go out.
+- ``_answers``, ``_repeats`` and ``_classes`` record the labels that come back.
+- ``_snapshot`` reads the record at one moment. ``_predictions`` fits the model to it, and
+  ``_consensus`` settles the rows on which labellers disagree.
+- ``_picking``, ``_status``, ``_export`` and ``_accepting`` work from a snapshot.
 
-``_live`` serves the browser page with the same parts. Names outside ``__all__`` are for commands.
+Only the names in ``__all__`` are public. The others are for the commands and the labelling page.
 """
 
+from gbald.campaign._answers import Lesson
+from gbald.campaign._answers import as_labeller as as_labeller
+from gbald.campaign._answers import record_answer as record_answer
+from gbald.campaign._answers import undo_answer as undo_answer
+from gbald.campaign._batches import Batch
+from gbald.campaign._batches import Order as Order
 from gbald.campaign._campaign import Campaign
 from gbald.campaign._export import acceptance as acceptance
 from gbald.campaign._export import as_cells as as_cells
-from gbald.campaign._export import predict_file as predict_file
-from gbald.campaign._handout import Batch
-from gbald.campaign._lesson import Lesson
+from gbald.campaign._picking import NothingToHandOut as NothingToHandOut
+from gbald.campaign._picking import audit_order as audit_order
+from gbald.campaign._picking import pick as pick
+from gbald.campaign._picking import review_order as review_order
+from gbald.campaign._predict_file import predict_file as predict_file
+from gbald.campaign._predictions import Fit as Fit
+from gbald.campaign._predictions import tally as tally
+from gbald.campaign._snapshot import Snapshot as Snapshot
+from gbald.campaign._snapshot import Workspace as Workspace
 from gbald.campaign._status import Status
 from gbald.campaign._status import as_json as as_json
 from gbald.campaign._status import findings as findings
 from gbald.campaign._status import headline as headline
+from gbald.campaign._status import measure as measure
 from gbald.campaign._status import tables as tables
+from gbald.campaign._store import AUDIT as AUDIT
+from gbald.campaign._store import FILE_NAME as FILE_NAME
+from gbald.campaign._store import REVIEW as REVIEW
+from gbald.campaign._store import Damaged as Damaged
+from gbald.campaign._store import State as State
+from gbald.campaign._store import Store as Store
+from gbald.campaign._store import Taken as Taken
+from gbald.campaign._store import transaction as transaction
 
 __all__ = ["Batch", "Campaign", "Lesson", "Status"]

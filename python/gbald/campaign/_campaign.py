@@ -12,10 +12,11 @@ from gbald._checks import as_count, as_seed, check_choice, warn
 from gbald._model import Task
 from gbald._statistics import as_level, as_recall
 from gbald._typing import Data, Metric
+from gbald.campaign._answers import Lesson, as_labeller, teach
+from gbald.campaign._batches import Batch, Delivery, release
+from gbald.campaign._classes import Classes, as_classes, declare, rename
 from gbald.campaign._export import export
-from gbald.campaign._handout import Batch, Delivery, release
-from gbald.campaign._lesson import Classes, Lesson, as_classes, as_labeller, declare, rename, teach
-from gbald.campaign._orders import (
+from gbald.campaign._picking import (
     Choosing,
     audit_order,
     hand_out,
@@ -28,9 +29,16 @@ from gbald.campaign._start import start
 from gbald.campaign._status import Status, check_page_path, measure, write_page
 from gbald.campaign._store import FILE_NAME, Settings, back_up, iso_time, transaction
 from gbald.campaign._stored_pool import StoredPool
-from gbald.io._labels import SPELLING_RULES, as_text
-from gbald.io._pools import Names, PoolOptions, StrPath
-from gbald.io._tables import TableOptions, check_folder, tidy
+from gbald.io import (
+    SPELLING_RULES,
+    Names,
+    PoolOptions,
+    StrPath,
+    TableOptions,
+    as_text,
+    check_folder,
+    tidy,
+)
 from gbald.strategies import Strategy, resolve
 
 

@@ -18,11 +18,21 @@ import numpy as np
 
 from gbald._source import Source, as_source
 from gbald._typing import Array
+from gbald._wording import count, quote
 from gbald.campaign._store import Store
-from gbald.io._embeddings import relative_to, rows_path
-from gbald.io._labels import RowNumbers, Target
-from gbald.io._pools import OpenedPool, PoolOptions, Schema, Values, open_pool
-from gbald.io._tables import Table, count, quote, tidy
+from gbald.io import (
+    OpenedPool,
+    PoolOptions,
+    RowNumbers,
+    Schema,
+    Table,
+    Target,
+    Values,
+    open_pool,
+    relative_to,
+    rows_path,
+    tidy,
+)
 
 _BLOCK_BYTES = 1 << 24
 _KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding")

@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gbald.cli._console import printable, say_notes
-from gbald.io._labels import Label, keep_untaught
-from gbald.io._tables import (
+from gbald.io import (
     Columns,
+    Label,
     check_not_among,
     check_table_path,
     guard,
+    keep_untaught,
     write_csv,
     write_table,
 )

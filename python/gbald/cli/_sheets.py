@@ -41,8 +41,8 @@ def file_of(output: Path | None, format: str | None) -> Path | None:
 
 def announce(batch: Batch, output: Path | None, task: str) -> None:
     """Print the sheet's path, or the sheet itself."""
+    from gbald._wording import count
     from gbald.cli._output import print_text
-    from gbald.io._tables import count
 
     say_notes(batch.notes)
     say(f"Batch {batch.number}: {count(len(batch.rows), 'row')} to {task}, then `gbald teach`.")

@@ -36,8 +36,7 @@ def command(
     import gbald
     from gbald._plots import boundary_map, check_picture_path, save_picture
     from gbald.cli._output import check_output, emit
-    from gbald.io._pools import PoolOptions, on_cluster, open_pool
-    from gbald.io._tables import beside
+    from gbald.io import PoolOptions, beside, on_cluster, open_pool
     from gbald.kernels import check_device, check_shares, rank_at
 
     check_output(output, pool, reading["labels"], reading["rows"])

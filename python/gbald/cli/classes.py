@@ -38,8 +38,8 @@ def command(
 
     The history keeps a renaming, and sheets that come back with the old name get the new one.
     """
+    from gbald._wording import count
     from gbald.campaign import Campaign
-    from gbald.io._tables import count
 
     if close and reopen:
         raise ValueError("pass either --close or --open.")

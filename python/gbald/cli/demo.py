@@ -29,7 +29,7 @@ def command(
     opens the page of `gbald label` instead, on a campaign in `gbald-demo/`.
     """
     if label:
-        from gbald.campaign._live import start_demo
+        from gbald._web import start_demo
 
         start_demo(_CAMPAIGN)
         return open_page(_CAMPAIGN, browser)

@@ -51,7 +51,7 @@ def command(
     Run it again to resume after an interruption, or to add new rows: finished work is kept.
     """
     from gbald._extras import require
-    from gbald.io._tables import TableOptions, read_table
+    from gbald.io import TableOptions, read_table
 
     data.stat()  # a mistyped path should not wait for torch to load
     id_column = reading.pop("id_column")

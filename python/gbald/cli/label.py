@@ -54,7 +54,7 @@ def command(
     Given a pool, it starts the campaign `FILE.campaign` with the options of `gbald init`, or goes
     on with it. Anyone who has the link can label.
     """
-    from gbald.campaign._store import FILE_NAME
+    from gbald.campaign import FILE_NAME
 
     is_campaign = target.name == FILE_NAME or (target / FILE_NAME).exists()
     folder = target if is_campaign else Path(f"{target.absolute()}.campaign")

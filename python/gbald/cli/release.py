@@ -25,8 +25,8 @@ def command(
 
     If their sheet does turn up, it can still be taught.
     """
+    from gbald._wording import count
     from gbald.campaign import Campaign
-    from gbald.io._tables import count
 
     is_narrowed = batch is not None or bool(ids)
     if everything == is_narrowed and (everything or not (skipped or labeled)):

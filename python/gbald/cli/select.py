@@ -40,9 +40,7 @@ def command(
     from gbald._features import like
     from gbald._plots import check_picture_path, picks_map, save_picture
     from gbald.cli._output import check_output, emit
-    from gbald.io._labels import label_text
-    from gbald.io._pools import PoolOptions, on_cluster, open_pool, read_probs
-    from gbald.io._tables import beside
+    from gbald.io import PoolOptions, beside, label_text, on_cluster, open_pool, read_probs
     from gbald.kernels import check_device
     from gbald.strategies import Find, name_of, resolve
 

@@ -39,8 +39,8 @@ def command(
     It is all or nothing, and safe to repeat. An empty label leaves its row pending; `skip` or `?`
     sets it aside.
     """
+    from gbald._wording import count, name_some
     from gbald.campaign import Campaign
-    from gbald.io._tables import count, name_some
 
     lesson = Campaign(folder).teach(
         file,

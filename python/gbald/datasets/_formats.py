@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gbald.datasets._dataset import Dataset
-from gbald.io._tables import read_npz
+from gbald.io import read_npz
 
 CIFAR_BATCHES = (*(f"data_batch_{number}" for number in range(1, 6)), "test_batch")
 _CIFAR_RECORD = 1 + 3 * 32 * 32

@@ -18,7 +18,7 @@ from gbald._checks import as_count
 from gbald._extras import require
 from gbald._progress import progress_bar
 from gbald.deep._state import Device, check_device, seeded
-from gbald.io._embeddings import as_seen
+from gbald.io import as_seen
 
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 IMAGE_MODEL = "facebook/dinov2-small"

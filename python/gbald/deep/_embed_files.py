@@ -14,30 +14,27 @@ from numpy.typing import NDArray
 
 from gbald._files import replacing
 from gbald._progress import progress_bar
+from gbald._wording import count, name_some, quote
 from gbald.deep._embed import IMAGE_MODEL, TEXT_MODEL, ImageEncoder, TextEncoder, has_two_towers
 from gbald.deep._state import Device
-from gbald.io._embeddings import (
+from gbald.io import (
     IMAGE_COLUMN,
     KEY_BYTES,
     EmbeddedRows,
+    Table,
     VectorCache,
+    check_folder,
     decode_image,
+    default_texts,
+    find_id,
     list_images,
+    read_array,
+    read_ids,
     read_rows,
     rows_path,
     sample_digest,
-    write_rows,
-)
-from gbald.io._labels import read_ids
-from gbald.io._pools import default_texts, find_id
-from gbald.io._tables import (
-    Table,
-    check_folder,
-    count,
-    name_some,
-    quote,
-    read_array,
     tidy,
+    write_rows,
 )
 
 # How much work a kill can lose.

@@ -12,9 +12,10 @@ import numpy as np
 
 from gbald._statistics import Estimate, estimate_mean, estimate_share
 from gbald._typing import Array, Floats
-from gbald.campaign._snapshot import Snapshot, tally
+from gbald.campaign._predictions import tally
+from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._store import BatchRecord
-from gbald.io._labels import classes_in
+from gbald.io import classes_in
 
 
 class Estimates(NamedTuple):

@@ -11,13 +11,15 @@ import numpy as np
 from gbald._model import take
 from gbald._random import sample_rows
 from gbald._typing import Indices
-from gbald.campaign._orders import RANDOM
-from gbald.campaign._snapshot import Agreement, Snapshot, tally
+from gbald.campaign._consensus import Agreement
+from gbald.campaign._picking import RANDOM
+from gbald.campaign._predictions import tally
+from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._status.audits import Estimates, Unfinished, estimate, latest_audit
 from gbald.campaign._status.search import Search, measure_search, verdict
 from gbald.campaign._status.stopping import Change, judge
 from gbald.campaign._store import LABELED, PENDING, SKIPPED, BatchRecord
-from gbald.io._labels import classes_in
+from gbald.io import classes_in
 from gbald.kernels import Points
 
 #: Coverage and changes of prediction are measured on a fixed sample of this many rows.

@@ -17,15 +17,13 @@ from gbald._plots import (
     picks_map,
     render_page,
 )
+from gbald._wording import count, quote
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._status.measuring import Status
 from gbald.campaign._status.search import Search
 from gbald.campaign._status.stopping import SETTLED
 from gbald.campaign._status.wording import findings, headline, tables
-from gbald.io._embeddings import IMAGE_COLUMN, decode_image
-from gbald.io._labels import classes_in
-from gbald.io._pools import OpenedPool
-from gbald.io._tables import check_folder, count, quote
+from gbald.io import IMAGE_COLUMN, OpenedPool, check_folder, classes_in, decode_image
 
 _BLUE, _GREY = "#0072b2", "#6b6b6b"
 _EXAMPLE_LETTERS, _PICTURE_PIXELS = 200, 160

@@ -13,12 +13,11 @@ import numpy as np
 
 from gbald._statistics import assured_recall, misses_to_stop, recall_test
 from gbald._typing import Array
-from gbald.campaign._orders import FIND, RANDOM
+from gbald._wording import count, name_some, quote
+from gbald.campaign._picking import FIND, RANDOM
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._store import AUDIT, REVIEW
-from gbald.io._labels import classes_in
-from gbald.io._pools import rows_without_abstract
-from gbald.io._tables import count, name_some, quote
+from gbald.io import classes_in, rows_without_abstract
 
 #: Relevant rows are taken to be growing commoner below this p-value.
 _RISING = 0.01

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gbald._typing import Indices
-from gbald.campaign._snapshot import Snapshot, tally
-from gbald.io._labels import Label, classes_in
-from gbald.io._tables import count, name_some, quote
+from gbald._wording import count, name_some, quote
+from gbald.campaign._predictions import tally
+from gbald.campaign._snapshot import Snapshot
+from gbald.io import Label, classes_in
 
 #: Steps that change fewer predictions than this count as settled.
 SETTLED = 0.02

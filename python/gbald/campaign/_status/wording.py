@@ -8,8 +8,8 @@ from pathlib import Path
 
 from gbald._plots import Table
 from gbald._statistics import Estimate
+from gbald._wording import count, quote
 from gbald.campaign._status.measuring import NEIGHBOURHOOD, Status
-from gbald.io._tables import count, quote
 
 _NAMED, _CURVE_PARTS = 3, 10
 

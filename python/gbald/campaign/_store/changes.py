@@ -24,8 +24,7 @@ from gbald.campaign._store.records import (
     Taken,
     iso_time,
 )
-from gbald.io._labels import COMPARED_CHARACTERS, Label, Outcome, settle, with_names
-from gbald.io._tables import fold
+from gbald.io import COMPARED_CHARACTERS, Label, Outcome, fold, settle, with_names
 
 
 def _encode(label: Label | None) -> str | None:

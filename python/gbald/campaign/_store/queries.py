@@ -27,8 +27,7 @@ from gbald.campaign._store.records import (
     State,
 )
 from gbald.campaign._store.tables import Tables
-from gbald.io._labels import Label, Outcome, classes_in, with_names
-from gbald.io._tables import fold
+from gbald.io import Label, Outcome, classes_in, fold, with_names
 
 
 class StoredIds(Sequence[str]):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gbald._model import Task
 from gbald._typing import Metric
-from gbald.io._labels import Label, Vote
+from gbald.io import Label, Vote
 
 #: The states in the history.
 PENDING, LABELED, SKIPPED, RELEASED = "pending", "labeled", "skipped", "released"

@@ -13,7 +13,7 @@ from gbald._plots import Block, Table, render_page
 from gbald.experiments._engine import Results, load_results
 from gbald.experiments._reports import views
 from gbald.experiments._reports.league import league_tables
-from gbald.io._tables import write_csv
+from gbald.io import write_csv
 
 _COLUMNS = ("group", "arm", "seed", "labels", "measure", "value")
 #: Saved studies name their views, so a name and its options must stay once released.

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gbald._wording import count, name_some, quote
 from gbald.io._labels.labelstudio import DECISION, ID_KEY, NEW_LABEL, ROW_KEY
 from gbald.io._labels.matching import LABELLER_NAMES, OWN_NAMES, TIME_NAMES, Matcher, Target
 from gbald.io._labels.meaning import (
@@ -24,11 +25,8 @@ from gbald.io._tables import (
     Column,
     Table,
     TableOptions,
-    count,
     fold,
-    name_some,
     parse_date,
-    quote,
     readings,
     tidy,
     unguard,

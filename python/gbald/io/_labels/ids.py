@@ -9,17 +9,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import overload
 
-from gbald.io._tables import (
-    MISSING,
-    Column,
-    Table,
-    fold,
-    quote,
-    readings,
-    tidy,
-    unguard,
-    whole_number,
-)
+from gbald._wording import quote
+from gbald.io._tables import MISSING, Column, Table, fold, readings, tidy, unguard, whole_number
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
 _DATE_LIKE = re.compile(

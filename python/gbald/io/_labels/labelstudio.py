@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from gbald._wording import name_some
 from gbald.io._labels.meaning import Label, classes_in
 from gbald.io._tables import (
     JSON_SUFFIXES,
     Column,
     Table,
     as_cell,
-    name_some,
     parse_json,
     read_text,
     suffix_of,

@@ -14,6 +14,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from gbald._wording import count, name_some, quote
 from gbald.io._labels.ids import IdIndex, RowNumbers, is_rewritten
 from gbald.io._labels.labelstudio import ID_KEY, ROW_KEY
 from gbald.io._tables import (
@@ -21,10 +22,7 @@ from gbald.io._tables import (
     MISSING,
     Column,
     Table,
-    count,
     fold,
-    name_some,
-    quote,
     readings,
     unguard,
     whole_number,

@@ -11,17 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gbald.io._tables import (
-    MISSING,
-    as_cell,
-    fold,
-    name_some,
-    parse_number,
-    quote,
-    readings,
-    tidy,
-    unguard,
-)
+from gbald._wording import name_some, quote
+from gbald.io._tables import MISSING, as_cell, fold, parse_number, readings, tidy, unguard
 
 #: A class, a row's tags in sorted order, or a number.
 Label = str | tuple[str, ...] | float

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import is_frame
+from gbald._wording import count
 from gbald.io._labels import labelstudio
 from gbald.io._labels.ids import IdIndex, RowNumbers
 from gbald.io._labels.matching import Target
@@ -22,7 +23,6 @@ from gbald.io._tables import (
     Table,
     TableOptions,
     as_cell,
-    count,
     fold,
     read_array,
     read_table,

@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from gbald._wording import count, name_some, quote
 from gbald.io._pools.pool import OpenedPool, PoolOptions, Recipe
 from gbald.io._pools.steps import Step, Values, assemble, fit_step, levels_of
 from gbald.io._pools.words import fit_words
-from gbald.io._tables import VERSION, Column, ValueReader, count, name_some, quote, tidy
+from gbald.io._tables import VERSION, Column, ValueReader, tidy
 
 RECIPE_VERSION = 1
 _NAMES_IN_A_NOTE = 40

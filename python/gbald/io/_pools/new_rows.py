@@ -13,6 +13,7 @@ import pyarrow as pa
 from gbald._checks import as_array
 from gbald._source import storage_of
 from gbald._warnings import warn
+from gbald._wording import count, name_some, quote
 from gbald.io._embeddings import IMAGE_COLUMN, list_images
 from gbald.io._pools.features import RECIPE_VERSION, join, texts_of
 from gbald.io._pools.opening import add_ids
@@ -25,12 +26,9 @@ from gbald.io._tables import (
     Column,
     Table,
     ValueReader,
-    count,
     fold,
     kind_of,
-    name_some,
     path_of,
-    quote,
     read_text,
     suffix_of,
     tidy,

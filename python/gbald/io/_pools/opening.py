@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gbald._source import Source, number_type, open_source
+from gbald._wording import count, name_some, quote
 from gbald.io._labels import RowNumbers, pool_labels, read_ids
 from gbald.io._pools.features import add_features, grouped_notes, recipe_of
 from gbald.io._pools.pool import OpenedPool, PoolOptions, Schema
@@ -21,7 +22,7 @@ from gbald.io._pools.roles import (
 )
 from gbald.io._pools.sources import read_source
 from gbald.io._pools.texts import duplicate_notes
-from gbald.io._tables import LABEL_NAMES, VERSION, Column, Table, count, fold, name_some, quote
+from gbald.io._tables import LABEL_NAMES, VERSION, Column, Table, fold
 
 
 def open_pool(

@@ -9,16 +9,14 @@ from numpy.typing import NDArray
 
 from gbald._source import open_source
 from gbald._typing import Data
+from gbald._wording import count, name_some, quote
 from gbald.io._labels import IdIndex
 from gbald.io._tables import (
     ARRAY_SUFFIXES,
     Table,
     TableOptions,
     ValueReader,
-    count,
     kind_of,
-    name_some,
-    quote,
     read_array,
     read_table,
     suffix_of,

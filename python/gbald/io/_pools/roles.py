@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gbald._wording import name_some
 from gbald.io._pools.pool import PoolOptions
 from gbald.io._pools.texts import default_texts, has_fractions, is_mostly_text
-from gbald.io._tables import LABEL_NAMES, Column, Table, fold, kind_of, name_some, whole_number
+from gbald.io._tables import LABEL_NAMES, Column, Table, fold, kind_of, whole_number
 
 _SAMPLE_CELLS = 1000
 MAX_SHOWN = 30

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from gbald._source import open_source, storage_of
+from gbald._wording import count
 from gbald.io._embeddings import EmbeddedRows, read_rows, rows_path, sample_digest
 from gbald.io._pools.pool import OpenedPool, PoolOptions, Schema
 from gbald.io._tables import (
     ARRAY_SUFFIXES,
     FRAME,
     array_rows,
-    count,
     path_of,
     read_array,
     read_table,

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gbald.io._tables import MISSING, Column, count, tidy
+from gbald._wording import count
+from gbald.io._tables import MISSING, Column, tidy
 
 #: Rarer levels of a category get no column of their own.
 MAX_LEVELS = 64

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from gbald.io._tables import MISSING, Column, Table, count, fold, kind_of, name_some, quote
+from gbald._wording import count, name_some, quote
+from gbald.io._tables import MISSING, Column, Table, fold, kind_of
 
 _SAMPLE_ROWS = 1000
 _TITLES = ("title", "article title", "primary title", "document title", "ti")

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gbald.io._tables.cells import fold, name_some, quote
+from gbald._wording import name_some, quote
+from gbald.io._tables.cells import fold
 from gbald.io._tables.limits import FREE_ARRAY_BYTES, LimitError, check_unpacked
 from gbald.io._tables.table import Table
 from gbald.io._tables.typed import typed_column

@@ -5,7 +5,6 @@ import functools
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -156,20 +155,3 @@ def tidy(cell: str) -> str:
 def fold(name: str) -> str:
     """Return a key that names share when they differ only in case, spaces, ``_`` or ``-``."""
     return re.sub(r"(?<=[^\W_])[ _-]+(?=[^\W_])", " ", tidy(name).casefold())
-
-
-def quote(cell: str, limit: int = 40) -> str:
-    """Return the cell as it is shown in a message."""
-    return repr(str(cell) if len(cell) <= limit else cell[: limit - 3] + "...")
-
-
-def name_some(cells: Iterable[str], limit: int = 8) -> str:
-    """Return the first few cells, quoted, and how many more there are."""
-    items = list(cells)
-    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
-    return ", ".join(map(quote, items[:limit])) + more
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    """Return ``1 row`` or ``1,200 rows``."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

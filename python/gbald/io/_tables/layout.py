@@ -8,7 +8,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from gbald.io._tables.cells import count, fold, quote
+from gbald._wording import count, quote
+from gbald.io._tables.cells import fold
 from gbald.io._tables.header import SAMPLE_ROWS, Row, Top, is_word
 from gbald.io._tables.limits import check_shape
 from gbald.io._tables.table import LABEL_NAMES, Column, Table, TableOptions

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gbald.io._tables.cells import Number, as_cell, fold, name_some, quote
+from gbald._wording import name_some, quote
+from gbald.io._tables.cells import Number, as_cell, fold
 from gbald.io._tables.text import WESTERN
 
 LABEL_NAMES = ("label", "labels", "class", "target")

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gbald._source import as_vectors, is_vector_type
-from gbald.io._tables.cells import Number, as_cell, quote
+from gbald._wording import quote
+from gbald.io._tables.cells import Number, as_cell
 from gbald.io._tables.frames import INDEX_MARK
 from gbald.io._tables.limits import FREE_ARRAY_BYTES, check_shape, check_unpacked
 from gbald.io._tables.table import VERSION, Column, Table, TableOptions

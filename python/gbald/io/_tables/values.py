@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gbald._wording import quote
 from gbald.io._tables.cells import (
     DATE_STYLES,
     MISSING,
@@ -22,7 +23,6 @@ from gbald.io._tables.cells import (
     is_number,
     parse_date,
     parse_number,
-    quote,
 )
 from gbald.io._tables.table import Column, Table
 

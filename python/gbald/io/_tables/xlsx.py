@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from gbald._extras import require
-from gbald.io._tables.cells import as_cell, fold, name_some, quote
+from gbald._wording import name_some, quote
+from gbald.io._tables.cells import as_cell, fold
 from gbald.io._tables.header import Row
 from gbald.io._tables.layout import lay_out
 from gbald.io._tables.limits import FREE_TEXT_BYTES, LimitError, check_shape, check_unpacked

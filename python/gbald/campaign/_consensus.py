@@ -14,8 +14,8 @@ import numpy as np
 from gbald._model import Task
 from gbald._statistics import agreement, settle_classes, settle_numbers
 from gbald._typing import Floats
-from gbald.campaign._snapshot.model import Fit, tally
-from gbald.io._labels import Label
+from gbald.campaign._predictions import Fit, tally
+from gbald.io import Label
 
 Votes = Mapping[int, Mapping[str, Label]]
 

@@ -11,10 +11,16 @@ from typing import Any
 
 from gbald._files import write_text
 from gbald.campaign._store import Settings
-from gbald.io._embeddings import IMAGE_COLUMN
-from gbald.io._labels import Label, keep_beside, labelstudio
-from gbald.io._pools import OpenedPool
-from gbald.io._tables import Choices, beside, table_bytes
+from gbald.io import (
+    IMAGE_COLUMN,
+    Choices,
+    Label,
+    OpenedPool,
+    beside,
+    keep_beside,
+    labelstudio,
+    table_bytes,
+)
 
 #: The model's label for some rows, and its confidence.
 Suggestions = Mapping[int, tuple[Label, float | None]]

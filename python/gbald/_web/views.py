@@ -12,12 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gbald.campaign._live.seats import Card
-from gbald.campaign._snapshot import Snapshot, tally
-from gbald.campaign._status import Status
-from gbald.campaign._store import State
-from gbald.io._embeddings import IMAGE_COLUMN, decode_image
-from gbald.io._pools import OpenedPool
+from gbald._web.seats import Card
+from gbald.campaign import Snapshot, State, Status, tally
+from gbald.io import IMAGE_COLUMN, OpenedPool, decode_image
 
 _LONGEST_SIDE = 1600
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gbald.campaign._store import REVIEW, Answer, BatchRecord, Pick, Store, iso_time
-from gbald.io._labels import Answers, Vote, label_text
-from gbald.io._tables import as_cell
+from gbald.io import Answers, Vote, as_cell, label_text
 
 
 class Origin(NamedTuple):

@@ -8,9 +8,10 @@ import numpy as np
 
 from gbald._checks import other_rows, warn
 from gbald._statistics import count_accepted
-from gbald.campaign._snapshot import Guess, Snapshot
+from gbald._wording import count
+from gbald.campaign._predictions import Guess
+from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._status import latest_audit
-from gbald.io._tables import count
 
 #: An audit of this many rows over the error allowed is large enough to accept most sure guesses.
 _ROWS_TO_ACCEPT = 15

@@ -1,4 +1,4 @@
-"""The tables that a campaign exports, as columns."""
+"""Export a campaign's labels, predictions, history and model."""
 
 from __future__ import annotations
 
@@ -7,15 +7,26 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gbald.campaign._export.accepting import accepted_guesses
-from gbald.campaign._snapshot import Snapshot, guess_columns
-from gbald.campaign._store import transaction
+from gbald._checks import warn
+from gbald._files import replacing
+from gbald._fit import Model, load_model
+from gbald._wording import count
+from gbald.campaign._accepting import accepted_guesses
+from gbald.campaign._predictions import guess_columns
+from gbald.campaign._snapshot import Snapshot, Workspace
+from gbald.campaign._store import Store, transaction
 from gbald.campaign._stored_pool import StoredPool
-from gbald.io._labels import Label, label_text
-from gbald.io._pools import OpenedPool
-from gbald.io._tables import (
+from gbald.io import (
+    Label,
+    OpenedPool,
     beside,
-    count,
+    check_folder,
+    check_not_among,
+    check_table_path,
+    keep_untaught,
+    label_text,
+    ris_bytes,
+    write_table,
 )
 
 Columns = dict[str, list[Any]]
@@ -115,3 +126,115 @@ def as_cells(columns: Columns) -> Columns:
         name: [label_text(cell) if isinstance(cell, tuple) else cell for cell in columns[name]]
         for name in columns.keys() & {"label", "prediction"}
     }
+
+
+_RIS = ".ris"
+
+
+def check_output(folder: Path, path: Path, *, is_plain: bool) -> None:
+    """Refuse, before any work is done, a file that cannot be written or that the campaign needs."""
+    if path.suffix.lower() != _RIS:
+        check_table_path(path)
+    elif is_plain:
+        check_folder(path)
+    else:
+        raise ValueError(f"{path} can hold only people's decisions; for more, write a table.")
+    with transaction(folder) as store:
+        pool = StoredPool.load(store).files(folder)
+        sheets = [folder / batch.file for batch in store.batches() if batch.file]
+    check_not_among(path, pool, "the campaign's pool")
+    check_not_among(path, sheets, "a batch's sheet and may hold labels")
+
+
+def write_columns(folder: Path, path: Path, columns: Columns, source: OpenedPool | None) -> None:
+    """Write a table, or the pool's own records with their labels. No label in ``path`` is lost."""
+    columns = as_cells(columns)
+    if path.suffix.lower() == _RIS:
+        if source is None or source.table is None or not source.table.records:
+            raise ValueError(f"{path} needs the records of a pool in RIS; write a table instead.")
+        data = ris_bytes(source.table, dict(zip(columns["row"], columns["label"], strict=True)))
+        with replacing(path) as temporary:
+            temporary.write_bytes(data)
+        return
+    if path.exists():
+        with transaction(folder) as store:
+            ids = list(StoredPool.load(store).ids(store))
+            taught = [(ids[row], label) for row, label in _ever_given(store) if label is not None]
+        for note in keep_untaught(path, columns, taught):
+            warn(note)
+    write_table(path, columns)
+
+
+def _ever_given(store: Store) -> list[tuple[int, Label | None]]:
+    events = [(event.row, event.label) for event in store.history() if event.row is not None]
+    return events + [(answer.row, answer.label) for answer in store.answers()]
+
+
+def check_model_path(path: Path) -> None:
+    """Refuse to write a model over anything but a model."""
+    check_folder(path)
+    if path.is_file() and path.stat().st_size:
+        try:
+            load_model(path)
+        except ValueError:
+            raise FileExistsError(f"{path} exists and is no model; choose another name.") from None
+
+
+def save_model(now: Snapshot, path: Path) -> None:
+    """Write the model, with the way in which its features were made."""
+    blend = now.required_model("a model needs").blend
+    Model(blend, now.settings.metric, now.workspace.source.recipe).save(path)
+
+
+def export(
+    folder: Path,
+    output: Path | None,
+    model: Path | None,
+    *,
+    predictions: bool,
+    history: bool,
+    answers: bool,
+    accept: float | None,
+    confidence: float,
+) -> Columns:
+    """Do what ``Campaign.export`` describes."""
+    asked = sum(map(bool, (predictions, history, answers, accept)))
+    if asked > 1:
+        raise ValueError(
+            "predictions, accepted labels, answers and the history are different tables; "
+            "ask for one."
+        )
+    if output:
+        check_output(folder, output, is_plain=not asked)
+    if model:
+        check_model_path(model)
+    is_record = history or answers
+    now = (
+        _snapshot_if_possible(folder, is_needed=bool(asked or model))
+        if model or not is_record
+        else None
+    )
+    if is_record:
+        columns = (history_columns if history else answer_columns)(folder)
+    elif now is None:
+        columns = bare_label_columns(folder)
+    elif accept:
+        columns = accepted_columns(now, accept, confidence)
+    else:
+        columns = (prediction_columns if predictions else label_columns)(now)
+    if now and model:
+        save_model(now, model)
+    if output:
+        write_columns(folder, output, columns, now.workspace.source if now else None)
+    return columns
+
+
+def _snapshot_if_possible(folder: Path, *, is_needed: bool) -> Snapshot | None:
+    """Labels were paid for, so they can leave even if the pool has changed or is gone."""
+    try:
+        return Snapshot.take(Workspace.open(folder))
+    except (ValueError, OSError, ImportError) as error:
+        if is_needed:
+            raise
+        warn(f"exporting only ids and labels, because {error}")
+        return None

@@ -6,12 +6,22 @@ import contextlib
 import math
 import time
 
-from gbald.campaign._handout import Order
-from gbald.campaign._live.seats import LEASE_SECONDS, Card, Seat, Seats
-from gbald.campaign._orders import NothingToHandOut, audit_order, pick, review_order
-from gbald.campaign._snapshot import Fit, Snapshot, Workspace
-from gbald.campaign._status import Status, measure
-from gbald.campaign._store import AUDIT, REVIEW, Taken
+from gbald._web.seats import LEASE_SECONDS, Card, Seat, Seats
+from gbald.campaign import (
+    AUDIT,
+    REVIEW,
+    Fit,
+    NothingToHandOut,
+    Order,
+    Snapshot,
+    Status,
+    Taken,
+    Workspace,
+    audit_order,
+    measure,
+    pick,
+    review_order,
+)
 
 SUGGESTIONS = 5
 #: The bounds on a refill. Small ones follow the model closely, and large ones outlast a slow fit.

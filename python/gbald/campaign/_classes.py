@@ -7,16 +7,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gbald._wording import name_some, quote
 from gbald.campaign._store import Store
-from gbald.io._labels import as_text, classes_in
-from gbald.io._tables import (
+from gbald.io import (
     JSON_SUFFIXES,
     LABEL_NAMES,
     TableOptions,
+    as_text,
+    classes_in,
     fold,
-    name_some,
     parse_json,
-    quote,
     read_table,
     read_text,
     suffix_of,

@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gbald.campaign._handout import Order
-from gbald.campaign._store import Store, transaction
+from gbald.campaign import Order, Store, transaction
 
 #: How long rows stay out after the server was last heard from.
 LEASE_SECONDS = 60.0

@@ -8,13 +8,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gbald.campaign._campaign import Campaign
-from gbald.campaign._lesson import as_labeller, record_answer, undo_answer
-from gbald.campaign._live import views
-from gbald.campaign._live.seats import LEASE_SECONDS, Card, Seat, Seats
-from gbald.campaign._live.supplier import Supplier
-from gbald.campaign._snapshot import Workspace
-from gbald.campaign._store import Damaged, transaction
+from gbald._web import views
+from gbald._web.seats import LEASE_SECONDS, Card, Seat, Seats
+from gbald._web.supplier import Supplier
+from gbald.campaign import (
+    Campaign,
+    Damaged,
+    Workspace,
+    as_labeller,
+    record_answer,
+    transaction,
+    undo_answer,
+)
 
 #: A tab is sent this many rows, so that the next is there before its answer has arrived.
 HAND = 4

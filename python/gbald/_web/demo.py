@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from gbald._extras import require
-from gbald.campaign._campaign import Campaign
-from gbald.campaign._store import FILE_NAME
-from gbald.io._embeddings import IMAGE_COLUMN, EmbeddedRows, rows_path, sample_digest, write_rows
+from gbald.campaign import FILE_NAME, Campaign
+from gbald.io import IMAGE_COLUMN, EmbeddedRows, rows_path, sample_digest, write_rows
 
 _NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _DARKEST = 16

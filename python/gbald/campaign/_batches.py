@@ -11,17 +11,17 @@ import contextlib
 import os
 import uuid
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gbald.campaign._handout.content import Content, Suggestions
-from gbald.campaign._store import BatchRecord, Pick, Store, transaction
+from gbald._wording import count, name_some
+from gbald.campaign._sheets import Content, Suggestions
+from gbald.campaign._store import LABELED, PENDING, SKIPPED, BatchRecord, Pick, Store, transaction
 from gbald.campaign._stored_pool import StoredPool
-from gbald.io._embeddings import relative_to
-from gbald.io._pools import OpenedPool
-from gbald.io._tables import check_folder, check_table_path, count
+from gbald.io import IdIndex, OpenedPool, as_text, check_folder, check_table_path, relative_to
 
 _TASKS = ".json"
 _SUFFIXES = {
@@ -223,3 +223,39 @@ def finish_interrupted(store: Store, folder: Path, *places: Path) -> list[str]:
         for number, (staged, path) in sheets.items()
         if staged.exists() and _publish(staged, path)
     ]
+
+
+def release(
+    folder: Path, wanted: Iterable[Any] | None, batch: int | None, *, skipped: bool, labeled: bool
+) -> list[str]:
+    """Free the rows that the arguments of ``Campaign.release`` describe, and return their ids."""
+    if labeled and wanted is None and batch is None:
+        raise ValueError(
+            "name the rows whose labels are to be removed, by their ids or their batch."
+        )
+    states = [SKIPPED] * skipped + [LABELED] * labeled
+    states = states or ([PENDING] if wanted is None else [PENDING, SKIPPED])
+    with transaction(folder, write=True) as store:
+        finish_interrupted(store, folder)
+        ids, state = StoredPool.load(store).ids_at_hand(store), store.state()
+        by_state = {SKIPPED: state.skipped, LABELED: state.labels.keys() | state.disputed}
+        answered = {row for name in states for row in by_state.get(name, ())}
+        out = [pick for pick in store.out() if PENDING in states and batch in (None, pick.batch)]
+        if batch is not None:
+            picks = store.picks(batch_numbered(store, batch).number)
+            answered &= {pick.row for pick in picks if pick.is_answered}
+        rows = answered | {pick.row for pick in out}
+        if wanted is not None:
+            names = map(as_text, [wanted] if isinstance(wanted, (str, Integral)) else wanted)
+            index = IdIndex(ids)
+            found = {name: index.find(name) for name in names}
+            if wrong := [name for name, row in found.items() if row not in rows]:
+                where = "" if batch is None else f" in batch {batch}"
+                has_label = not labeled and any(found[n] in by_state[LABELED] for n in wrong[:8])
+                raise ValueError(
+                    f"not {' or '.join(states)}{where}: {name_some(wrong)}. Nothing was released"
+                    f"{'; `labeled=True` removes a label' * has_label}."
+                )
+            rows &= set(found.values())
+        store.release([pick for pick in out if pick.row in rows], sorted(answered & rows))
+        return [ids[row] for row in sorted(rows)]
