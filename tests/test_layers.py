@@ -5,11 +5,14 @@ import importlib
 from pathlib import Path
 
 import gbald
+from gbald._tasks import TASK_NAMES
 
 ROOT = Path(gbald.__file__).parent
 LAYERS = [
     {"kernels"},
-    {"_model", "_statistics"},
+    {"_statistics"},
+    {"_tasks"},
+    {"_model"},
     {"strategies"},
     {"datasets", "deep", "_plots", "geometry", "io"},
     {"_select", "_fit", "_features"},
@@ -74,6 +77,18 @@ def test_private_names_are_imported_only_inside_their_own_package():
 
     ours = [(file, name) for file, name in imports() if name[0] == "gbald"]
     assert not [(file, name) for file, name in ours if is_private_to_another_package(file, name)]
+
+
+def test_code_asks_the_task_and_does_not_compare_its_name():
+    """The exceptions read and write the names in the stored results of a league."""
+    comparing = set()
+    for path in ROOT.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Compare):
+                texts = {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
+                if texts & set(TASK_NAMES):
+                    comparing.add(path.relative_to(ROOT).as_posix())
+    assert comparing <= {"experiments/_league/league.py", "experiments/_reports/league.py"}
 
 
 def test_one_layer_imports_the_core_and_one_torch():

@@ -13,10 +13,7 @@ from gbald._features import as_features, like
 from gbald._frames import check_positions
 from gbald._model import (
     Blend,
-    Labels,
     Rows,
-    Task,
-    as_labels,
     as_prior,
     count,
     likeliest,
@@ -26,6 +23,7 @@ from gbald._model import (
     write_model,
 )
 from gbald._selection import Selection
+from gbald._tasks import Labels, TaskName, as_labels, as_task
 from gbald._typing import Array, Data, Floats, Metric
 from gbald.kernels import Runtime, runtime
 
@@ -35,7 +33,7 @@ def fit(
     labeled: Data | None = None,
     labels: Data | None = None,
     *,
-    task: Task = "classification",
+    task: TaskName = "classification",
     classes: Data | None = None,
     prior: Data | None = None,
     metric: Metric = "euclidean",
@@ -70,7 +68,7 @@ def fit(
     X, recipe = as_features(X, labels)
     with runtime(None) as run:
         rows = open_rows(X, metric, run)
-        known = as_labels(labeled, labels, count(rows), task, classes)
+        known = as_labels(labeled, labels, count(rows), as_task(task), classes)
         if prior is not None:
             prior, known = as_prior(*_by_name(prior, known), count(rows))
         elif not len(known) or not known.width:
@@ -81,10 +79,10 @@ def fit(
 def _by_name(prior: Data, known: Labels) -> tuple[Data, Labels]:
     """Pair a frame's columns with the classes by their names, if they have those of the classes."""
     names = list(getattr(prior, "column_names", None) or getattr(prior, "columns", ()))
-    if known.task == "regression" or not all(isinstance(name, str) for name in names):
+    if not known.task.has_classes or not all(isinstance(name, str) for name in names):
         return prior, known
     classes = known.classes.tolist()
-    if known.task == "classification" and known.names is None and set(classes) < set(names):
+    if known.task.one_class_per_row and known.names is None and set(classes) < set(names):
         known = replace(known, names=np.array(classes := sorted(names)))
     if names and len(names) == len(classes) and set(names) == set(classes):
         prior = np.asarray(prior)[:, list(map(names.index, classes))]
@@ -102,9 +100,9 @@ class Model:
         self._blend, self._metric, self._recipe = blend, metric, recipe
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskName:
         """``"classification"``, ``"multilabel"`` or ``"regression"``."""
-        return self._blend.task
+        return self._blend.task.name
 
     @property
     def classes(self) -> Array | None:
@@ -117,10 +115,10 @@ class Model:
         With ``return_std``, a regression also returns the standard deviation of each error.
         """
         blend = self._blend
-        if as_flag(return_std, "return_std") and self.task != "regression":
+        if as_flag(return_std, "return_std") and blend.task.has_classes:
             raise ValueError(f"return_std is for regression; for {self.task} use predict_proba")
-        if self.task == "multilabel":
-            return (self.predict_proba(X_new) > 0.5).astype(np.int64)
+        if blend.task.has_tags:
+            return blend.task.decide(self.predict_proba(X_new)).astype(np.int64)
         with runtime(None) as run:
             rows = self._rows(like(self._recipe, X_new), run)
             if blend.classes is not None:
@@ -130,7 +128,7 @@ class Model:
 
     def predict_proba(self, X_new: Data) -> Floats:
         """(N, C) calibrated probabilities of the classes, or of each tag."""
-        if self.task == "regression":
+        if not self._blend.task.has_classes:
             raise ValueError("a regression has no probabilities; use predict(X, return_std=True)")
         with runtime(None) as run:
             return self._blend.predict(self._rows(like(self._recipe, X_new), run))

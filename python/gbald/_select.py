@@ -6,8 +6,8 @@ from typing import Any
 from gbald._checks import clamp_picks
 from gbald._features import as_features, like
 from gbald._frames import check_positions
-from gbald._model import Task
 from gbald._selection import Selection, no_picks, with_info
+from gbald._tasks import TaskName
 from gbald._typing import Data, Metric
 from gbald.kernels import Points, expect_sampling, runtime
 from gbald.strategies import Strategy, check_declared, checked_picks, declared, make_pool, resolve
@@ -25,7 +25,7 @@ def select(
     uncertainty: Data | None = None,
     weights: Data | None = None,
     strategy: str | Strategy = "auto",
-    task: Task = "classification",
+    task: TaskName = "classification",
     model: Any = None,
     metric: Metric = "euclidean",
     seed: int = 0,

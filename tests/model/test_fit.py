@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 import gbald
-from gbald._model import as_labels, graph, prior_from_names, ridge, train
+from gbald._model import graph, prior_from_names, ridge, train
+from gbald._tasks import as_labels
 from gbald.kernels import open_points
 
 X, Y, CENTRES = make_blobs(400, 6, centers=4, cluster_std=4, random_state=0, return_centers=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gbald._model import as_labels
+from gbald._tasks import MULTILABEL, REGRESSION, as_labels, as_task
 
 
 def test_classes_keep_the_callers_order_and_lose_repeats():
@@ -31,7 +31,7 @@ def test_other_columns_with_gaps():
     for column in (cells, pa.array(cells), pd.Series(cells), pd.Series(cells, dtype="Int64")):
         assert as_labels(None, column, 3).classes.tolist() == [1, 3]
         assert as_labels(None, column, 3).classes.dtype.kind == "i"
-        assert as_labels(None, column, 3, "regression").values.tolist() == [3, 1]
+        assert as_labels(None, column, 3, REGRESSION).values.tolist() == [3, 1]
 
 
 def test_tags_as_lists_a_matrix_or_a_frame():
@@ -39,11 +39,11 @@ def test_tags_as_lists_a_matrix_or_a_frame():
     lists, matrix = [["b"], None, [], ("a", "b")], [[0, 1], [np.nan] * 2, [0, 0], [1, 1]]
     frame = pd.DataFrame(matrix, columns=["a", "b"])
     for given in (lists, pd.Series(lists), matrix, [[0, 1], None, [0, 0], [1, 1]], frame):
-        labels = as_labels(None, given, 4, "multilabel", None if given is frame else ["a", "b"])
+        labels = as_labels(None, given, 4, MULTILABEL, None if given is frame else ["a", "b"])
         assert labels.rows.tolist() == [0, 2, 3]
         assert labels.classes.tolist() == ["a", "b"]
         assert labels.values.tolist() == [[False, True], [False, False], [True, True]]
-    assert as_labels([0, 1], [[7, 2], [2, 3]], 4, "multilabel").classes.tolist() == [2, 3, 7]
+    assert as_labels([0, 1], [[7, 2], [2, 3]], 4, MULTILABEL).classes.tolist() == [2, 3, 7]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,8 @@ def test_tags_as_lists_a_matrix_or_a_frame():
 )
 def test_bad_labels_are_refused_with_their_row(labels, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        as_labels([1, 3], labels, 5, **options)
+        task = as_task(options.get("task", "classification"))
+        as_labels([1, 3], labels, 5, task, options.get("classes"))
 
 
 def test_measurements_never_become_classes():

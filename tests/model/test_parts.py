@@ -12,10 +12,11 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC
 
-from gbald._model import Learner, as_labels, fit_scaling, logistic, ridge, smooth, train
+from gbald._model import Learner, fit_scaling, logistic, ridge, smooth, train
 from gbald._model.graph import build_graph
 from gbald._model.rows import nearest
 from gbald._model.weighing import fit_weights
+from gbald._tasks import CLASSIFICATION, MULTILABEL, as_labels, as_task
 from gbald.kernels import open_points
 
 X, Y = make_classification(200, 8, n_informative=5, n_classes=3, random_state=0)
@@ -41,7 +42,7 @@ def test_the_linear_model_is_scikit_learns(task, y, wide):
     else:
         tables = [logistic(tol=1e-8).fit(x[ROWS], t).predict_proba(x) for t in np.c_[y[ROWS]].T]
         expected = tables[0] if y.ndim == 1 else np.column_stack([t[:, 1] for t in tables])
-    got = train(rows, as_labels(ROWS, y[ROWS], 200, task), 0, "linear").predict(rows)
+    got = train(rows, as_labels(ROWS, y[ROWS], 200, as_task(task)), 0, "linear").predict(rows)
     np.testing.assert_allclose(got, expected, atol=0.02)
 
 
@@ -101,7 +102,7 @@ def test_weights_and_random_labels_are_recovered():
     scores = rng.normal(0, 4, (3, 5000, 6)).astype(np.float32)
     probs = 0.8 * softmax(1.5 * scores[0] + 0.5 * scores[1].astype(float), axis=1) + 0.2 / 6
     targets = np.eye(6)[(probs.cumsum(axis=1) < rng.random((5000, 1))).sum(axis=1)]
-    weights, random = fit_weights(scores, targets, "classification", np.ones(3), np.ones(3))
+    weights, random = fit_weights(scores, targets, CLASSIFICATION, np.ones(3), np.ones(3))
     np.testing.assert_allclose([*weights, 5 * random], [1.5, 0.5, 0, 1], atol=0.12)
 
 
@@ -133,6 +134,6 @@ def test_margins_stand_in_for_probabilities():
 @pytest.mark.parametrize("model", [LogisticRegression(), RandomForestClassifier(5)])
 def test_any_classifier_learns_tags_even_one_that_no_row_has(model):
     tags = np.c_[X[:, 0] > 0, np.zeros(200), X[:, 1] > 0]
-    learner = Learner(model, X[ROWS], as_labels(ROWS, tags[ROWS], 200, "multilabel"), 0)
+    learner = Learner(model, X[ROWS], as_labels(ROWS, tags[ROWS], 200, MULTILABEL), 0)
     assert ((learner.predict(X) > 0.5) == tags).mean(axis=0).min() > 0.8
     np.testing.assert_array_equal(learner.fitted.predict(X), learner.predict(X) > 0.5)

@@ -1,6 +1,6 @@
-"""Labels, and the models that are fitted to them.
+"""The models that are fitted to labels.
 
-``as_labels`` checks the labels of any task. ``train`` fits a ``Predictor`` to them: the built-in
+``train`` fits a ``Predictor`` to checked ``Labels``: the built-in
 blend, its linear part alone, or a user's estimator through ``Learner``. Built-in models share one
 ``Scaling``. The blend (``blend``) fits a ``linear``, a ``smooth`` and a ``graph`` part in folds
 (``parts``), and weighs them and any prior by their scores on the held-out labels (``weighing``).
@@ -17,21 +17,16 @@ from gbald._model.priors import as_prior, prior_from_names
 from gbald._model.rows import Rows, count, open_rows, per_row, take
 from gbald._model.scaling import Scaling, fit_scaling, scaled_sample
 from gbald._model.storing import read_model, write_model
-from gbald._model.tasks import TASKS, Labels, Task, as_labels
 from gbald._model.threads import one_thread, quiet_fit
 from gbald._model.training import Predictor, column_relevance, likeliest, train
 
 __all__ = [
     "DRAWS",
-    "TASKS",
     "Blend",
-    "Labels",
     "Learner",
     "Predictor",
     "Rows",
     "Scaling",
-    "Task",
-    "as_labels",
     "as_prior",
     "check_estimator",
     "column_relevance",

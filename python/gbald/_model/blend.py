@@ -13,11 +13,11 @@ from gbald._model.priors import Prior, fit_prior
 from gbald._model.ridge import can_span
 from gbald._model.rows import Rows, is_sparse, per_row, take
 from gbald._model.scaling import Scaling, fit_scaling
-from gbald._model.tasks import Labels, Task
 from gbald._model.threads import one_thread
 from gbald._model.weighing import Weighing, earn_weights
 from gbald._random import row_uniforms
 from gbald._selection import largest
+from gbald._tasks import Labels, Task
 from gbald._typing import Array, Floats, Indices
 
 _BLOCK_ROWS = 2048
@@ -107,7 +107,7 @@ def fit_blend(rows: Rows, labels: Labels, seed: int, probs: Floats | None) -> Bl
         held_out = weighing(scores)
         del scores
         parts = fit(inputs, targets)
-        whitener = parts.smooth.whitener() if task == "regression" else None
+        whitener = None if task.has_classes else parts.smooth.whitener()
     suspicion, error = _suspicion(labels, held_out, variances, unit)
     ranked = largest(suspicion, len(labels))
     judged = labels.rows[ranked], suspicion[ranked], held_out[np.argsort(order)]
@@ -124,7 +124,7 @@ def _held_out_scores(
     """The parts' scores for each label, and in a regression the smooth part's variance."""
     scores, variances = np.zeros((len(SCORES), *targets.shape), np.float32), np.ones(len(targets))
     for held, parts in cross_fit(fit, inputs, targets, task):
-        whitener = parts.smooth.whitener() if task == "regression" else None
+        whitener = None if task.has_classes else parts.smooth.whitener()
         for block in np.array_split(held, len(held) // _BLOCK_ROWS + 1):
             scores[:, block] = parts.scores(inputs[block])
             if whitener is not None:
@@ -136,10 +136,9 @@ def _suspicion(
     labels: Labels, held_out: Floats, variances: Floats, unit: float
 ) -> tuple[Floats, float]:
     """How far each label is from its prediction, and the size of a regression's errors."""
-    if labels.task == "classification":
-        return 1 - held_out[np.arange(len(labels)), labels.codes].astype(np.float64), 0.0
-    if labels.task == "multilabel":
-        return np.abs(held_out - labels.values).max(axis=1), 0.0
-    gaps = np.abs(held_out[:, 0] - labels.values) / np.sqrt(variances) / unit
+    errors = labels.task.error(labels, held_out)
+    if labels.task.has_classes:
+        return errors, 0.0
+    gaps = errors / np.sqrt(variances) / unit
     error = float(np.sqrt((np.square(gaps).sum() + 1) / (len(gaps) + 1)))  # As if one more were 1.
     return gaps / error, unit * error

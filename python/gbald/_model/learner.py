@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from gbald._model.linear import probabilities
 from gbald._model.rows import Rows, count, take
-from gbald._model.tasks import Labels, Task
+from gbald._tasks import CLASSIFICATION, Labels, Task
 from gbald._typing import Array, Data, Floats, Indices
 from gbald.kernels import Points
 
@@ -25,9 +24,9 @@ def check_estimator(estimator: Any) -> None:
         )
 
 
-def outputs(fitted: Any, x: Data, task: Task = "classification") -> Floats | None:
+def outputs(fitted: Any, x: Data, task: Task = CLASSIFICATION) -> Floats | None:
     """(N, C) probabilities or (N, 1) values; None from a classifier that has no probabilities."""
-    if task == "regression":
+    if not task.has_classes:
         return np.asarray(fitted.predict(x), np.float64).reshape(-1, 1)
     if not hasattr(fitted, "predict_proba"):
         return None
@@ -52,11 +51,11 @@ class Learner:
 
         check_estimator(estimator)
         scores_classes = any(hasattr(estimator, m) for m in ("predict_proba", "decision_function"))
-        if labels.task == "regression" and scores_classes:
+        if not labels.task.has_classes and scores_classes:
             raise TypeError(f"model is a classifier, but task is 'regression': {estimator!r}")
         self._estimator, self._x, self._labels, self._seed = estimator, x, labels, seed
         self._options: dict[str, Any] = {}
-        if labels.task == "classification" and has_fit_parameter(estimator, "classes"):
+        if labels.task.one_class_per_row and has_fit_parameter(estimator, "classes"):
             self._options["classes"] = np.arange(labels.width)
         if unlabeled is not None and has_fit_parameter(estimator, "unlabeled"):
             self._options["unlabeled"] = unlabeled
@@ -91,7 +90,7 @@ class Learner:
     @property
     def predicts(self) -> bool:
         """Whether it gives values or probabilities."""
-        return self._labels.task == "regression" or hasattr(self._estimator, "predict_proba")
+        return not self._labels.task.has_classes or hasattr(self._estimator, "predict_proba")
 
     def _generator(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, len(self._labels), purpose])
@@ -107,14 +106,14 @@ class Learner:
         seeds = [name for name in model.get_params() if name.split("__")[-1] == "random_state"]
         model.set_params(**dict.fromkeys(seeds, seed))
         if not self.can_fit:
-            model = DummyRegressor() if labels.task == "regression" else DummyClassifier()
+            model = DummyClassifier() if labels.task.has_classes else DummyRegressor()
             options = {}
         with warnings.catch_warnings():
             # A handful of labels often has nearly as many classes, which is no mistake here.
             warnings.filterwarnings("ignore", "The number of unique classes is greater")
-            if labels.task == "regression":
+            if not labels.task.has_classes:
                 return model.fit(x, labels.values, **options)
-            if labels.task == "multilabel":
+            if labels.task.has_tags:
                 return EachTag(model).fit(x, labels.values.astype(np.int64), **options)
             model.fit(x, labels.codes, **options)
         narrow = hasattr(model, "predict_proba") and len(np.unique(labels.codes)) < labels.width
@@ -123,7 +122,7 @@ class Learner:
     def _resample(self, rng: np.random.Generator) -> Indices:
         """A bootstrap sample, plus one row of each class that it lost."""
         sample = rng.choice(len(self._labels), len(self._labels))
-        if self._labels.task != "classification":
+        if not self._labels.task.one_class_per_row:
             return sample
         shuffled, codes = rng.permutation(len(self._labels)), self._labels.codes
         classes, first = np.unique(codes[shuffled], return_index=True)
@@ -152,7 +151,7 @@ class Borrowed:
             return np.empty((0, len(self.fits), width), np.float32)
         x = _matrix(rows)
         draws = np.stack([_scores(fit, x, self.task, width) for fit in self.fits], axis=1)
-        return draws if self.task == "regression" else draws.astype(np.float32)
+        return draws.astype(np.float32) if self.task.has_classes else draws
 
 
 def fit_borrowed(estimator: Any, rows: Rows, labels: Labels, seed: int, draws: int) -> Borrowed:
@@ -177,4 +176,4 @@ def _scores(fitted: Any, x: Floats, task: Task, width: int) -> Floats:
     margins = np.asarray(fitted.decision_function(x), np.float64)
     logits = np.full((len(margins), width), -np.inf)
     logits[:, fitted.classes_] = np.c_[-margins, margins] if margins.ndim == 1 else margins
-    return probabilities(logits, task)
+    return task.link(logits)

@@ -10,8 +10,8 @@ import numpy as np
 from gbald._model.descent import minimise
 from gbald._model.rows import Matrix, Rows, count, is_sparse, project, take
 from gbald._model.scaling import fit_scaling
-from gbald._model.tasks import Labels, Task
 from gbald._model.threads import one_thread
+from gbald._tasks import Labels, Task
 from gbald._typing import Array, Floats, Indices
 
 #: Bootstrap fits where a strategy needs draws.
@@ -53,13 +53,14 @@ def fit_plane(
     y = targets.astype(np.float32, copy=False)
     counts = (np.ones(len(y)) if shares is None else shares).astype(np.float32)[:, None]
     # Two classes are usually given one set of weights; shared between two, it costs half.
-    strength = (1 + (task == "classification" and y.shape[1] == 2)) / PENALTY_C
+    has_two_classes = task.one_class_per_row and y.shape[1] == 2
+    strength = (2 if has_two_classes else 1) / PENALTY_C
     penalty = strength * np.array([1] * x.shape[1] + [_INTERCEPT_PENALTY], np.float32)[:, None]
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         scores = x @ weights[:-1]
         scores += _CONSTANT * weights[-1]
-        value = float((row_losses(scores, y, task) * counts[:, 0]).sum(dtype=np.float64))
+        value = float((task.loss(scores, y) * counts[:, 0]).sum(dtype=np.float64))
         scores -= y
         scores *= counts
         slope = penalty * weights
@@ -71,31 +72,6 @@ def fit_plane(
     tolerance = max(tolerance, len(y) / _LOOSE_ROWS)
     weights = minimise(loss, np.zeros((x.shape[1] + 1, y.shape[1]), np.float32), tolerance)
     return Plane(columns, weights[:-1], _CONSTANT * weights[-1])
-
-
-def row_losses(scores: Floats, targets: Floats, task: Task) -> Floats:
-    """Each row's log loss or half square error. Logits become probabilities in place."""
-    if task == "regression":
-        return np.square(scores - targets)[:, 0] / 2
-    if task == "multilabel":
-        losses = (np.logaddexp(0, scores) - targets * scores).sum(axis=1)
-        probabilities(scores, task)
-        return losses
-    scores -= scores.max(axis=1, keepdims=True)
-    own = np.einsum("ij,ij->i", scores, targets)
-    sums = np.exp(scores.clip(-60, None, out=scores), out=scores).sum(axis=1)
-    scores /= sums[:, None]
-    return np.log(sums) - own
-
-
-def probabilities(logits: Floats, task: Task) -> Floats:
-    """The softmax over classes or the sigmoid of each tag, in place."""
-    if task == "multilabel":
-        return np.exp(-np.logaddexp(0, -logits), out=logits)
-    logits -= logits.max(axis=-1, keepdims=True)
-    np.exp(logits, out=logits)
-    logits /= logits.sum(axis=-1, keepdims=True)
-    return logits
 
 
 @dataclass(frozen=True)
@@ -121,10 +97,10 @@ class Linear:
     def draws(self, rows: Rows) -> Floats:
         read = rows if self.columns is None else rows[:, self.columns]
         scores = project(read, self.origin, self.weights).reshape(count(rows), *self.biases.shape)
-        if self.task == "regression":
+        if not self.task.has_classes:
             return self.unit * scores.astype(np.float64) + self.biases
         scores += self.biases
-        return probabilities(scores, self.task)
+        return self.task.link(scores)
 
 
 def fit_linear(rows: Rows, labels: Labels, seed: int, draws: int) -> Linear:
@@ -138,7 +114,7 @@ def fit_linear(rows: Rows, labels: Labels, seed: int, draws: int) -> Linear:
     read = slice(None) if planes[0].columns is None else planes[0].columns
     weights = np.hstack([plane.weights for plane in planes]).T / scaling.units[read]
     biases = np.stack([plane.biases for plane in planes])
-    if labels.task == "regression":
+    if not labels.task.has_classes:
         biases = level + unit * biases.astype(np.float64)
     origin = scaling.origin[read]
     return Linear(labels.task, labels.classes, planes[0].columns, origin, weights, biases, unit)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbald._model.graph import spread_labels
-from gbald._model.linear import Plane, fit_plane, probabilities
+from gbald._model.linear import Plane, fit_plane
 from gbald._model.rows import Matrix
 from gbald._model.smooth import Smooth, fit_smooth, search_rows
-from gbald._model.tasks import Task
+from gbald._tasks import Task
 from gbald._typing import Floats, Indices
 
 #: The scores that are weighed, in order.
@@ -51,9 +51,9 @@ class Parts:
         linear, lead = self.linear(inputs.features), _lead(self.task, self.level, inputs)
         smooth, graph = self.smooth(inputs.features) + lead, inputs.attached @ self.graph + lead
         base = np.zeros_like(linear)
-        if self.task == "classification":
+        if self.task.one_class_per_row:
             smooth, graph = _GAIN * smooth, _GAIN * graph
-        elif self.task == "multilabel":
+        elif self.task.has_tags:
             base += np.log(self.level / (1 - self.level))
             gain = _GAIN / 2 / np.sqrt(self.level * (1 - self.level))
             smooth, graph = gain * smooth, gain * graph
@@ -68,9 +68,7 @@ def fit_parts(
     inputs: Inputs, targets: Floats, task: Task, covariance: Floats, kernels: bool
 ) -> Parts:
     """Without ``kernels`` the smooth and graph parts are given no labels, and say nothing."""
-    level = np.full(targets.shape[1], (task == "classification") / targets.shape[1], np.float32)
-    if task == "multilabel":
-        level += (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
+    level = task.base_rate(targets)
     used = np.arange(len(targets) * kernels)
     near = inputs[used]
     lead = _lead(task, level, near)
@@ -79,8 +77,8 @@ def fit_parts(
     return Parts(
         task,
         level,
-        fit_plane(inputs.features, targets, task, tolerance=1e-5 if task == "regression" else 3e-4),
-        fit_smooth(near.features, residuals, search_rows(targets[used], task == "classification")),
+        fit_plane(inputs.features, targets, task, tolerance=3e-4 if task.has_classes else 1e-5),
+        fit_smooth(near.features, residuals, search_rows(targets[used], task.one_class_per_row)),
         spread_labels(covariance, near.attached, residuals, rival),
     )
 
@@ -95,7 +93,7 @@ def cross_fit(
     size = len(targets)
     count = int(np.clip(1000 // max(size, 1), 5, 10)) if targets.size <= _MANY_CELLS else 2
     order = np.arange(size)
-    if task == "classification":
+    if task.one_class_per_row:
         order = np.argsort(targets.argmax(axis=1), kind="stable")
     for fold in range(min(count, size)):
         held = order[fold::count]
@@ -107,4 +105,4 @@ def _lead(task: Task, level: Floats, inputs: Inputs) -> Floats | float:
     """What the prior adds to the level."""
     if inputs.prior is None:
         return 0.0
-    return PRIOR_SHARE * (probabilities(inputs.prior.copy(), task) - level)
+    return PRIOR_SHARE * (task.link(inputs.prior.copy()) - level)

@@ -9,11 +9,11 @@ import numpy as np
 
 from gbald._checks import as_floats
 from gbald._model.graph import Graph
-from gbald._model.linear import Plane, fit_plane, probabilities
+from gbald._model.linear import Plane, fit_plane
 from gbald._model.parts import Inputs
 from gbald._model.rows import Rows, is_sparse, per_row, project, square_lengths
-from gbald._model.tasks import Labels, Task, as_labels
 from gbald._model.weighing import fit_weights
+from gbald._tasks import CLASSIFICATION, Labels, Task, as_labels
 from gbald._typing import Data, Floats
 
 #: Turns the cosine between a row and a class's name into a logit.
@@ -47,7 +47,7 @@ class Prior:
     def views(self, inputs: Inputs) -> Floats:
         near, floor = inputs.attached @ self.graph, 0.01 / self.graph.shape[1]
         logits = np.log(near + floor)
-        if self.task == "multilabel":
+        if self.task.has_tags:
             logits -= np.log((1 - near).clip(0) + floor)
         return np.stack([self.linear(inputs.features), logits])
 
@@ -59,7 +59,7 @@ def fit_prior(
     probs = probs.astype(np.float32).clip(0, 1)
     # Roots, so that a row's second choices are heard among its neighbours.
     roots, closeness = np.sqrt(probs), np.square(covariance)
-    if task == "classification":
+    if task.one_class_per_row:
         probs /= probs.sum(axis=1, keepdims=True)
         roots /= roots.sum(axis=1, keepdims=True)
     else:
@@ -73,16 +73,16 @@ def fit_prior(
 
 def as_prior(prior: Data, labels: Labels, n_rows: int) -> tuple[Floats, Labels]:
     """The checked (N, C) ``prior``, and the labels with a class for each of its columns."""
-    if labels.task == "regression":
+    if not labels.task.has_classes:
         raise ValueError("prior holds probabilities of classes or tags, so a regression takes none")
     probs = as_floats(prior, "prior")
     if probs.ndim != 2 or len(probs) != n_rows or not probs.shape[1]:
         raise ValueError(f"prior must be ({n_rows} rows, classes), but its shape is {probs.shape}")
     good = (probs.min(axis=1) >= 0) & (probs.max(axis=1) <= 1.01)
-    if labels.task == "classification":
+    if labels.task.one_class_per_row:
         good &= np.abs(probs.sum(axis=1, dtype=np.float64) - 1) < 0.01
     if not good.all():
-        summing = " that sum to 1" if labels.task == "classification" else ""
+        summing = " that sum to 1" if labels.task.one_class_per_row else ""
         raise ValueError(
             f"prior must hold probabilities{summing}, but row {good.argmin()} does not"
         )
@@ -110,4 +110,4 @@ def prior_from_names(rows: Rows, names: Data) -> Floats:
 def _by_cosine(vectors: Floats, rows: Rows) -> Floats:
     lengths = np.sqrt(square_lengths(rows if is_sparse(rows) else rows.values())).clip(1e-30)
     cosines = project(rows, np.zeros(vectors.shape[1]), vectors) / lengths[:, None]
-    return probabilities(NAME_SHARPNESS * cosines.astype(np.float32), "classification")
+    return CLASSIFICATION.link(NAME_SHARPNESS * cosines.astype(np.float32))

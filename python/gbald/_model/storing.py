@@ -26,6 +26,7 @@ from gbald._model.rows import open_rows
 from gbald._model.scaling import Scaling
 from gbald._model.smooth import Smooth
 from gbald._model.weighing import Weighing
+from gbald._tasks import Task, as_task
 from gbald._typing import Array
 
 FORMAT, VERSION = "gbald model", 1
@@ -79,6 +80,8 @@ def _tried(blend: Blend) -> Blend:
 
 
 def _packed(value: Any, name: str, arrays: dict[str, Array]) -> Any:
+    if isinstance(value, Task):
+        return value.name
     if dataclasses.is_dataclass(value):
         names = [field.name for field in dataclasses.fields(value)]
         fields = {key: _packed(getattr(value, key), f"{name}.{key}", arrays) for key in names}
@@ -106,4 +109,6 @@ def _unpacked(node: Any, arrays: Mapping[str, Array]) -> Any:
         matrix.check_format()
         return matrix
     fields = {key: _unpacked(value, arrays) for key, value in node["fields"].items()}
+    if "task" in fields:
+        fields["task"] = as_task(fields["task"])
     return _PARTS[node["part"]](**fields)

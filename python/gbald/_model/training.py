@@ -13,9 +13,9 @@ from gbald._model.linear import fit_linear
 from gbald._model.rows import Rows, per_row, take
 from gbald._model.scaling import fit_scaling
 from gbald._model.smooth import learn_scales, search_rows
-from gbald._model.tasks import Labels
 from gbald._model.threads import one_thread
 from gbald._random import row_uniforms
+from gbald._tasks import Labels
 from gbald._typing import Floats, Indices
 
 

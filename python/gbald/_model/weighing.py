@@ -11,16 +11,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gbald._model.linear import probabilities, row_losses
 from gbald._model.parts import SCORES
-from gbald._model.tasks import Task
+from gbald._tasks import CLASSIFICATION, MULTILABEL, REGRESSION, Task
 from gbald._typing import Floats
 
 #: The weights of ``SCORES`` that are expected before any label, and their standard deviations.
 EXPECTED: dict[Task, tuple[tuple[float, ...], tuple[float, ...]]] = {
-    "classification": ((0.0, 0.2, 0.3, 1.0, 0.1), (0.1, 0.3, 0.3, 0.5, 0.2)),
-    "multilabel": ((1.0, 0.3, 0.4, 0.3, 0.5), (0.2, 0.3, 0.3, 0.3, 0.2)),
-    "regression": ((0.0, 0.1, 0.9, 0.0, 0.0), (0.1, 0.2, 0.2, 0.2, 0.1)),
+    CLASSIFICATION: ((0.0, 0.2, 0.3, 1.0, 0.1), (0.1, 0.3, 0.3, 0.5, 0.2)),
+    MULTILABEL: ((1.0, 0.3, 0.4, 0.3, 0.5), (0.2, 0.3, 0.3, 0.3, 0.2)),
+    REGRESSION: ((0.0, 0.1, 0.9, 0.0, 0.0), (0.1, 0.2, 0.2, 0.2, 0.1)),
 }
 #: Random classes up to this share are put down to the labellers. More stays in the probabilities.
 SLIPS = 0.06
@@ -47,10 +46,10 @@ class Weighing:
         total = np.zeros(scores.shape[1:], np.float32)
         for weight, part in zip(self.weights.tolist(), scores, strict=True):
             total += weight * part
-        if self.task == "regression":
+        if not self.task.has_classes:
             return self.level + self.unit * total.astype(np.float64)
         kept = max(self.random - SLIPS, 0.0)
-        return (1 - kept) * probabilities(total, self.task) + kept / scores.shape[-1]
+        return (1 - kept) * self.task.link(total) + kept / scores.shape[-1]
 
 
 def earn_weights(
@@ -64,7 +63,7 @@ def earn_weights(
     expected[SCORES.index("graph")] *= promise
     expected, spread = _led_by_prior(expected, spread, targets, trust)
     telling = np.arange(len(targets))
-    if task == "classification":  # Held out, a lone label has no class.
+    if task.one_class_per_row:  # Held out, a lone label has no class.
         telling = np.flatnonzero(targets @ targets.sum(axis=0) > 1)
     telling = telling[: _WEIGHED_CELLS // targets.shape[1]]
     evidence = scores[:, telling], targets[telling]
@@ -101,7 +100,7 @@ def fit_weights(
     def loss(guess: Floats) -> tuple[float, Floats]:
         pull, random = guess[:-1], guess[-1] * _EXPECTED_RANDOM
         outputs = (np.float32(expected + spread * pull) @ flat).reshape(targets.shape)
-        losses = row_losses(outputs, targets, task).astype(np.float64)
+        losses = task.loss(outputs, targets).astype(np.float64)
         value, shares, by_random = _likelihood(losses, task, random, targets.shape[1])
         errors = (outputs - targets) * shares.astype(np.float32)[:, None]
         slope = spread * (flat @ errors.ravel())
@@ -118,9 +117,9 @@ def _likelihood(
     losses: Floats, task: Task, random: float, width: int
 ) -> tuple[float, Floats, float]:
     """Minus the log likelihood, and its slopes by each row's loss and by ``random``."""
-    if task == "multilabel":
+    if task.has_tags:
         return losses.sum(), np.ones(len(losses)), 0.0
-    if task == "regression":  # The errors are normal, of the size that fits best.
+    if not task.has_classes:  # The errors are normal, of the size that fits best.
         mean = losses.mean() + 1e-12
         return len(losses) * np.log(mean) / 2, np.full(len(losses), 0.5 / mean), 0.0
     own = np.exp(-losses)

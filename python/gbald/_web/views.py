@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gbald._tasks import as_task
 from gbald._web.seats import Card
 from gbald.campaign import Snapshot, State, Status, tally
 from gbald.io import IMAGE_COLUMN, OpenedPool, decode_image
@@ -68,10 +69,10 @@ def overview(
     """Return the kind of answer and the progress. ``state`` and ``classes`` may be newer."""
     settings, counts = now.settings, tally(state.labels.values())
     others = [name for name in classes if name != settings.find]
-    is_screening = settings.find and settings.task == "classification" and len(others) == 1
+    is_screening = settings.find and settings.task.one_class_per_row and len(others) == 1
     return {
         "name": now.workspace.folder.resolve().name,
-        "task": settings.task,
+        "task": settings.task.name,
         "screening": [settings.find, *others] if is_screening else None,
         "classes": classes,
         "closed": settings.closed,
@@ -90,7 +91,7 @@ def _estimate(status: Status) -> dict[str, str]:
     if search := status.search:
         detail = f"or more, at {sure}; {search.found:,} found"
         return {"title": "Recall", "figure": f"{search.assured:.0%}", "detail": detail}
-    title, form = ("Mean error", ".3g") if status.task == "regression" else ("Accuracy", ".0%")
+    title, form = ("Accuracy", ".0%") if as_task(status.task).has_classes else ("Mean error", ".3g")
     if status.estimates is None:
         audit = status.unfinished[-1] if status.unfinished else None
         back = f"; {audit.back} of its {audit.rows} rows are done" if audit else ""

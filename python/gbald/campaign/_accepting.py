@@ -23,7 +23,7 @@ def accepted_guesses(now: Snapshot, max_error: float, confidence: float) -> dict
     They come from a model of the rows that were out or back before the audit, which knows none of
     the rows that it is judged on.
     """
-    if now.settings.task == "regression":
+    if not now.settings.task.has_classes:
         raise ValueError("a number is never exactly right, so `accept=` is for classes and tags.")
     needed = math.ceil(_ROWS_TO_ACCEPT / max_error)
     enough = f"`gbald audit -n {needed}`" if needed < len(now.free) else "`gbald audit`"

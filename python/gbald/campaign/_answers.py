@@ -274,7 +274,7 @@ def record_answer(
         if not 0 <= row < len(ids):
             raise ValueError(f"the pool has no row {row}.")
         if label is not None:
-            cell = as_text(label, is_list=rules.task == "multilabel")
+            cell = as_text(label, is_list=rules.task.has_tags)
             (label,) = read_labels([cell], lambda _: f"row {row}", rules, [])
             if label == BLANK:
                 raise ValueError(f"{quote(cell)} is not a label.")

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from gbald._checks import as_count, as_seed, check_choice, warn
-from gbald._model import Task
 from gbald._statistics import as_level, as_recall
+from gbald._tasks import TaskName, as_task
 from gbald._typing import Data, Metric
 from gbald.campaign._answers import Lesson, as_labeller, teach
 from gbald.campaign._batches import Batch, Delivery, release
@@ -84,7 +84,7 @@ class Campaign:
         strategy: str = "auto",
         metric: Metric = "euclidean",
         seed: int = 0,
-        task: Task = "classification",
+        task: TaskName = "classification",
         closed: bool = False,
         prior_from_names: bool = False,
         guesses: str | None = None,
@@ -125,7 +125,7 @@ class Campaign:
             metric=metric,
             seed=as_seed(seed),
             created=iso_time(time.time()),
-            task=task,
+            task=as_task(task),
             classes=list(described),
             closed=bool(closed),
             descriptions={name: text for name, text in described.items() if text},

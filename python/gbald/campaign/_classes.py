@@ -63,7 +63,7 @@ def _read_classes(path: Path) -> list[tuple[Any, Any]]:
 
 
 def _check_has_classes(store: Store) -> None:
-    if store.settings().task == "regression":
+    if not store.settings().task.has_classes:
         raise ValueError("the task is regression, so the campaign has no classes.")
 
 

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gbald._model import Task
 from gbald._statistics import agreement, settle_classes, settle_numbers
+from gbald._tasks import Label, Task
 from gbald._typing import Floats
 from gbald.campaign._predictions import Fit, tally
-from gbald.io import Label
 
 Votes = Mapping[int, Mapping[str, Label]]
 
@@ -45,16 +44,16 @@ def settle(votes: Votes, decided: Mapping[int, Label], task: Task, fit: Fit | No
     rows = sorted(votes)
     people = sorted({name for row in rows for name in votes[row]})
     given = [label for row in rows for label in votes[row].values()]
-    names = [] if task == "regression" else _names([*given, *decided.values()], fit)
+    names = _names([*given, *decided.values()], fit) if task.has_classes else []
     columns = [[votes[row].get(name) for row in rows] for name in people]
     table = np.column_stack([_encoded(column, task, names) for column in columns])
     fixed = _encoded([decided.get(row) for row in rows], task, names)
     labels: list[Any]
-    if task == "regression":
+    if not task.has_classes:
         predicted = fit.unseen(rows)[:, 0] if fit else np.full(len(rows), np.nan)
         values, reliability = settle_numbers(table, predicted, fixed)
         labels = [float(f"{value:.7g}") for value in values]
-    elif task == "multilabel":
+    elif task.has_tags:
         yes = _probabilities(fit, rows, names, 0.5).ravel()
         values, reliability = settle_classes(table, np.column_stack([1 - yes, yes]), fixed)
         chosen = values.reshape(len(rows), -1)
@@ -67,7 +66,7 @@ def settle(votes: Votes, decided: Mapping[int, Label], task: Task, fit: Fit | No
     return Settlement(
         dict(zip(rows, labels, strict=True)),
         dict(zip(people, reliability.tolist(), strict=True)),
-        Agreement(len(rows), unanimous, agreement(table, numbers=task == "regression")),
+        Agreement(len(rows), unanimous, agreement(table, numbers=not task.has_classes)),
         fit is not None,
     )
 
@@ -79,7 +78,7 @@ def _names(labels: list[Label], fit: Fit | None) -> list[str]:
 
 def _encoded(labels: list[Any], task: Task, names: list[str]) -> Floats:
     """A number, a class's place in ``names``, or 0 or 1 for each tag; NaN for no label."""
-    if task == "multilabel":
+    if task.has_tags:
         cells = [None if tags is None else name in tags for tags in labels for name in names]
         return np.array(cells, float)
     places = {name: place for place, name in enumerate(names)}

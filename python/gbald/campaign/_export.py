@@ -10,6 +10,7 @@ from typing import Any
 from gbald._checks import warn
 from gbald._files import replacing
 from gbald._fit import Model, load_model
+from gbald._tasks import Label
 from gbald._wording import count
 from gbald.campaign._accepting import accepted_guesses
 from gbald.campaign._predictions import guess_columns
@@ -17,7 +18,6 @@ from gbald.campaign._snapshot import Snapshot, Workspace
 from gbald.campaign._store import Store, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import (
-    Label,
     OpenedPool,
     beside,
     check_folder,

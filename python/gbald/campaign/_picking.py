@@ -128,7 +128,7 @@ def _select(now: Snapshot, n: int, strategy: Strategy, how: Choosing) -> Selecti
             probs=probs,
             pending=sorted(now.state.taken - labels.keys()) or None,
             strategy=strategy,
-            task=now.settings.task,
+            task=now.settings.task.name,
             metric=now.settings.metric,
             seed=next_seed(now),
             device=how.device,
@@ -141,7 +141,7 @@ def audit_order(now: Snapshot, n: int, labeller: str = "") -> Order:
     check_free(now)
     guesses = now.required_model("an audit needs").guesses(now.free)
     sureness = np.array([guess.confidence for guess in guesses])
-    if now.settings.task == "regression":
+    if not now.settings.task.has_classes:  # The confidence of a number is no probability.
         sureness = np.zeros(len(guesses))
     sample = draw_audit(sureness, clamp_picks(n, len(guesses)), next_seed(now))
     stratum = {place: rank for rank, place in enumerate(sample.info["strata"].tolist())}
@@ -183,7 +183,7 @@ def _reason(now: Snapshot, row: int, suspicion: float | None) -> str:
     if suspicion is None:
         votes = sorted(now.votes[row].items())
         return "disputed: " + ", ".join(f"{name} said {label_text(said)}" for name, said in votes)
-    if now.settings.task == "regression":
+    if not now.settings.task.has_classes:
         return f"{suspicion:.1f} standard deviations from the model's value"
     return f"the model gives the label {1 - suspicion:.0%}"
 

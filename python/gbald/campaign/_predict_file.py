@@ -7,6 +7,7 @@ from typing import Any
 
 from gbald._features import open_like
 from gbald._fit import load_model
+from gbald._tasks import as_task
 from gbald.campaign._export import Columns, with_rows
 from gbald.campaign._predictions import guess, guess_columns
 from gbald.io import Names, PoolOptions, open_pool
@@ -26,5 +27,5 @@ def predict_file(
         source.show(show)
     with runtime(None) as run:
         guesses = guess(model._blend, model._rows(source.X, run))
-    columns = guess_columns(model.task, guesses)
+    columns = guess_columns(as_task(model.task), guesses)
     return with_rows(range(len(guesses)), source.ids, source, columns), source.notes

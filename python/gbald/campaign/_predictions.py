@@ -13,21 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gbald._features import like
-from gbald._model import (
-    Blend,
-    Labels,
-    Rows,
-    Task,
-    as_labels,
-    count,
-    per_row,
-    prior_from_names,
-    take,
-    train,
-)
+from gbald._model import Blend, Rows, count, per_row, prior_from_names, take, train
+from gbald._tasks import Label, Labels, Task, as_labels
 from gbald._typing import Array, Floats, Indices
 from gbald.campaign._store import Settings
-from gbald.io import Label, OpenedPool, Rules, classes_in, read_labels
+from gbald.io import OpenedPool, Rules, classes_in, read_labels
 
 RowList = Sequence[int] | Indices
 
@@ -82,7 +72,8 @@ class Fit:
 
     def second_guesses(self, rows: RowList) -> list[Label]:
         """Return what the model would say of these rows if it had not seen their labels."""
-        return _labels(self.blend, _condensed(self.blend.task, self.unseen(rows)))
+        task = self.blend.task
+        return task.decode(task.decide(self.unseen(rows)), self.blend.classes)
 
     def _take(self, rows: RowList) -> Rows:
         return take(self.rows, np.asarray(rows, dtype=np.int64))
@@ -103,12 +94,13 @@ def fit(
 def guess(blend: Blend, rows: Rows) -> list[Guess]:
     """Guess a label for each row, without holding the probabilities of all."""
     found = per_row(rows, partial(_predict, blend), blend.width)
-    return list(map(Guess, _labels(blend, found[:, :-1]), found[:, -1].tolist()))
+    labels = blend.task.decode(found[:, :-1], blend.classes)
+    return list(map(Guess, labels, found[:, -1].tolist()))
 
 
 def guess_columns(task: Task, guesses: Sequence[Guess | None]) -> dict[str, list[Any]]:
     """Return guesses in columns of their own, so that they are never mistaken for labels."""
-    if task == "regression":
+    if not task.has_classes:
         return {
             "prediction": [g and float(f"{g.label:.7g}") for g in guesses],
             "std": [g and float(f"{g.confidence:.4g}") for g in guesses],
@@ -126,25 +118,9 @@ def tally(labels: Iterable[Label]) -> Counter[str]:
 
 def _predict(blend: Blend, rows: Rows) -> Array:
     outputs = blend.predict(rows)
-    if blend.task == "regression":
-        confidence = blend.spread(rows)
-    elif blend.task == "multilabel":  # that every tag is right
-        confidence = np.maximum(outputs, 1 - outputs).prod(axis=1)
-    else:
-        confidence = outputs.max(axis=1)
-    return np.column_stack([_condensed(blend.task, outputs), confidence])
-
-
-def _condensed(task: Task, outputs: Floats) -> Array:
-    return outputs.argmax(axis=1)[:, None] if task == "classification" else outputs
-
-
-def _labels(blend: Blend, condensed: Array) -> list[Label]:
-    if blend.classes is None:
-        return list(condensed[:, 0].tolist())
-    if blend.task == "multilabel":
-        return [tuple(blend.classes[probs > 0.5].tolist()) for probs in condensed]
-    return list(blend.classes[condensed[:, 0].astype(np.int64)].tolist())
+    task = blend.task
+    confidence = task.chance_of_being_right(outputs) if task.has_classes else blend.spread(rows)
+    return np.column_stack([task.decide(outputs), confidence])
 
 
 #: How far a guess is believed at first. The model then weighs the prior by the labels.
@@ -157,7 +133,7 @@ def find_prior(
     source: OpenedPool, rows: Rows, settings: Settings, classes: Sequence[str]
 ) -> Prior | None:
     """Return the prior that the settings ask for, over these classes and any that it adds."""
-    if settings.task == "regression":
+    if not settings.task.has_classes:
         return None
     if settings.prior_column is not None:
         assert source.table is not None
@@ -189,7 +165,7 @@ def _from_guesses(cells: Sequence[str], settings: Settings, classes: Sequence[st
     for place, names in enumerate(named.values()):
         found = (column.get(name, column.get(name.casefold())) for name in names)
         probs[place, [code for code in found if code is not None]] = _TRUST
-    rest = 1 - _TRUST if settings.task == "multilabel" else 1 - probs.sum(axis=1, keepdims=True)
+    rest = 1 - _TRUST if settings.task.has_tags else 1 - probs.sum(axis=1, keepdims=True)
     probs += rest / len(order)
     places = {cell: place for place, cell in enumerate(named)}
     return Prior(probs[[places[cell] for cell in cells]], order)

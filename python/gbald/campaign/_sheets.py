@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from gbald._files import write_text
+from gbald._tasks import Label
 from gbald.campaign._store import Settings
 from gbald.io import (
     IMAGE_COLUMN,
     Choices,
-    Label,
     OpenedPool,
     beside,
     keep_beside,
@@ -55,7 +55,7 @@ class Content:
             **({"labeller": [self.labeller] * size} if self.labeller else {}),
             "label": [""] * size,
         }
-        is_strict = settings.closed and settings.task == "classification"
+        is_strict = settings.closed and settings.task.one_class_per_row
         choices = Choices("label", list(dict.fromkeys([*self.classes, "skip"])), is_strict)
         return table_bytes(suffix, columns, choices if self.classes else None)
 

@@ -20,6 +20,7 @@ import numpy as np
 from gbald._checks import other_rows
 from gbald._features import like
 from gbald._model import Rows, open_rows
+from gbald._tasks import Label
 from gbald._typing import Data, Indices
 from gbald.campaign._batches import finish_interrupted
 from gbald.campaign._consensus import Settlement, settle
@@ -33,7 +34,7 @@ from gbald.campaign._store import (
     transaction,
 )
 from gbald.campaign._stored_pool import StoredPool
-from gbald.io import Label, OpenedPool
+from gbald.io import OpenedPool
 
 
 class Workspace:
@@ -154,7 +155,7 @@ class Snapshot:
     def contested(self) -> list[int]:
         """The disputes that are worth someone's time: ties first, or the numbers farthest apart."""
         labels, disputed = self.state.labels, sorted(self.state.disputed)
-        if self.settings.task != "regression":
+        if self.settings.task.has_classes:
             return sorted(disputed, key=labels.__contains__)
         gaps = {row: np.ptp(np.array([*self.votes[row].values()])) for row in disputed}
         return sorted((r for r in disputed if gaps[r] > self.tolerance), key=lambda r: -gaps[r])
@@ -187,7 +188,7 @@ class Snapshot:
     def required_model(self, purpose: str) -> Fit:
         """Return the model, or say that ``purpose`` needs one."""
         if self.model is None:
-            what = "two classes" if self.settings.task == "classification" else "two kinds"
+            what = "two classes" if self.settings.task.one_class_per_row else "two kinds"
             raise ValueError(f"{purpose} labels in {what} or more; teach some first.")
         return self.model
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gbald._checks import as_matrix, check_choice, is_frame
+from gbald._checks import as_matrix, is_frame
 from gbald._features import like
 from gbald._files import replacing
-from gbald._model import TASKS, open_rows
+from gbald._model import open_rows
 from gbald._source import Source
 from gbald._typing import Data
 from gbald._wording import name_some
@@ -129,7 +129,7 @@ def start(
             undo.callback(try_to, folder.rmdir)
         path, options, had_index = as_files(folder, pool, options, show is not None, undo)
         known = [*settings.classes, *filter(None, [settings.find])]
-        source = open_pool(path, replace(options, task=settings.task), classes=known)
+        source = open_pool(path, replace(options, task=settings.task.name), classes=known)
         source.shown = [c for c in source.shown if c not in _guesses(source, settings)]
         if show is not None:
             source.show(show)
@@ -144,7 +144,7 @@ def start(
         rules = Rules(settings.task, settings.classes, settings.closed)
         admit((vote.label for vote in votes), rules, [])  # before there is a file to leave behind
         with transaction(folder, create=True) as store:
-            store.set(**asdict(settings))
+            store.set(**asdict(settings) | {"task": settings.task.name})
             stored.save(store, source)
             answers = Answers(votes, {vote.row for vote in votes})
             lesson = Origin(as_cell(Path(origin).name))
@@ -156,19 +156,20 @@ def start(
 
 
 def _check_settings(settings: Settings, has_examples: bool) -> None:
-    check_choice(settings.task, "task", TASKS)
     if not 0 <= settings.overlap <= 1:
         raise ValueError(f"overlap is a share of rows, from 0 to 1, not {settings.overlap}.")
     if not 0 < settings.recall < 1:
         raise ValueError(f"recall must lie between 0 and 1, not {settings.recall}.")
-    if settings.task == "regression" and settings.classes:
+    if not settings.task.has_classes and settings.classes:
         raise ValueError("regression has no classes; leave `classes=` out.")
     if (settings.closed or settings.prior_from_names) and not settings.classes:
         raise ValueError("`closed=True` and `prior_from_names=True` need the names in `classes=`.")
     if not settings.find and (settings.query or has_examples):
         raise ValueError("`query=` and `examples=` describe a class to find; name it in `find=`.")
-    if settings.find and settings.task != "classification":
-        raise ValueError(f"`find=` looks for one class, which the task {settings.task} has not.")
+    if settings.find and not settings.task.one_class_per_row:
+        raise ValueError(
+            f"`find=` looks for a class, so it cannot be used with {settings.task.name}."
+        )
     if settings.find and settings.find not in settings.classes and len(settings.classes) > 1:
         raise ValueError(
             f"{settings.find!r} is not among the classes, {name_some(settings.classes)}."

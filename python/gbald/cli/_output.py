@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from gbald._tasks import Label
 from gbald.cli._console import printable, say_notes
 from gbald.io import (
     Columns,
-    Label,
     check_not_among,
     check_table_path,
     guard,

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from gbald._tasks import as_task
 from gbald.cli import _options as options
 from gbald.cli._console import say_notes
 
@@ -77,5 +78,5 @@ def command(
     if plot:
         title = f"{len(rows):,} picks by {name_of(chosen)} in {pool.name}"
         names = {row: label_text(label) for row, label in source.labels.items()}
-        names = dict.fromkeys(names, "labelled") if task == "regression" else names
+        names = names if as_task(task).has_classes else dict.fromkeys(names, "labelled")
         save_picture(picks_map(source.X, names, rows, "picked", title, metric), plot)

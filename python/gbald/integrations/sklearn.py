@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from gbald._fit import fit
-from gbald._model import Task
+from gbald._tasks import TaskName
 from gbald._typing import Array, Data, Floats, Metric
 
 __all__ = ["Classifier", "Regressor"]
@@ -23,7 +23,7 @@ class _Estimator(BaseEstimator):
         self.metric = metric
         self.random_state = random_state
 
-    def _fit(self, X: Any, y: Array, unlabeled: Data | None, task: Task) -> None:
+    def _fit(self, X: Any, y: Array, unlabeled: Data | None, task: TaskName) -> None:
         self.n_features_in_ = X.shape[1]
         if unlabeled is not None and np.shape(unlabeled)[0]:
             parts = [X, self._checked(unlabeled)]

@@ -22,7 +22,6 @@ from gbald.io._labels import COMPARED_CHARACTERS as COMPARED_CHARACTERS
 from gbald.io._labels import SPELLING_RULES as SPELLING_RULES
 from gbald.io._labels import Answers as Answers
 from gbald.io._labels import IdIndex as IdIndex
-from gbald.io._labels import Label as Label
 from gbald.io._labels import Outcome as Outcome
 from gbald.io._labels import RowNumbers as RowNumbers
 from gbald.io._labels import Rules as Rules

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_row_values, as_rows, as_seed, first_occurrences, other_rows
-from gbald._model import Task, as_labels, check_estimator, count, open_rows
+from gbald._model import check_estimator, count, open_rows
+from gbald._tasks import TaskName, as_labels, as_task
 from gbald._typing import Data, Indices, Metric
 from gbald.kernels import Runtime
 from gbald.strategies._pool import Call, Pool, as_probs
@@ -25,7 +26,7 @@ def make_pool(
     weights: Data | None = None,
     metric: Metric = "euclidean",
     seed: int = 0,
-    task: Task = "classification",
+    task: TaskName = "classification",
     model: Any = None,
     stream: bool = False,
     encode: Callable[[list[str]], Data] | None = None,
@@ -33,12 +34,13 @@ def make_pool(
     """Check the arguments of ``select``. Without ``stream`` they must be in memory or mapped."""
     features = open_rows(X, metric, run, stream=stream)
     size, seed, tags = count(features), as_seed(seed), None
+    kind = as_task(task)
 
     if labels is None:
         rows = as_rows(labeled, "labeled", size)
         rows = rows[first_occurrences(rows)]
     else:
-        known = as_labels(labeled, labels, size, task)
+        known = as_labels(labeled, labels, size, kind)
         rows, labels, tags = known.rows, known.values, known.names
     waiting = np.setdiff1d(as_rows(pending, "pending", size), rows)
     free = other_rows(size, rows, waiting)
@@ -51,7 +53,7 @@ def make_pool(
 
     if probs is not None and uncertainty is not None:
         raise ValueError("pass probs or uncertainty, not both")
-    if probs is not None and task == "regression":
+    if probs is not None and not kind.has_classes:
         raise ValueError("a regression has no probs; pass its standard deviations as uncertainty")
     if model is not None:
         check_estimator(model)
@@ -59,7 +61,7 @@ def make_pool(
             raise ValueError("pass model, or its probs or uncertainty, not both")
     scored = np.arange(size)
     if probs is not None:
-        probs = as_probs(probs, task, run, stream)
+        probs = as_probs(probs, kind, run, stream)
         scored = _scored_rows("probs", len(probs), size, listed)
     if uncertainty is not None:
         uncertainty = as_row_values(uncertainty, "uncertainty")

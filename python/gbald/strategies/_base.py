@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
-from gbald._model import TASKS
 from gbald._selection import Selection
+from gbald._tasks import TASK_NAMES
 from gbald.strategies._pool import Pool
 
 #: What a strategy wants from a model: nothing, (N, C) predictions or (N, K, C) draws.
@@ -11,7 +11,7 @@ Needs = Literal["nothing", "predictions", "draws"]
 
 _UNDECLARED = {
     "needs": "predictions",
-    "tasks": TASKS,
+    "tasks": TASK_NAMES,
     "takes": ("uncertainty", "weights"),
     "streams": False,
 }

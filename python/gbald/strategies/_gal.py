@@ -6,8 +6,8 @@ from typing import get_args
 import numpy as np
 
 from gbald._checks import as_count, as_flag, check_choice
-from gbald._model import TASKS
 from gbald._selection import Selection, ascending
+from gbald._tasks import TASK_NAMES
 from gbald._typing import Method
 from gbald.kernels import budget_radius, check_shares, cover, rank_at
 from gbald.strategies._base import Declarations
@@ -29,7 +29,7 @@ class GAL(Declarations):
         method: As in ``gbald.tour_scores``.
     """
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
     streams = True
     k: int = 20

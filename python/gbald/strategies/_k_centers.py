@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gbald._model import TASKS
 from gbald._selection import Selection
+from gbald._tasks import TASK_NAMES
 from gbald.kernels import farthest_first
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool
@@ -13,7 +13,7 @@ from gbald.strategies._pool import Pool
 class KCenters(Declarations):
     """``"k_centers"``: see ``gbald.k_centers``."""
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
     streams = True
 

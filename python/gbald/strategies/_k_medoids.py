@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from gbald._checks import as_count, check_choice
-from gbald._model import TASKS
 from gbald._selection import Selection, largest
+from gbald._tasks import TASK_NAMES
 from gbald._typing import Floats, Indices
 from gbald.kernels import Points
 from gbald.strategies._base import Declarations
@@ -34,7 +34,7 @@ class KMedoids(Declarations):
         max_iter: The most passes.
     """
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
     start: Literal["spread", "central"] = "spread"
     max_iter: int = 100

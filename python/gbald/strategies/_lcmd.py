@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gbald._model import TASKS
 from gbald._selection import Selection
+from gbald._tasks import TASK_NAMES
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool
 from gbald.strategies._shared import centre_and_scale
@@ -23,7 +23,7 @@ class LCMD(Declarations):
     costs O(N D), and is scored by its distance.
     """
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
 
     def select(self, pool: Pool, n: int) -> Selection:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from gbald._checks import as_positive
-from gbald._model import TASKS
 from gbald._selection import Selection
+from gbald._tasks import TASK_NAMES
 from gbald.kernels import cover
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool
@@ -26,7 +26,7 @@ class MaxHerding(Declarations):
             1 under the cosine metric, else the root mean square distance to the mean row.
     """
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
     bandwidth: float | None = None
 

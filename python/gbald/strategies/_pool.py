@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 
 from gbald._checks import as_matrix, check_choice
-from gbald._model import DRAWS, Labels, Predictor, Rows, Task, count, per_row, take, train
+from gbald._model import DRAWS, Predictor, Rows, count, per_row, take, train
+from gbald._tasks import Labels, Task, TaskName, as_task
 from gbald._typing import Array, Data, Floats, Indices, Metric
 from gbald.kernels import Measure, Points, Probs, Runtime, open_probs, runtime
 from gbald.strategies._reduction import reduced
@@ -107,7 +108,7 @@ class Pool:
     metric: Metric
     seed: int
     _call: Call
-    task: Task = "classification"
+    task: TaskName = "classification"
     tags: Array | None = None
     model: Any = None
     if not TYPE_CHECKING:  # To a type checker these would be defaults.
@@ -169,14 +170,14 @@ class Pool:
         ``measure`` is ``"margin"``, ``"entropy"``, ``"variation_ratio"`` or ``"bald"``.
         """
         check_choice(measure, "measure", get_args(Measure))
-        if self.task == "regression":
+        if not task_of(self).has_classes:
             raise ValueError(f"{measure} scores probabilities, and a regression has none")
         rows = np.asarray(rows)
         if (probs := given_probs(self)) is not None:
             values = probs.bald_scores() if measure == "bald" else probs.scores(measure)
             return values[self.positions(rows)]
         fitted = self._ensemble if measure == "bald" else self._fitted
-        score = partial(_scores, fitted, self.task, measure)
+        score = partial(_scores, fitted, task_of(self), measure)
         return per_row(take(self.features, rows), score, fitted.width)
 
     @cached_property
@@ -189,7 +190,7 @@ class Pool:
     def _labels(self) -> Labels | None:
         if self.labels is None:
             return None
-        return Labels(self.task, self.labeled, np.asarray(self.labels), self.tags)
+        return Labels(task_of(self), self.labeled, np.asarray(self.labels), self.tags)
 
     @cached_property
     def _fitted(self) -> Predictor:
@@ -207,9 +208,12 @@ class Pool:
 
 
 def as_probs(probs: Data, task: Task, run: Runtime, stream: bool = False) -> Probs:
-    return (
-        open_probs(probs, run, stream=stream) if task == "classification" else TagProbs(probs, run)
-    )
+    return TagProbs(probs, run) if task.has_tags else open_probs(probs, run, stream=stream)
+
+
+def task_of(pool: Pool) -> Task:
+    """The task as an object. ``pool.task`` is its name, which users' strategies read."""
+    return as_task(pool.task)
 
 
 def run_of(pool: Pool) -> Runtime:
@@ -252,7 +256,7 @@ def given_probs(pool: Pool) -> Probs | None:
     probs = vars(pool)["_given_probs"]
     if probs is None or isinstance(probs, Probs):
         return probs
-    return as_probs(probs, pool.task, run_of(pool))  # A strategy has replaced them.
+    return as_probs(probs, task_of(pool), run_of(pool))  # A strategy has replaced them.
 
 
 def prediction_blocks(pool: Pool, rows: Indices, width: int = 0) -> list[Indices]:
@@ -268,7 +272,7 @@ def draws_of(pool: Pool, rows: Indices) -> tuple[Probs, Indices]:
         probs.bald_scores()  # It refuses probs without draws, and warns if they are all alike.
         return probs, pool.positions(rows)
     draws = pool._ensemble.draws(take(pool.features, rows))
-    return as_probs(draws, pool.task, run_of(pool)), np.arange(len(rows))
+    return as_probs(draws, task_of(pool), run_of(pool)), np.arange(len(rows))
 
 
 def _scores(fitted: Predictor, task: Task, measure: Measure, rows: Rows) -> Floats:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbald._checks import as_count, as_number, as_positive
-from gbald._model import TASKS
 from gbald._random import sample_rows
 from gbald._selection import Selection
+from gbald._tasks import TASK_NAMES
 from gbald.kernels import DEFAULT_CENTERS, cover
 from gbald.strategies._base import Declarations
 from gbald.strategies._max_herding import EXACT_ROWS
-from gbald.strategies._pool import Pool, learnable
+from gbald.strategies._pool import Pool, learnable, task_of
 
 #: The radius stays this share short of the nearest impure row, clear of rounding.
 _CLEARANCE = 1e-3
@@ -32,7 +32,7 @@ class ProbCover(Declarations):
             that is under two. If you know the number of classes, pass it.
     """
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
     radius: float | None = None
     purity: float = 0.95
@@ -60,7 +60,7 @@ class ProbCover(Declarations):
     def _pure_radius(self, pool: Pool) -> float:
         rows = sample_rows(pool.seed, np.arange(len(pool.points)), EXACT_ROWS, "purity")
         points, k = pool.points.take(np.sort(rows)), DEFAULT_CENTERS
-        if pool.task == "classification" and (labels := learnable(pool)) is not None:
+        if task_of(pool).one_class_per_row and (labels := learnable(pool)) is not None:
             k = len(np.unique(labels.values))
         clusters = points.kmeans(min(self.n_classes or k, len(points)), pool.seed).clusters
         if (clusters == clusters[0]).all():

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gbald._model import TASKS
 from gbald._random import row_uniforms
 from gbald._selection import Selection, top, with_info
+from gbald._tasks import TASK_NAMES
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool
 
@@ -13,7 +13,7 @@ from gbald.strategies._pool import Pool
 class Random(Declarations):
     """``"random"``: uniform picks without replacement, scored by the random key that chose them."""
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
     streams = True
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from gbald._checks import check_choice
-from gbald._model import TASKS
 from gbald._selection import Selection
 from gbald._source import MappedArray, as_source
+from gbald._tasks import TASK_NAMES
 from gbald._typing import Data
 from gbald.strategies._base import Strategy, declared
 from gbald.strategies._pool import Pool
@@ -15,7 +15,7 @@ from gbald.strategies._registry import REGISTRY
 def check_declared(strategy: Strategy, task: str, **arguments: Data | None) -> None:
     """Refuse, before anything is read, the arguments that a strategy cannot use."""
     title = type(strategy).__name__
-    check_choice(task, "task", TASKS)
+    check_choice(task, "task", TASK_NAMES)
     if task not in declared(strategy, "tasks"):
         able = [key for key, kind in REGISTRY.items() if task in kind.tasks]
         raise ValueError(f"{title} cannot serve task={task!r}; use one of {', '.join(able)}")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbald._checks import as_number, as_positive
-from gbald._model import TASKS, one_thread
+from gbald._model import one_thread
 from gbald._selection import Selection
+from gbald._tasks import TASK_NAMES
 from gbald._typing import Floats, Indices
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool
@@ -29,7 +30,7 @@ class TED(Declarations):
         ridge: The regulariser, at least 0.001.
     """
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
     sigma: float | None = None
     ridge: float = 0.1

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbald._checks import as_count
-from gbald._model import TASKS
 from gbald._selection import Selection, largest
+from gbald._tasks import TASK_NAMES
 from gbald._typing import Floats
 from gbald.kernels import Points
 from gbald.strategies._base import Declarations
@@ -32,7 +32,7 @@ class TypiClust(Declarations):
         max_clusters: The most clusters.
     """
 
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ()
     k: int = 20
     max_clusters: int = 500

@@ -66,7 +66,7 @@ def estimate(now: Snapshot, batch: BatchRecord, confidence: float) -> Estimates:
     # Batches of format version 1 do not say how many rows they were drawn from.
     inclusion = np.array([pick.probability or 1e-9 for pick in picks])
     counts = (batch.number, int(answered.sum()), int((~answered).sum()))
-    if now.settings.task == "regression":
+    if not now.settings.task.has_classes:
         values = np.array(truths)
         model, baseline = (
             estimate_mean(np.abs(values - other), inclusion, confidence, answered)

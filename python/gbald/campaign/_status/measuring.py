@@ -181,7 +181,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = 0.95
         hint=hint,
         audit=_tally_audit(now, audit, estimates, confidence) if audit and estimates else None,
         notes=now.workspace.notes,
-        task=settings.task,
+        task=settings.task.name,
         free=len(now.free),
         disputed=len(now.contested),
         may_stop=may_stop,
@@ -206,7 +206,7 @@ def _tally_audit(
 ) -> Audit | None:
     from scipy.stats import binomtest
 
-    if now.settings.task == "regression":
+    if not now.settings.task.has_classes:
         return None
     correct = sum(now.state.labels.get(p.row) == p.guess for p in now.picks[batch.number])
     _, low, high = estimates.model

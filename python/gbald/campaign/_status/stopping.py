@@ -7,15 +7,14 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
+from gbald._tasks import Label
 from gbald._typing import Indices
 from gbald._wording import count, name_some, quote
 from gbald.campaign._predictions import tally
 from gbald.campaign._snapshot import Snapshot
-from gbald.io import Label, classes_in
+from gbald.io import classes_in
 
 #: Steps that change fewer predictions than this count as settled.
 SETTLED = 0.02
@@ -56,7 +55,7 @@ def judge(now: Snapshot, sample: Indices) -> Verdict:
     fits = (now.model if stage == now.labels else now.fit(stage) for stage in reversed(stages))
     guesses = [[guess.label for guess in fit.guesses(sample)] if fit else [] for fit in fits][::-1]
     changes = [
-        Change(len(before), len(after), _changed(now, old, new))
+        Change(len(before), len(after), now.settings.task.share_changed(old, new, now.tolerance))
         for (before, old), (after, new) in itertools.pairwise(zip(stages, guesses, strict=True))
         if old and new and before
     ]
@@ -120,13 +119,6 @@ def _stages(now: Snapshot, is_large: bool) -> list[Stage]:
         kept = {row: now.labels[row] for row in audited & now.labels.keys()}
         return [stage | kept for stage in stages]
     return stages
-
-
-def _changed(now: Snapshot, old: list[Any], new: list[Any]) -> float:
-    if now.settings.task == "regression":
-        return float(np.mean(np.abs(np.subtract(old, new)) > now.tolerance))
-    pairs = [({*classes_in(a)}, {*classes_in(b)}) for a, b in zip(old, new, strict=True)]
-    return float(np.mean([len(a ^ b) / max(len(a | b), 1) for a, b in pairs]))
 
 
 def _rare_class(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gbald._plots import Table
 from gbald._statistics import Estimate
+from gbald._tasks import as_task
 from gbald._wording import count, quote
 from gbald.campaign._status.measuring import NEIGHBOURHOOD, Status
 
@@ -53,7 +54,7 @@ def _next_step(status: Status, folder: str) -> str:
         for batch in status.batches[status.estimates.batch :]
     ):
         return f"Measure the model: `gbald audit {folder} -n 100`."
-    rest = "--predictions" if status.task == "regression" else "--accept 0.05"
+    rest = "--accept 0.05" if as_task(status.task).has_classes else "--predictions"
     return (
         f"Save the model with `gbald export {folder} --model model.gbald`, or let it label the "
         f"rest with `{rest}`."
@@ -74,7 +75,7 @@ def _accuracy(status: Status) -> str:
     if found := status.estimates:
         level = f"{100 * status.confidence:g}% intervals"
         if status.audit:
-            what = "whole set of tags" if status.task == "multilabel" else "label"
+            what = "whole set of tags" if as_task(status.task).has_tags else "label"
             sentences.append(
                 f"At audit {found.batch} the model was right on {_share(found.model)} of the free "
                 f"rows, and always giving the commonest {what} on {_share(found.baseline)} "
@@ -180,7 +181,7 @@ def _batches(status: Status) -> Table:
 
 
 def _classes(status: Status) -> Table:
-    title, noun = ("Tags", "tag") if status.task == "multilabel" else ("Classes", "class")
+    title, noun = ("Tags", "tag") if as_task(status.task).has_tags else ("Classes", "class")
     rows = [[name, f"{rows:,}"] for name, rows in status.classes.items()]
     if status.estimates is None:
         note = "Rows were chosen, not sampled, so these are not the shares of the pool."

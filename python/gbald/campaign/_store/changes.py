@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from gbald._tasks import Label
 from gbald.campaign._store.queries import Queries, StoredIds
 from gbald.campaign._store.records import (
     ANSWERED,
@@ -24,7 +25,7 @@ from gbald.campaign._store.records import (
     Taken,
     iso_time,
 )
-from gbald.io import COMPARED_CHARACTERS, Label, Outcome, fold, settle, with_names
+from gbald.io import COMPARED_CHARACTERS, Outcome, fold, settle, with_names
 
 
 def _encode(label: Label | None) -> str | None:
@@ -45,7 +46,8 @@ class Store(Queries):
     def set(self, **settings: Any) -> None:
         """Store fields of ``Settings``, the ``pool`` or the ``labellers``."""
         self._tables.put("settings", ((name, json.dumps(v)) for name, v in settings.items()))
-        self.__dict__.pop("_settings", None)
+        for cached in ("_settings", "_task"):
+            self.__dict__.pop(cached, None)
 
     def enrol(self, names: Iterable[str]) -> dict[str, str]:
         """Remember how new labellers are written, and return the person behind each name."""

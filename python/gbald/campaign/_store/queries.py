@@ -10,6 +10,7 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Any, overload
 
+from gbald._tasks import Label, Task, as_task
 from gbald.campaign._store.records import (
     ANSWERED,
     LABELED,
@@ -27,7 +28,7 @@ from gbald.campaign._store.records import (
     State,
 )
 from gbald.campaign._store.tables import Tables
-from gbald.io import Label, Outcome, classes_in, fold, with_names
+from gbald.io import Outcome, classes_in, fold, with_names
 
 
 class StoredIds(Sequence[str]):
@@ -79,7 +80,13 @@ class Queries:
     def settings(self) -> Settings:
         """Return the settings."""
         names = self._settings.keys() & {field.name for field in fields(Settings)}
-        return Settings(**{name: self._settings[name] for name in names})
+        stored = {name: self._settings[name] for name in names}
+        stored["task"] = self._task
+        return Settings(**stored)
+
+    @cached_property
+    def _task(self) -> Task:
+        return as_task(self._settings.get("task", Settings.task.name))
 
     def pool(self) -> dict[str, Any]:
         """Return what is stored about the pool."""
@@ -94,10 +101,7 @@ class Queries:
         return {row: json.loads(text) for row, text in self._tables.where("shown", "row", rows)}
 
     def _decode(self, text: str | None) -> Label | None:
-        task = self._settings.get("task", "classification")
-        if text is None or task == "classification":
-            return text
-        return float(text) if task == "regression" else tuple(json.loads(text))
+        return None if text is None else self._task.from_stored(text)
 
     def _select(self, table: str, column: str, values: Iterable[Any] | None) -> list[Any]:
         tables = self._tables
@@ -106,7 +110,7 @@ class Queries:
     def classes(self) -> list[str]:
         """Return the declared classes or tags in their order, then the others that are in use."""
         settings = self.settings()
-        if settings.task == "regression":
+        if not settings.task.has_classes:
             return []
         used = {name for text in self._tables.labels() for name in classes_in(self._decode(text))}
         return [*settings.classes, *sorted(used - set(settings.classes))]

@@ -6,9 +6,9 @@ import datetime
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gbald._model import Task
+from gbald._tasks import CLASSIFICATION, Label, Task
 from gbald._typing import Metric
-from gbald.io import Label, Vote
+from gbald.io import Vote
 
 #: The states in the history.
 PENDING, LABELED, SKIPPED, RELEASED = "pending", "labeled", "skipped", "released"
@@ -35,7 +35,7 @@ class Settings:
     metric: Metric = "euclidean"
     seed: int = 0
     created: str = ""
-    task: Task = "classification"
+    task: Task = CLASSIFICATION
     classes: list[str] = field(default_factory=list)
     closed: bool = False
     #: Today's name for each class that was renamed.

@@ -8,7 +8,6 @@ names and settings of both, so a class may move between modules but must keep it
 from gbald.experiments._engine.describe import describe
 from gbald.experiments._engine.loop import Simulation, strategy_name
 from gbald.experiments._engine.models import (
-    SCORINGS,
     is_module,
     is_network,
     own_model,
@@ -21,7 +20,6 @@ from gbald.experiments._engine.saved import Results, SavedRun, load_results
 from gbald.experiments._engine.simulate import as_targets, simulate
 
 __all__ = [
-    "SCORINGS",
     "Declaration",
     "Images",
     "Plan",

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_count, as_rows, first_occurrences, other_rows
-from gbald._model import Labels, Task
 from gbald._select import select
+from gbald._tasks import CLASSIFICATION, Labels, TaskName, as_task
 from gbald._typing import Array, Indices
 from gbald.experiments._curve import Round, curve_from
 from gbald.experiments._engine.describe import changed_settings
@@ -53,7 +53,7 @@ class Simulation:
     n_draws: int = 20
     checkpoints: Sequence[int] | None = None
     scoring: str = "accuracy"
-    task: Task = "classification"
+    task: TaskName = "classification"
     target: Any = None
     judges: Mapping[str, Any] | None = None
 
@@ -62,7 +62,7 @@ class Simulation:
         object.__setattr__(self, "strategy", resolve(self.strategy))
         if self.task not in declared(resolve(self.strategy), "tasks"):
             raise ValueError(f"{strategy_name(self.strategy)} does not serve task={self.task!r}")
-        if self.target is not None and self.task != "classification":
+        if self.target is not None and not as_task(self.task).one_class_per_row:
             raise ValueError(f"target is a class to find, but task is {self.task!r}")
         as_count(self.budget, "budget", 1)
         as_count(self.batch_size, "batch_size", 1)
@@ -124,11 +124,11 @@ class Simulation:
 
     def _labels(self, problem: Problem) -> Labels:
         if self.target is None:
-            return problem.labels(self.task)
+            return problem.labels(as_task(self.task))
         sought = np.array([label == self.target for label in problem.y.tolist()], np.int64)
         if not sought.any():
             raise ValueError(f"target is {self.target!r}, but no row of the pool has that class")
-        return Labels(self.task, np.arange(len(sought)), sought, np.arange(2))
+        return Labels(CLASSIFICATION, np.arange(len(sought)), sought, np.arange(2))
 
     def _all_found(self, y: Array, labeled: Indices) -> bool:
         return self.target is not None and y[labeled].sum() == y.sum()
@@ -180,7 +180,7 @@ class Simulation:
         rows, free = None, other_rows(len(problem.y), labeled)
         if self.n_candidates is not None and self.n_candidates < len(free):
             rows = np.sort(rng.choice(free, self.n_candidates, replace=False))
-        if self.model is None or self.task == "regression":
+        if self.model is None or not as_task(self.task).has_classes:
             return {"candidates": rows, "model": self.model if problem.features is None else None}
         learner, x = judge.learner(labeled), problem.x if rows is None else problem.x[rows]
         probs = learner.draws(x, self.n_draws) if draws else learner.predict(x)

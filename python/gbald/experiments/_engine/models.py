@@ -14,17 +14,11 @@ import numpy as np
 
 from gbald._checks import other_rows
 from gbald._fit import Model
-from gbald._model import Labels, Learner, Rows, check_estimator, open_rows, train
+from gbald._model import Learner, Rows, check_estimator, open_rows, train
+from gbald._tasks import MULTILABEL, Labels
 from gbald._typing import Array, Indices
 from gbald.experiments._engine.problem import Problem
 from gbald.kernels import runtime
-
-#: What each task is scored by, unless the caller says otherwise.
-SCORINGS = {
-    "classification": "accuracy",
-    "multilabel": "micro_average_precision",
-    "regression": "neg_root_mean_squared_error",
-}
 
 
 def is_module(model: Any) -> bool:
@@ -76,7 +70,7 @@ def scorer_named(name: str) -> Callable[[Any, Any, Array], float]:
         predict = getattr(model, "predict_proba", None) or model.decision_function
         return float(average_precision_score(y.ravel(), predict(x).ravel()))
 
-    return over_all_tags if name == SCORINGS["multilabel"] else get_scorer(name)
+    return over_all_tags if name == MULTILABEL.default_scoring else get_scorer(name)
 
 
 class Judge:
@@ -92,11 +86,11 @@ class Judge:
         if model is None:
             from gbald.integrations.sklearn import Classifier, Regressor
 
-            model = Regressor() if labels.task == "regression" else Classifier()
+            model = Classifier() if labels.task.has_classes else Regressor()
         self.model = _classifier(model, {}) if is_module(model) else model
         check_estimator(self.model)
-        if is_network(self.model) and labels.task != "classification":
-            raise ValueError(f"a torch network is trained on classes, not for {labels.task!r}")
+        if is_network(self.model) and not labels.task.one_class_per_row:
+            raise ValueError(f"a torch network is trained on classes, not for {labels.task.name!r}")
         self._x, self._labels, self._seed = problem.x, labels, seed
         self._x_test = problem.x if problem.x_test is None else problem.x_test
         self._y_test = labels.values[-self._x_test.shape[0] :]

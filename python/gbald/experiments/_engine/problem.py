@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gbald._model import Labels, Task, as_labels
+from gbald._tasks import Labels, Task, as_labels
 from gbald.experiments._engine.describe import digest
 
 
@@ -58,7 +58,7 @@ class Problem:
         """Return the labels of the pool and then of the test set, with classes numbered from 0."""
         y = self.y if self.y_test is None else np.concatenate([self.y, self.y_test])
         labels = as_labels(np.arange(len(y)), y, len(y), task)
-        if task != "classification":
+        if not task.one_class_per_row:
             return labels
         return Labels(task, labels.rows, labels.codes, np.arange(labels.width))
 

@@ -9,12 +9,11 @@ import numpy as np
 
 from gbald._checks import as_array, as_seed, check_choice
 from gbald._features import as_features, like
-from gbald._model import TASKS, Task, as_labels
 from gbald._progress import progress_bar
+from gbald._tasks import TASK_NAMES, TaskName, as_labels, as_task
 from gbald._typing import Data
 from gbald.experiments._curve import LearningCurve, Round, curve_from
 from gbald.experiments._engine.loop import Simulation, strategy_name
-from gbald.experiments._engine.models import SCORINGS
 from gbald.experiments._engine.problem import Problem
 from gbald.strategies import Find, Strategy
 
@@ -36,7 +35,7 @@ def simulate(
     checkpoints: Sequence[int] | None = None,
     features: Data | None = None,
     scoring: str = "accuracy",
-    task: Task = "classification",
+    task: TaskName = "classification",
     target: Any = None,
     seed: int = 0,
     progress: bool = True,
@@ -84,7 +83,7 @@ def simulate(
         >>> curve.n_labels.tolist()
         [10, 20, 30]
     """
-    check_choice(task, "task", TASKS)
+    check_choice(task, "task", TASK_NAMES)
     if model is None:  # which takes frames as ``gbald.fit`` does
         X, recipe = as_features(X, y)
         X_test = None if X_test is None else like(recipe, X_test)
@@ -93,7 +92,7 @@ def simulate(
     problem = Problem(x, y, x_test, y_test, _indexable(features, "features"))
     target = strategy.target if target is None and isinstance(strategy, Find) else target
     if scoring == "accuracy":
-        scoring = SCORINGS[task]
+        scoring = as_task(task).default_scoring
     simulation = Simulation(
         model,
         strategy,
@@ -126,14 +125,14 @@ def _indexable(rows: Data | None, name: str) -> Any:
     return rows.tocsr() if hasattr(rows, "tocsr") else as_array(rows, name)
 
 
-def as_targets(task: Task, *parts: Data | None) -> list[Any]:
+def as_targets(task: TaskName, *parts: Data | None) -> list[Any]:
     """Return each part as an array; tags as 0/1 matrices with the same columns."""
-    if task != "multilabel":
+    if not as_task(task).has_tags:
         return [None if part is None else as_array(part, "y") for part in parts]
     given = [
         p if isinstance(p, list) else as_array(p, "y").tolist() for p in parts if p is not None
     ]
     rows = [row for part in given for row in part]
-    matrix = as_labels(np.arange(len(rows)), rows, len(rows), task).values
+    matrix = as_labels(np.arange(len(rows)), rows, len(rows), as_task(task)).values
     split = iter(np.split(matrix, np.cumsum([len(part) for part in given])))
     return [None if part is None else next(split) for part in parts]

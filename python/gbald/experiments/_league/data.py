@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gbald._files import replacing
-from gbald._model import Task
+from gbald._tasks import TaskName, as_task
 from gbald._typing import Array, Floats
 from gbald.datasets import REVIEWS, load
 from gbald.experiments._engine import Problem, principal_components
@@ -193,7 +193,7 @@ class Split:
     pool: int
     test: int
     spoilers: tuple[str, ...] = ()
-    task: Task = "classification"
+    task: TaskName = "classification"
     target: Any = None
 
     def __call__(self, seed: int) -> Problem:
@@ -202,9 +202,9 @@ class Split:
         rows = rng.permutation(len(y))[: size + self.test]
         if self.target is not None:
             y = (y == self.target).astype(np.int64)
-        elif self.task == "regression":
+        elif not as_task(self.task).has_classes:
             y = _standardised(y)
-        elif self.task == "classification":
+        elif as_task(self.task).one_class_per_row:
             y = np.unique(y, return_inverse=True)[1]
         if hasattr(x, "tocsr"):
             return self._problem(x[rows], y[rows])

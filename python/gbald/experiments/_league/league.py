@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gbald._checks import as_count, check_choice
-from gbald._model import TASKS, Task
+from gbald._tasks import TASK_NAMES, TaskName
 from gbald._typing import Data
 from gbald.experiments._engine import (
     Results,
@@ -40,7 +40,7 @@ def run_league(
     strategies: Iterable[str | Strategy] | Mapping[str, str | Strategy] = STRATEGIES,
     model: Any = "linear",
     judges: Iterable[str] | Mapping[str, Any] = (),
-    task: Task = "classification",
+    task: TaskName = "classification",
     target: Any = None,
     seeds: int = 10,
     rounds: int = 10,
@@ -184,9 +184,9 @@ def _arms(strategies: Any) -> dict[str, str | Strategy]:
     return arms
 
 
-def _task(entries: Mapping[str, Any], task: Task, target: Any) -> tuple[Task, Any]:
+def _task(entries: Mapping[str, Any], task: TaskName, target: Any) -> tuple[TaskName, Any]:
     """Return the task and the target: those given, unless the named sets have their own."""
-    check_choice(task, "task", TASKS)
+    check_choice(task, "task", TASK_NAMES)
     kinds: set[Any] = set()
     for entry in entries.values():
         if isinstance(entry, str):

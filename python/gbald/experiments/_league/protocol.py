@@ -12,10 +12,10 @@ import numpy as np
 from gbald import datasets as catalogue
 from gbald._checks import as_matrix, check_choice
 from gbald._features import as_features
-from gbald._model import Task, open_rows
+from gbald._model import open_rows
+from gbald._tasks import TaskName, as_task
 from gbald._typing import Array, Data
 from gbald.experiments._engine import (
-    SCORINGS,
     Images,
     Problem,
     Run,
@@ -54,7 +54,7 @@ class Protocol:
     arms: dict[str, str | Strategy]
     model: Any
     judges: Mapping[str, Any]
-    task: Task
+    task: TaskName
     target: Any
     device: str | None
     seeds: int
@@ -80,11 +80,11 @@ class Protocol:
                 f"{title} has {len(y)} of {distinct}"
             )
         spoilers = tuple(name for name in conditions if name not in (*SCHEDULES, *MODELS))
-        if spoilers and (hasattr(x, "tocsr") or self.task != "classification"):
+        if spoilers and (hasattr(x, "tocsr") or not as_task(self.task).one_class_per_row):
             raise ValueError(f"{title}: only dense rows with classes can be given {spoilers[0]}")
         given = next((name for name in conditions if name in MODELS), self.model)
         model = league_model(given, self.task, self.device)
-        classes = distinct if self.task == "classification" else None
+        classes = distinct if as_task(self.task).one_class_per_row else None
         recipe: Split | Images
         if self.target is None:
             size = min(self.pool_size, 2 * len(y) // 3)
@@ -113,11 +113,11 @@ class Protocol:
         with runtime(None) as run:
             open_rows(x, "euclidean", run, name=name)
         checked = Problem(x, as_targets(self.task, entry[1])[0])
-        values = checked.labels(self.task).values
-        return Given(x, values if self.task == "regression" else checked.y)
+        values = checked.labels(as_task(self.task)).values
+        return Given(x, checked.y if as_task(self.task).has_classes else values)
 
     def _scoring(self, base: str) -> dict[str, Any]:
-        usual = "balanced_accuracy" if base in _IMBALANCED else SCORINGS[self.task]
+        usual = "balanced_accuracy" if base in _IMBALANCED else as_task(self.task).default_scoring
         judges = {name: league_model(m, self.task, self.device) for name, m in self.judges.items()}
         return {"scoring": self.scoring or usual, "judges": judges or None}
 

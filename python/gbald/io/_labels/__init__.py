@@ -12,7 +12,6 @@ from gbald.io._labels.matching import COMPARED_CHARACTERS, Target
 from gbald.io._labels.meaning import (
     BLANK,
     SPELLING_RULES,
-    Label,
     Rules,
     admit,
     classes_in,
@@ -30,7 +29,6 @@ __all__ = [
     "SPELLING_RULES",
     "Answers",
     "IdIndex",
-    "Label",
     "Outcome",
     "RowNumbers",
     "Rules",

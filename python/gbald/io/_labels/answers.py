@@ -7,17 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gbald._tasks import CLASSIFICATION, Label, Task
 from gbald._wording import count, name_some, quote
 from gbald.io._labels.labelstudio import DECISION, ID_KEY, NEW_LABEL, ROW_KEY
 from gbald.io._labels.matching import LABELLER_NAMES, OWN_NAMES, TIME_NAMES, Matcher, Target
-from gbald.io._labels.meaning import (
-    BLANK,
-    Label,
-    Rules,
-    admit,
-    classes_in,
-    read_labels,
-)
+from gbald.io._labels.meaning import BLANK, Rules, admit, classes_in, read_labels
 from gbald.io._labels.sources import is_mapping, label_cells, label_table
 from gbald.io._labels.votes import Vote, settle
 from gbald.io._tables import (
@@ -188,7 +182,7 @@ def pool_labels(
     label_name: str | None = None,
     encoding: str | None = None,
     classes: Sequence[str] = (),
-    task: str = "classification",
+    task: Task = CLASSIFICATION,
 ) -> tuple[dict[int, Label], list[Vote], list[str]]:
     """Return a pool's labels by row, the answers behind them, and notes.
 
@@ -229,6 +223,6 @@ def pool_labels(
     kept = {row: label for row, label in settled.items() if label is not None}
     if column or labels is not None:
         kinds = {name for label in set(kept.values()) for name in classes_in(label)}
-        among = f", in {count(len(kinds), 'class', 'classes')}" * (task != "regression")
+        among = f", in {count(len(kinds), 'class', 'classes')}" if task.has_classes else ""
         notes.append(f"{count(len(kept), 'row')} labelled{among}")
     return kept, votes, notes

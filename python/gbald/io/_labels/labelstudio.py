@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from gbald._tasks import Label, Task
 from gbald._wording import name_some
-from gbald.io._labels.meaning import Label, classes_in
+from gbald.io._labels.meaning import classes_in
 from gbald.io._tables import (
     JSON_SUFFIXES,
     Column,
@@ -34,26 +35,26 @@ _FILTER_FROM_CLASSES = 13
 _LABEL_TYPES = ("choices", "taxonomy", "number", "rating")
 
 
-def config(kind: str, task: str, classes: Sequence[str], *, closed: bool) -> str:
+def config(kind: str, task: Task, classes: Sequence[str], *, closed: bool) -> str:
     """Return the labelling config for ``"text"`` or ``"image"`` tasks."""
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, kind.title(), name=kind, value=f"${kind}")
     if len(classes) >= _FILTER_FROM_CLASSES:
         ElementTree.SubElement(view, "Filter", name="filter", toName=LABEL, minlength="1")
     if classes:
-        mode = "multiple" if task == "multilabel" else "single"
+        mode = "multiple" if task.has_tags else "single"
         choices = ElementTree.SubElement(view, "Choices", name=LABEL, toName=kind, choice=mode)
         for name in classes:
             # "$x" would be filled in from the task. The alias is what an export holds.
             shown = "".join(c if c.isprintable() else "\ufffd" for c in name.replace("$", "＄"))
             alias = {"alias": name} if "$" in name and name.isprintable() else {}
             ElementTree.SubElement(choices, "Choice", {"value": shown, **alias})
-    if task == "regression":
+    if not task.has_classes:
         ElementTree.SubElement(view, "Number", name=LABEL, toName=kind)
     elif not closed:
         box = {"name": NEW_LABEL, "toName": kind, "rows": "1"}
         box["placeholder"] = "Or type a new class" if classes else "Type the class"
-        limit = {} if task == "multilabel" else {"maxSubmissions": "1"}
+        limit = {} if task.has_tags else {"maxSubmissions": "1"}
         ElementTree.SubElement(view, "TextArea", box | limit)
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
@@ -80,7 +81,7 @@ def _is_task(value: Any) -> bool:
     return isinstance(value, dict) and any(isinstance(value.get(k), dict) for k in ("data", "task"))
 
 
-def read_export(path: Path, encoding: str | None, control: str | None, task: str) -> Table | None:
+def read_export(path: Path, encoding: str | None, control: str | None, task: Task) -> Table | None:
     """Return a JSON export or a storage folder with a line for each annotation; else None."""
     files = [path] if suffix_of(path) in JSON_SUFFIXES else []
     if path.is_dir():
@@ -112,7 +113,7 @@ def _annotations(values: list[Any]) -> Iterator[tuple[int, Mapping[str, Any], Ma
             yield number, value["data"], annotation
 
 
-def _table(path: Path, values: list[Any], wanted: str | None, task: str) -> Table:
+def _table(path: Path, values: list[Any], wanted: str | None, task: Task) -> Table:
     found = list(_annotations(values))
     results = [result for _, _, annotation in found for result in annotation.get("result") or ()]
     types = {_control(result): result.get("type") for result in results}
@@ -168,18 +169,18 @@ def _controls(path: Path, types: dict[str, Any], wanted: str | None) -> tuple[st
     )
 
 
-def _cell(annotation: Mapping[str, Any], controls: tuple[str, ...], task: str) -> str:
+def _cell(annotation: Mapping[str, Any], controls: tuple[str, ...], task: Task) -> str:
     """Return an annotation as a sheet's label cell would have it."""
     if annotation.get("was_cancelled") or annotation.get("skipped"):
         return "?"
     picked: list[Any] = []
     for control in controls:
-        if picked and task != "multilabel":
+        if picked and not task.has_tags:
             break
         for result in annotation.get("result") or ():
             if _control(result) == control:
                 picked += _picked(result.get("value") or {})
-    if picked[1:] or (task == "multilabel" and "result" in annotation):
+    if picked[1:] or (task.has_tags and "result" in annotation):
         return json.dumps(picked, ensure_ascii=False)
     return as_cell(picked[0]) if picked else ""
 

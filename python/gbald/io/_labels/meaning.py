@@ -11,11 +11,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from gbald._tasks import CLASSIFICATION, Label, Task
 from gbald._wording import name_some, quote
 from gbald.io._tables import MISSING, as_cell, fold, parse_number, readings, tidy, unguard
 
-#: A class, a row's tags in sorted order, or a number.
-Label = str | tuple[str, ...] | float
 #: What a cell without an answer gives. A skip is None.
 BLANK = ""
 NO_TAGS = "none"
@@ -44,7 +43,7 @@ _NUMBERED = re.compile(r"\d|[ _-][^\W_]$")
 class Rules:
     """What a label may be."""
 
-    task: str = "classification"
+    task: Task = CLASSIFICATION
     #: The classes or tags so far. They are labels even if they are called ``NA`` or ``skip``.
     classes: Sequence[str] = ()
     closed: bool = False
@@ -87,7 +86,7 @@ def read_labels(
     said = set(texts.values())
     gaps = {text for text in said - known if text.casefold() in MISSING - {"?"}}
     # Only a column that cannot leave a row out needs a number for "no label".
-    if is_whole_pool and rules.task == "classification" and not gaps and said != {"-1", "1"}:
+    if is_whole_pool and rules.task.one_class_per_row and not gaps and said != {"-1", "1"}:
         gaps = said & {"-1", "-1.0"} - known
     if gaps - {""}:
         notes.append(f"took {name_some(sorted(gaps - {''}))} as no label")
@@ -100,7 +99,7 @@ def read_labels(
         if text not in known and text.casefold() in _SKIP_WORDS:
             return None
         items = [text] if text in known else _items(text, rules)
-        if rules.task == "multilabel":
+        if rules.task.has_tags:
             return tuple(sorted(set(items)))
         if len(items) > 1:
             raise ValueError(
@@ -109,7 +108,7 @@ def read_labels(
             )
         if not items:
             return BLANK
-        if rules.task == "regression":
+        if not rules.task.has_classes:
             return _number(items[0], marks)
         whole = _WHOLE.fullmatch(items[0])  # how data frames save whole numbers beside gaps
         if not whole or has_fractions or items[0] in known:
@@ -136,7 +135,7 @@ def _items(text: str, rules: Rules) -> list[str]:
             "Save it as CSV UTF-8 or .xlsx; for a skip, write one '?'."
         )
     if not _STRUCTURE.match(text):
-        if rules.task != "multilabel":
+        if not rules.task.has_tags:
             return [text]
         return [] if text.casefold() == NO_TAGS else _items_of(text)
     items = _unwrap(text)
@@ -194,7 +193,7 @@ def admit(labels: Iterable[Label | None], rules: Rules, notes: list[str]) -> dic
     new = [name for name, _ in uses.most_common() if name not in known and name not in names]
     if not new:
         return names
-    doubts = _doubts(new, uses, known) if rules.task == "classification" else []
+    doubts = _doubts(new, uses, known) if rules.task.one_class_per_row else []
     if doubts and rules.spelling != "keep" and not rules.closed:
         raise ValueError(
             f"{doubts[0]}. No label was taken; if they are classes, pass `spelling='keep'`."

@@ -8,8 +8,9 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from gbald._tasks import Label
 from gbald.io._labels.matching import OWN_NAMES
-from gbald.io._labels.meaning import Label, label_text
+from gbald.io._labels.meaning import label_text
 from gbald.io._labels.sources import label_cells
 from gbald.io._tables import LABEL_NAMES, Columns, as_cell, fold, read_table, unguard
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import is_frame
+from gbald._tasks import Task
 from gbald._wording import count
 from gbald.io._labels import labelstudio
 from gbald.io._labels.ids import IdIndex, RowNumbers
@@ -57,7 +58,7 @@ def as_text(value: Any, *, is_list: bool = False) -> str:
 
 
 def label_table(
-    given: Any, target: Target, options: TableOptions, label_column: str | None, task: str
+    given: Any, target: Target, options: TableOptions, label_column: str | None, task: Task
 ) -> Table:
     """Return labels in any form as a table."""
     if is_mapping(given):
@@ -96,10 +97,10 @@ def _frame_table(frame: Any, target: Target) -> Table:
     return table
 
 
-def _pairs_table(given: Any, target: Target, task: str) -> Table:
+def _pairs_table(given: Any, target: Target, task: Task) -> Table:
     pairs = list(given.items())
     keys = [as_text(key) for key, _ in pairs]
-    columns = [Column("label", [as_text(v, is_list=task == "multilabel") for _, v in pairs])]
+    columns = [Column("label", [as_text(v, is_list=task.has_tags) for _, v in pairs])]
     table = Table(Path("answers"), columns, range(1, len(keys) + 1), "item")
     if name := _key_name(getattr(given, "index", None), keys, target):
         columns.insert(0, Column(name, keys))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gbald.io._labels.meaning import Label
+from gbald._tasks import Label
 
 
 class Vote(NamedTuple):

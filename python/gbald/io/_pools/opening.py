@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gbald._source import Source, number_type, open_source
+from gbald._tasks import as_task
 from gbald._wording import count, name_some, quote
 from gbald.io._labels import RowNumbers, pool_labels, read_ids
 from gbald.io._pools.features import add_features, grouped_notes, recipe_of
@@ -68,7 +69,7 @@ def open_pool(
         label_name=options.label_column,
         encoding=options.encoding,
         classes=classes,
-        task=options.task,
+        task=as_task(options.task),
     )
     pool.notes += notes
     return pool

@@ -13,9 +13,10 @@ import pyarrow as pa
 from scipy import sparse
 
 from gbald._checks import is_frame
+from gbald._tasks import Label
 from gbald._typing import Data
 from gbald.io._embeddings import IMAGE_COLUMN
-from gbald.io._labels import Label, Vote
+from gbald.io._labels import Vote
 from gbald.io._pools.steps import Step, Values
 from gbald.io._tables import BROKEN_UTF8, VERSION, WESTERN, Column, Table, TableOptions
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gbald._checks import without
-from gbald._model import TASKS
 from gbald._random import row_uniforms, sample_rows
 from gbald._selection import Selection, chain, largest, with_info
+from gbald._tasks import TASK_NAMES
 from gbald._typing import Floats, Indices
 from gbald.kernels import (
     Points,
@@ -22,7 +22,7 @@ from gbald.strategies._auto.directions import Directions, fit_directions
 from gbald.strategies._auto.exchange import exchange
 from gbald.strategies._auto.spread import relevant_space, spread
 from gbald.strategies._base import Declarations
-from gbald.strategies._pool import Pool, given_probs, learnable
+from gbald.strategies._pool import Pool, given_probs, learnable, task_of
 from gbald.strategies._shared import principal_axes
 
 #: The directions have a component for every two labels, within these bounds.
@@ -66,13 +66,13 @@ class Auto(Declarations):
     """
 
     needs = "predictions"
-    tasks = TASKS
+    tasks = TASK_NAMES
     takes = ("uncertainty", "weights")
     streams = True
 
     def select(self, pool: Pool, n: int) -> Selection:
         expect_sampling(pool.points, n, pool.covered, pool.seed)
-        spreads = pool.task == "regression" and pool.uncertainty is None
+        spreads = not task_of(pool).has_classes and pool.uncertainty is None
         picks = _spread_out(pool, n) if spreads else _cover_need(pool, n)
         if len(picks) == n:
             return picks
@@ -118,7 +118,7 @@ def _cover_need(pool: Pool, n: int) -> Selection:
     directions = fit_directions(pool.points, _components(pool, n), pool.seed)
     predicts = given_probs(pool) is not None or (
         pool.uncertainty is None
-        and pool.task == "classification"
+        and task_of(pool).one_class_per_row
         and pool.can_predict
         and _is_trusted(pool, directions)
     )

@@ -7,19 +7,10 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_array
-from gbald._model import (
-    Labels,
-    Predictor,
-    Rows,
-    count,
-    fit_scaling,
-    open_rows,
-    per_row,
-    take,
-    train,
-)
+from gbald._model import Predictor, Rows, count, fit_scaling, open_rows, per_row, take, train
 from gbald._random import sample_rows
 from gbald._selection import Selection, with_info
+from gbald._tasks import CLASSIFICATION, Labels
 from gbald._typing import Array, Data, Floats
 from gbald.kernels import Points
 from gbald.strategies._auto import Auto
@@ -33,6 +24,7 @@ from gbald.strategies._pool import (
     prediction_blocks,
     rows_of_texts,
     run_of,
+    task_of,
     without_labels,
 )
 
@@ -87,9 +79,7 @@ class Find(Declarations):
             blocks = prediction_blocks(pool, free)
             scores = np.concatenate([pool.predictions(block)[:, column] for block in blocks])
         elif pool.model is not None and hits.any() and not hits.all():
-            fitted = train(
-                rows, Labels("classification", pool.labeled, hits), pool.seed, pool.model
-            )
+            fitted = train(rows, Labels(CLASSIFICATION, pool.labeled, hits), pool.seed, pool.model)
             scores = per_row(take(rows, free), partial(_chance, fitted), fitted.width)
         elif hits.any() or query is not None:
             scores = _ranked(pool, rows, hits, query)[free]
@@ -145,7 +135,7 @@ def _like(rows: Rows, query: Data, pool: Pool) -> Rows:
 
 def _classes(pool: Pool) -> list[Any]:
     """The tags, or the labelled classes in order."""
-    if pool.task == "multilabel":
+    if task_of(pool).has_tags:
         return [] if pool.tags is None else pool.tags.tolist()
     return [] if pool.labels is None else np.unique(pool.labels).tolist()
 
