@@ -1,4 +1,7 @@
-"""The rules that every registered strategy keeps."""
+"""The rules that every registered strategy keeps.
+
+Only bad values and duplicates are tried on both back ends here. test_back_ends.py compares the two.
+"""
 
 import dataclasses
 import random
@@ -13,10 +16,7 @@ import gbald
 from gbald.strategies import resolve
 from gbald.strategies._registry import REGISTRY
 
-pytestmark = [
-    pytest.mark.usefixtures("backend"),
-    pytest.mark.parametrize("strategy", gbald.strategy_names()),
-]
+pytestmark = pytest.mark.parametrize("strategy", gbald.strategy_names())
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -90,6 +90,7 @@ def test_probs_may_be_given_per_candidate(strategy):
 
 
 @pytest.mark.parametrize("known", [{}, {"labeled": [0, 1], "labels": [0, 1]}], ids=["cold", "warm"])
+@pytest.mark.usefixtures("backend")
 def test_duplicates(strategy, known):
     checked(np.r_[[[5.0, 5.0]], np.zeros((8, 2))], 6, strategy, **known)
     checked(np.ones((20, 3)), 7, strategy, **known)
@@ -132,6 +133,7 @@ def test_a_sigmoid_column_is_two_classes(strategy):
     assert checked(X, 4, strategy, probs=p, **known) == checked(X, 4, strategy, probs=both, **known)
 
 
+@pytest.mark.usefixtures("backend")
 def test_bad_values_name_their_row(strategy):
     for value in (np.nan, np.inf):
         pool, probs = X.copy(), DRAWS.copy()
