@@ -38,7 +38,8 @@ def screen(folder, pool, is_relevant, seed):
 
 def runs_of(name, data_folder, folder, seeds=SEEDS):
     data, pool = load(name, data_folder), folder / f"{name}.csv"
-    pd.DataFrame(data.x, columns=["title", "abstract"]).to_csv(pool, index=False)
+    # With ids, a record that has neither title nor abstract is still a row.
+    pd.DataFrame(data.x, columns=["title", "abstract"]).to_csv(pool, index_label="id")
     for seed in seeds:
         recall, unread = screen(folder / f"{name}-{seed}", pool, data.y == 1, seed)
         print(f"{name}, seed {seed}: recall {recall:.1%}, unread {unread:.1%}", flush=True)
