@@ -1,6 +1,7 @@
 """Kills, full disks and commands that run at once never lose a label or hand a row out twice."""
 
 import itertools
+import json
 import multiprocessing
 import os
 import shutil
@@ -135,7 +136,19 @@ def test_a_killed_migration_leaves_one_whole_version(version_1):
         versions.append(version_of(version_1))
         assert Campaign(version_1).export(history=True)["label"] == [None] * 5 + list("011")
     assert len(versions) > 40
-    assert versions == [1] * (len(versions) - 1) + [2]
+    assert versions == [1] * (len(versions) - 1) + [3]
+
+
+def test_a_killed_migration_from_version_2_loses_nothing(tmp_path):
+    fixture = Path(__file__).parent / "fixtures" / "version-2-team"
+    released = json.loads((fixture / "exported.json").read_text(encoding="utf-8"))
+    folder, versions = shutil.copytree(fixture / "run", tmp_path / "run"), []
+    for _ in every_kill(folder, lambda: Campaign(folder)):
+        versions.append(version_of(folder))
+        for table in ("history", "answers"):
+            assert Campaign(folder).export(**{table: True}).items() >= released[table].items()
+    assert len(versions) > 5
+    assert versions == [2] * (len(versions) - 1) + [3]
 
 
 def test_commands_at_once_migrate_once(version_1):

@@ -52,8 +52,8 @@ def test_a_version_1_campaign_on_version_1_embeddings_goes_on(version_1):
 
 def test_newer_versions_are_refused(version_1):
     with closing(sqlite3.connect(version_1 / "table" / "campaign.sqlite")) as connection:
-        connection.execute("PRAGMA user_version = 3")
-    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
+        connection.execute("PRAGMA user_version = 4")
+    with pytest.raises(ValueError, match=r"format version 4.*Upgrade"):
         Campaign(version_1 / "table")
     rows = version_1 / "texts.rows.jsonl"
     rows.write_bytes(rows.read_bytes().replace(b'"version": 1', b'"version": 2'))
@@ -112,14 +112,14 @@ def test_a_version_1_campaign_that_cannot_be_written_is_read_as_it_is(tmp_path, 
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 3])
 def test_a_damaged_file_gives_every_label_or_a_refusal(tmp_path, version):
     folder = copy_of("outstanding", tmp_path)
     path, right = (
         folder / "run" / "campaign.sqlite",
         json.loads((folder / "exported.json").read_text()),
     )
-    if version == 2:
+    if version == 3:
         Campaign(path)
     whole, refused = path.read_bytes(), 0
     # Records fill a page from its end, and the list of them is at its start.

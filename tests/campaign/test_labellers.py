@@ -8,7 +8,7 @@ import pytest
 
 from gbald.campaign import Campaign
 from gbald.campaign._answers import record_answer, undo_answer
-from gbald.campaign._batches import Delivery, Order, send
+from gbald.campaign._batches import BatchPlan, Delivery, send
 from gbald.campaign._store import PICKS, REVIEW, Pick, Taken, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io._labels import Vote, settle
@@ -99,7 +99,7 @@ def test_a_later_export_undoes_no_correction_but_a_later_annotation_does(project
 
 def test_an_old_export_or_a_sheet_without_its_name_undoes_and_settles_nothing(project):
     campaign, export = project.campaign, project.folder / "labels.csv"
-    batch = hand_out(campaign, Order(PICKS, "auto", [Pick(0), Pick(1), Pick(2)]))
+    batch = hand_out(campaign, BatchPlan(PICKS, "auto", [Pick(0), Pick(1), Pick(2)]))
     campaign.teach(filled(project, batch, "kitten", "ann.csv"), labeller="Ann")
     campaign.rename("kitten", "cat")
     campaign.export(export)
@@ -135,12 +135,12 @@ def test_only_numbers_that_are_far_apart_are_disputes(project):
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_a_second_opinion_leaves_the_first_awaited(project, order):
     campaign = project.campaign
-    first = hand_out(campaign, Order(PICKS, "auto", [Pick(1), Pick(2)], "Ann"))
+    first = hand_out(campaign, BatchPlan(PICKS, "auto", [Pick(1), Pick(2)], "Ann"))
     assert (ask(campaign, "needs_second", "Ann"), ask(campaign, "needs_second", "Bob")) == (
         [],
         [1, 2],
     )
-    second = hand_out(campaign, Order(PICKS, "auto", [Pick(2, is_second=True), Pick(3)], "Bob"))
+    second = hand_out(campaign, BatchPlan(PICKS, "auto", [Pick(2, is_second=True), Pick(3)], "Bob"))
     assert ask(campaign, "needs_second", "Cy") == [1, 3]
     sheets = [filled(project, first, "cat", "a.csv"), filled(project, second, "dog", "b.csv")]
     for place in (order[0], order[0]):
@@ -153,10 +153,12 @@ def test_a_second_opinion_leaves_the_first_awaited(project, order):
 
 def test_a_review_may_go_back_to_an_old_label_but_an_old_sheet_is_no_review(project):
     campaign = project.campaign
-    batch = hand_out(campaign, Order(PICKS, "auto", [Pick(0), Pick(1), Pick(2)]))
+    batch = hand_out(campaign, BatchPlan(PICKS, "auto", [Pick(0), Pick(1), Pick(2)]))
     campaign.teach(filled(project, batch, "cat", "first.csv"))
     campaign.teach({"005": "dog"})
-    review = hand_out(campaign, Order(REVIEW, "review", [Pick(0)], columns={"current": ["dog"]}))
+    review = hand_out(
+        campaign, BatchPlan(REVIEW, "review", [Pick(0)], columns={"current": ["dog"]})
+    )
     header, *rows = project.read(project.folder / "first.csv")
     campaign.teach(project.sheet([header, *rows[::-1]], "first, sorted.csv"))
     assert (project.labels()["005"], ask(campaign, "state").in_review) == ("dog", {0: 2})
@@ -182,7 +184,7 @@ def test_rows_of_a_lapsed_lease_are_free_for_every_command(project):
     record_answer(campaign.folder, 0, "cat", labeller="Ann", key="a", batch=lease, new_class=True)
     change("renew", lease, 0)
     assert (campaign.status().pending, campaign.release()) == (0, [])
-    hand_out(campaign, Order(PICKS, "auto", [Pick(3)]))
+    hand_out(campaign, BatchPlan(PICKS, "auto", [Pick(3)]))
     assert change("renew", lease, time.time() + 99) == [1, 2]
     change("end_batch", lease)
     assert {1, 2} <= set(campaign.next(58).rows)

@@ -49,6 +49,23 @@ def test_labels_votes_and_history_are_all_there(folder, released):
         assert store.classes() == released["classes"]
 
 
+def identity_of(folder):
+    with transaction(folder) as store:
+        return store.settings().identity
+
+
+def test_a_restored_backup_keeps_its_identity_and_other_campaigns_differ(project, tmp_path):
+    fixture = FIXTURES / "version-2-numbers" / "run"
+    first, second = (shutil.copytree(fixture, tmp_path / name) for name in "ab")
+    identity = identity_of(first)
+    shutil.copy(fixture / "campaign.sqlite", first)
+    assert identity_of(first) == identity == identity_of(first.rename(tmp_path / "moved"))
+
+    twin = Campaign.create(tmp_path / "twin", project.pool)
+    others = [identity_of(folder) for folder in (second, twin.folder, project.campaign.folder)]
+    assert len({"", identity, *others}) == 5
+
+
 def test_the_status_has_the_same_counts_and_audit(folder, released):
     status = Campaign(folder / "run").status()
     assert {name: getattr(status, name) for name in released["status"]} == released["status"]

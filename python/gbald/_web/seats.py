@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gbald.campaign import Order, Store, transaction
+from gbald.campaign import BatchPlan, Store, transaction
 
 #: How long rows stay out after the server was last heard from.
 LEASE_SECONDS = 60.0
@@ -96,7 +96,7 @@ class Seats:
                 for batch in seat.batches:
                     store.end_batch(batch)
 
-    def lease(self, order: Order) -> int:
+    def lease(self, order: BatchPlan) -> int:
         """Record a batch without a sheet, and return its number."""
         with self.writing() as store:
             return store.add_batch(

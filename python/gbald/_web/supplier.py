@@ -10,17 +10,17 @@ from gbald._web.seats import LEASE_SECONDS, Card, Seat, Seats
 from gbald.campaign import (
     AUDIT,
     REVIEW,
+    BatchPlan,
     Fit,
     NothingToHandOut,
-    Order,
     Snapshot,
     Status,
     Taken,
     Workspace,
-    audit_order,
     measure,
     pick,
-    review_order,
+    plan_audit,
+    plan_review,
 )
 
 SUGGESTIONS = 5
@@ -113,7 +113,7 @@ class Supplier:
         before = len(last.details.get("taken", now.labels)) if last else 0
         size = min(max(len(now.labels) // 10, LEAST_AUDIT), MOST_AUDIT)
         if len(now.labels) >= max(FIRST_AUDIT, 3 * before) and len(now.free) >= 2 * size:
-            order = audit_order(now, size)
+            order = plan_audit(now, size)
             with contextlib.suppress(Taken):
                 self._hold_audit(seats.lease(order), [pick.row for pick in order.picks])
 
@@ -131,19 +131,19 @@ class Supplier:
             self._next_measure = start + 4 * (time.thread_time() - work)
 
 
-def _order(now: Snapshot, seat: Seat, n: int) -> Order:
+def _order(now: Snapshot, seat: Seat, n: int) -> BatchPlan:
     if not seat.review:
         return pick(now, min(n, len(now.free) or n), seat.name)
     if not (now.state.disputed or now.model):
         raise NothingToHandOut("there are too few labels to review yet.")
     passed = {card.row for card in list(seat.given.values())}
-    order = review_order(now, n + len(passed), seat.name)
+    order = plan_review(now, n + len(passed), seat.name)
     if picks := [pick for pick in order.picks if pick.row not in passed][:n]:
         return order._replace(picks=picks)
     raise NothingToHandOut("you have seen every label that is left to review.")
 
 
-def _cards(now: Snapshot, order: Order) -> list[Card]:
+def _cards(now: Snapshot, order: BatchPlan) -> list[Card]:
     cards = [Card(pick.row, 0, order.kind == AUDIT) for pick in order.picks]
     if order.kind == REVIEW:
         for card in cards:

@@ -17,14 +17,14 @@ from gbald.campaign._answers import as_labeller as as_labeller
 from gbald.campaign._answers import record_answer as record_answer
 from gbald.campaign._answers import undo_answer as undo_answer
 from gbald.campaign._batches import Batch
-from gbald.campaign._batches import Order as Order
+from gbald.campaign._batches import BatchPlan as BatchPlan
 from gbald.campaign._campaign import Campaign
 from gbald.campaign._export import acceptance as acceptance
 from gbald.campaign._export import as_cells as as_cells
 from gbald.campaign._picking import NothingToHandOut as NothingToHandOut
-from gbald.campaign._picking import audit_order as audit_order
 from gbald.campaign._picking import pick as pick
-from gbald.campaign._picking import review_order as review_order
+from gbald.campaign._picking import plan_audit as plan_audit
+from gbald.campaign._picking import plan_review as plan_review
 from gbald.campaign._predict_file import predict_file as predict_file
 from gbald.campaign._predictions import Fit as Fit
 from gbald.campaign._predictions import tally as tally

@@ -52,7 +52,7 @@ class Batch:
     notes: list[str]
 
 
-class Order(NamedTuple):
+class BatchPlan(NamedTuple):
     """A batch that has been picked and is to go out."""
 
     kind: str
@@ -100,7 +100,7 @@ class Delivery(NamedTuple):
         return path
 
 
-def send(folder: Path, source: OpenedPool, order: Order, delivery: Delivery) -> Batch:
+def send(folder: Path, source: OpenedPool, plan: BatchPlan, delivery: Delivery) -> Batch:
     """Record a batch and write its file. Raises ``Taken`` if its rows are no longer free."""
     staged = _staged_path(folder, delivery)
     try:
@@ -110,18 +110,18 @@ def send(folder: Path, source: OpenedPool, order: Order, delivery: Delivery) -> 
             stored.save(store, source)
             path = delivery.path(folder, store.next_batch())
             number = store.add_batch(
-                order.kind,
-                order.strategy,
-                order.picks,
-                labeller=order.labeller,
+                plan.kind,
+                plan.strategy,
+                plan.picks,
+                labeller=plan.labeller,
                 details={
-                    **(order.details or {}),
-                    **({"columns": order.columns} if order.columns else {}),
+                    **(plan.details or {}),
+                    **({"columns": plan.columns} if plan.columns else {}),
                 },
                 file=relative_to(path, folder),
                 staged=relative_to(staged, folder),
             )
-            batch = _stage(store, source, order, delivery, number, path, staged, notes)
+            batch = _stage(store, source, plan, delivery, number, path, staged, notes)
     except Exception:
         staged.unlink(missing_ok=True)
         raise
@@ -130,7 +130,7 @@ def send(folder: Path, source: OpenedPool, order: Order, delivery: Delivery) -> 
 
 
 def send_again(
-    folder: Path, source: OpenedPool, order: Order, delivery: Delivery, number: int
+    folder: Path, source: OpenedPool, plan: BatchPlan, delivery: Delivery, number: int
 ) -> Batch:
     """Write another file for a batch that is on record."""
     staged = _staged_path(folder, delivery)
@@ -138,7 +138,7 @@ def send_again(
         stack.callback(staged.unlink, missing_ok=True)
         notes = finish_interrupted(store, folder, staged.parent)
         path = delivery.path(folder, number)
-        batch = _stage(store, source, order, delivery, number, path, staged, notes)
+        batch = _stage(store, source, plan, delivery, number, path, staged, notes)
         _publish(staged, path)
     return batch
 
@@ -154,21 +154,21 @@ def batch_numbered(store: Store, number: int) -> BatchRecord:
 def _stage(
     store: Store,
     source: OpenedPool,
-    order: Order,
+    plan: BatchPlan,
     delivery: Delivery,
     number: int,
     path: Path,
     staged: Path,
     notes: list[str],
 ) -> Batch:
-    rows = [int(pick.row) for pick in order.picks]
+    rows = [int(pick.row) for pick in plan.picks]
     store.keep_shown(rows, {column.name: column.take(rows) for column in source.shown})
     content = Content(
-        source, rows, store.settings(), store.classes(), order.labeller, order.columns or {}
+        source, rows, store.settings(), store.classes(), plan.labeller, plan.columns or {}
     )
     if delivery.is_tasks:
         config = path.with_suffix(".config.xml")
-        data = content.tasks(config, order.suggestions or {}, delivery.image_url, notes)
+        data = content.tasks(config, plan.suggestions or {}, delivery.image_url, notes)
     else:
         data = content.sheet(path.suffix)
     try:

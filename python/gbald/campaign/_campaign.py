@@ -17,12 +17,12 @@ from gbald.campaign._batches import Batch, Delivery, release
 from gbald.campaign._classes import Classes, as_classes, declare, rename
 from gbald.campaign._export import export
 from gbald.campaign._picking import (
-    Choosing,
-    audit_order,
+    PickOptions,
     hand_out,
     hand_out_again,
     pick,
-    review_order,
+    plan_audit,
+    plan_review,
 )
 from gbald.campaign._snapshot import Snapshot, Workspace
 from gbald.campaign._start import start
@@ -171,7 +171,7 @@ class Campaign:
             labeller: Who the batch is for. It then holds their share of second opinions.
             device: As in ``gbald.select``.
         """
-        size, how = as_count(n, "n", 1), Choosing(strategy, probs, scheduler, device, progress)
+        size, how = as_count(n, "n", 1), PickOptions(strategy, probs, scheduler, device, progress)
         delivery, name = Delivery(_path(output), format, image_url), as_labeller(labeller)
         return hand_out(self.folder, lambda now: pick(now, size, name, how), delivery)
 
@@ -191,7 +191,7 @@ class Campaign:
         """
         size, name = as_count(n, "n", 1), as_labeller(labeller)
         delivery = Delivery(_path(output), format, image_url)
-        return hand_out(self.folder, lambda now: audit_order(now, size, name), delivery)
+        return hand_out(self.folder, lambda now: plan_audit(now, size, name), delivery)
 
     def review(
         self,
@@ -209,7 +209,7 @@ class Campaign:
         """
         size, name = as_count(n, "n", 1), as_labeller(labeller)
         delivery = Delivery(_path(output), format, image_url)
-        batch = hand_out(self.folder, lambda now: review_order(now, size, name), delivery)
+        batch = hand_out(self.folder, lambda now: plan_review(now, size, name), delivery)
         if len(batch.rows) < size:
             warn(f"n={size}, but only {len(batch.rows)} labels are left to review; returning those")
         return batch

@@ -21,7 +21,7 @@ from gbald._selection import Selection
 from gbald._statistics import draw_audit
 from gbald._typing import Data
 from gbald._wording import count, quote
-from gbald.campaign._batches import Batch, Delivery, Order, batch_numbered, send, send_again
+from gbald.campaign._batches import Batch, BatchPlan, Delivery, batch_numbered, send, send_again
 from gbald.campaign._snapshot import Snapshot, Workspace
 from gbald.campaign._store import AUDIT, PICKS, REVIEW, Pick, Taken, transaction
 from gbald.io import StrPath, label_text, on_cluster, read_probs
@@ -34,7 +34,7 @@ class NothingToHandOut(ValueError):
     """No row is left for a batch of this kind."""
 
 
-class Choosing(NamedTuple):
+class PickOptions(NamedTuple):
     """The arguments of ``Campaign.next`` that say how to pick."""
 
     strategy: str | Strategy | None = None
@@ -44,7 +44,7 @@ class Choosing(NamedTuple):
     progress: bool = False
 
 
-def pick(now: Snapshot, n: int, labeller: str = "", how: Choosing = Choosing()) -> Order:  # noqa: B008
+def pick(now: Snapshot, n: int, labeller: str = "", how: PickOptions = PickOptions()) -> BatchPlan:  # noqa: B008
     """Choose ``n`` rows. A share of them are those that need ``labeller``'s second opinion."""
     name, strategy = _strategy(now, how.strategy)
     is_sample = name == RANDOM  # If that was asked for, nothing else may be mixed in.
@@ -58,11 +58,11 @@ def pick(now: Snapshot, n: int, labeller: str = "", how: Choosing = Choosing()) 
     if is_sample and not seconds and (guesses := now.guesses([pick.row for pick in picks])):
         chance = len(picks) / len(now.free)
         picks = [Pick(pick.row, pick.score, *guesses[pick.row], chance) for pick in picks]
-        return Order(AUDIT, name, picks, labeller, details=frame_details(now, chance))
+        return BatchPlan(AUDIT, name, picks, labeller, details=frame_details(now, chance))
     # Spread through the batch, so that they get the same care as the rest.
     for place, row in enumerate(seconds, start=1):
         picks.insert(place * n // (len(seconds) + 1), Pick(row, is_second=True))
-    return Order(PICKS, name, picks, labeller, details={"rows": now.workspace.size})
+    return BatchPlan(PICKS, name, picks, labeller, details={"rows": now.workspace.size})
 
 
 def check_free(now: Snapshot) -> None:
@@ -115,7 +115,7 @@ def _second_opinions(now: Snapshot, n: int, labeller: str) -> list[int]:
     return list(sample_rows(next_seed(now), wanting, size, "second opinions").tolist())
 
 
-def _select(now: Snapshot, n: int, strategy: Strategy, how: Choosing) -> Selection:
+def _select(now: Snapshot, n: int, strategy: Strategy, how: PickOptions) -> Selection:
     source, probs, labels = now.workspace.source, how.probs, now.labels
     if isinstance(probs, str | os.PathLike):
         probs = read_probs(Path(probs), source.ids, source.id_name)
@@ -136,7 +136,7 @@ def _select(now: Snapshot, n: int, strategy: Strategy, how: Choosing) -> Selecti
         )
 
 
-def audit_order(now: Snapshot, n: int, labeller: str = "") -> Order:
+def plan_audit(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:
     """Draw free rows, the more often the less sure the model is of them."""
     check_free(now)
     guesses = now.required_model("an audit needs").guesses(now.free)
@@ -150,7 +150,7 @@ def audit_order(now: Snapshot, n: int, labeller: str = "") -> Order:
         for place, probability in zip(sample, sample.scores.tolist(), strict=True)
     ]
     details = frame_details(now, sample.info["least_inclusion"])
-    return Order(AUDIT, "audit", picks, labeller, details=details)
+    return BatchPlan(AUDIT, "audit", picks, labeller, details=details)
 
 
 def _suspects(now: Snapshot) -> dict[int, float]:
@@ -162,7 +162,7 @@ def _suspects(now: Snapshot) -> dict[int, float]:
     return {row: score for row, score in ranked if row not in closed}
 
 
-def review_order(now: Snapshot, n: int, labeller: str = "") -> Order:
+def plan_review(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:
     """Choose up to ``n`` labelled rows, with their label, the model's, and why they were chosen."""
     doubtful = _suspects(now)
     rows = [*(row for row in now.contested if row not in now.state.in_review), *doubtful][:n]
@@ -176,7 +176,7 @@ def review_order(now: Snapshot, n: int, labeller: str = "") -> Order:
         "why": [_reason(now, row, doubtful.get(row)) for row in rows],
     }
     picks = [Pick(row, doubtful.get(row)) for row in rows]
-    return Order(REVIEW, "review", picks, labeller, columns=columns)
+    return BatchPlan(REVIEW, "review", picks, labeller, columns=columns)
 
 
 def _reason(now: Snapshot, row: int, suspicion: float | None) -> str:
@@ -188,15 +188,15 @@ def _reason(now: Snapshot, row: int, suspicion: float | None) -> str:
     return f"the model gives the label {1 - suspicion:.0%}"
 
 
-def hand_out(folder: Path, choose: Callable[[Snapshot], Order], delivery: Delivery) -> Batch:
+def hand_out(folder: Path, choose: Callable[[Snapshot], BatchPlan], delivery: Delivery) -> Batch:
     """Choose a batch and send it, or choose again if its rows were taken meanwhile."""
     delivery.check(folder)
     workspace = Workspace.open(folder)
     while True:  # Each lost race is another command's progress, so this ends.
         now = Snapshot.take(workspace)
-        order = _with_suggestions(now, choose(now), delivery)
+        plan = _with_suggestions(now, choose(now), delivery)
         with contextlib.suppress(Taken):
-            batch = send(folder, now.workspace.source, order, delivery)
+            batch = send(folder, now.workspace.source, plan, delivery)
             if now.settings.find:
                 batch.notes.append(f"label each row {' or '.join(map(quote, now.classes))}")
             if pending := len(now.state.pending):
@@ -217,17 +217,17 @@ def hand_out_again(folder: Path, number: int, delivery: Delivery) -> Batch:
         for name, cells in record.details.get("columns", {}).items()
     }
     out = [picks[place] for place in places]
-    order = Order(record.kind, record.strategy, out, record.labeller, columns=columns)
+    plan = BatchPlan(record.kind, record.strategy, out, record.labeller, columns=columns)
     now = Snapshot.take(Workspace.open(folder))
-    order = _with_suggestions(now, order, delivery)
-    batch = send_again(folder, now.workspace.source, order, delivery, number)
+    plan = _with_suggestions(now, plan, delivery)
+    batch = send_again(folder, now.workspace.source, plan, delivery, number)
     batch.notes[:0] = now.workspace.notes
     return batch
 
 
-def _with_suggestions(now: Snapshot, order: Order, delivery: Delivery) -> Order:
+def _with_suggestions(now: Snapshot, plan: BatchPlan, delivery: Delivery) -> BatchPlan:
     """Audits and second opinions measure the model and people, so they show no guess."""
-    if not delivery.is_tasks or order.kind != PICKS or order.strategy == RANDOM:
-        return order
-    rows = [pick.row for pick in order.picks if not pick.is_second]
-    return order._replace(suggestions=now.guesses(rows))
+    if not delivery.is_tasks or plan.kind != PICKS or plan.strategy == RANDOM:
+        return plan
+    rows = [pick.row for pick in plan.picks if not pick.is_second]
+    return plan._replace(suggestions=now.guesses(rows))

@@ -44,7 +44,9 @@ class Store(Queries):
     """An open transaction on a campaign file."""
 
     def set(self, **settings: Any) -> None:
-        """Store fields of ``Settings``, the ``pool`` or the ``labellers``."""
+        """Store values as JSON under their names: fields of ``Settings``, or any others."""
+        if "identity" in self._settings:
+            settings.pop("identity", None)
         self._tables.put("settings", ((name, json.dumps(v)) for name, v in settings.items()))
         for cached in ("_settings", "_task"):
             self.__dict__.pop(cached, None)

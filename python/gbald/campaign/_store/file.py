@@ -14,7 +14,7 @@ from gbald._checks import warn
 from gbald._files import replacing
 from gbald.campaign._store.changes import Store
 from gbald.campaign._store.migrations import migrate
-from gbald.campaign._store.records import Damaged
+from gbald.campaign._store.records import Damaged, identity_from
 from gbald.campaign._store.schema import APPLICATION_ID, TABLES, VERSION, create_tables
 from gbald.campaign._store.tables import Tables, check_structure
 
@@ -29,7 +29,10 @@ def transaction(
 ) -> Iterator[Store]:
     """Open the campaign file for one transaction, which commits if the block ends without error."""
     with _connected(folder, write=write, create=create) as connection:
-        yield Store(Tables(connection), write or create)
+        store = Store(Tables(connection), write or create)
+        if create:
+            store.set(identity=identity_from(os.urandom(16)))
+        yield store
         if dry_run:
             connection.execute("ROLLBACK")
 
@@ -113,8 +116,9 @@ def _migrated(connection: sqlite3.Connection, path: Path, write: bool) -> sqlite
         connection.execute("ROLLBACK")
     if not write:
         _patiently(connection, path, "BEGIN IMMEDIATE")
-    if _version(connection, path, create=False) < VERSION:
-        migrate(connection)
+    version = _version(connection, path, create=False)
+    if version < VERSION:  # Another command may have migrated it while this one waited.
+        migrate(connection, version, path.parent)
     return connection
 
 

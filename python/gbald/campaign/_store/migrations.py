@@ -1,10 +1,11 @@
-"""Bringing the file of an earlier release to today's format, inside the caller's transaction."""
+"""Bringing the file of an earlier release to the current format, in the caller's transaction."""
 
 from __future__ import annotations
 
 import datetime
 import json
 import sqlite3
+from pathlib import Path
 from typing import Any
 
 from gbald.campaign._store.records import (
@@ -16,6 +17,7 @@ from gbald.campaign._store.records import (
     RELEASED,
     Answer,
     Pick,
+    identity_from,
 )
 from gbald.campaign._store.schema import create_tables
 from gbald.campaign._store.tables import Tables, check_structure
@@ -23,8 +25,21 @@ from gbald.campaign._store.tables import Tables, check_structure
 _VERSION_1_TABLES = ("settings", "ids", "rows", "batches", "picks", "history", "said")
 
 
-def migrate(connection: sqlite3.Connection) -> None:
-    """Rewrite a file of version 1, the only earlier one."""
+def migrate(connection: sqlite3.Connection, version: int, folder: Path) -> None:
+    """Bring a file of version 1 or 2 to version 3, which has more tables and an identity."""
+    if version == 1:
+        _rewrite_version_1(connection)
+    else:
+        create_tables(connection)
+    tables = Tables(connection)
+    settings = dict(tables.all("settings"))
+    if "identity" not in settings:
+        # It is not random, so that an old backup gets the same one when it is restored here.
+        identity = identity_from(ascii((settings.get("created"), str(folder.resolve()))).encode())
+        tables.insert("settings", [("identity", json.dumps(identity))])
+
+
+def _rewrite_version_1(connection: sqlite3.Connection) -> None:
     check_structure(connection)
     old = {}
     for table in _VERSION_1_TABLES:
@@ -47,7 +62,7 @@ def _from_version_1(
     history: list[Any],
     said: list[Any],
 ) -> None:
-    # Version 1 has no checksums, but its history repeats its rows.
+    # Version 1 has no checksums, but its history must lead to the labels that it stores.
     replayed = {row: (state, label) for _, _, _, row, state, label, _ in history}
     present = {row: (state, label) for row, state, label, _ in rows}
     if present != {row: last for row, last in replayed.items() if last[0] != RELEASED}:
@@ -63,7 +78,8 @@ def _from_version_1(
     tables.append("history", ((*event[1:], "") for event in history))
     steps = {source: step for _, step, _, _, state, _, source in history if state == PENDING}
     for number, time, strategy, *files in batches:
-        kind, step = AUDIT if strategy == "random" else PICKS, steps[f"batch {number}"]
+        kind = AUDIT if strategy == "random" else PICKS
+        step = steps[f"batch {number}"]
         tables.append("batches", [(time, kind, strategy, *files, "", None, "{}", step)])
     states = {(batch, row): OUT if s == PENDING else ANSWERED for row, s, _, batch in rows}
     tables.append(
@@ -77,12 +93,15 @@ def _from_version_1(
 
 
 def _answers(history: list[Any], said: list[Any]) -> list[Answer]:
-    """Return the answers in the history, then withdrawn ones that recall what each file said."""
+    """Return the answers in the history, and then what each taught file said.
+
+    The latter are stored as withdrawn. They only let a file be recognised if it is taught again.
+    """
     released = {row: event for event, _, _, row, state, _, _ in history if state == RELEASED}
     answers, batches, seconds = [], dict[int, int](), 0.0
     for event, _, time, row, state, label, source in history:
         moment = datetime.datetime.fromisoformat(time.replace("Z", "+00:00"))
-        seconds = max(seconds, moment.timestamp())  # a clock that was set back changes no order
+        seconds = max(seconds, moment.timestamp())  # The clock may have been set back.
         if state == PENDING:
             batches[row] = int(source.removeprefix("batch "))
         elif state != RELEASED:

@@ -88,6 +88,10 @@ class Queries:
     def _task(self) -> Task:
         return as_task(self._settings.get("task", Settings.task.name))
 
+    def setting(self, name: str, default: Any = None) -> Any:
+        """Return a value that ``Store.set`` stored under a name that ``Settings`` does not have."""
+        return self._settings.get(name, default)
+
     def pool(self) -> dict[str, Any]:
         """Return what is stored about the pool."""
         return dict(self._settings.get("pool", {}))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -27,10 +28,20 @@ def iso_time(seconds: float) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def identity_from(data: bytes) -> str:
+    """Return a campaign's identity. It starts with letters, so spreadsheets keep it as text."""
+    return "gb" + hashlib.sha256(data).hexdigest()[:10]
+
+
 @dataclass(frozen=True)
 class Settings:
-    """What a campaign was started with. ``Campaign.create`` describes most of them."""
+    """What a campaign was started with. ``Campaign.create`` describes most of these.
 
+    A new setting needs only a field with a default, which files that lack the setting then get.
+    """
+
+    #: Tells this campaign from others, even on the same pool. The store sets it, once.
+    identity: str = ""
     strategy: str = "auto"
     metric: Metric = "euclidean"
     seed: int = 0
