@@ -15,7 +15,7 @@ LAYERS = [
     {"_model"},
     {"strategies"},
     {"datasets", "deep", "_plots", "geometry", "io"},
-    {"_select", "_fit", "_features"},
+    {"_select", "_fit", "_features", "_verify"},
     {"experiments", "campaign", "integrations"},
     {"_web"},
     {"cli", "__main__", "__init__"},

@@ -15,6 +15,7 @@ from gbald._select import select
 from gbald._selection import Selection
 from gbald._source import open_source
 from gbald._statistics import audit, estimate_accuracy, recall_test
+from gbald._verify import Verifier
 from gbald.kernels import (
     Neighbors,
     bald_scores,
@@ -37,6 +38,7 @@ __all__ = [
     "Model",
     "Neighbors",
     "Selection",
+    "Verifier",
     "audit",
     "bald_scores",
     "batch_bald",

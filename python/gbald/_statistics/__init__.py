@@ -11,9 +11,11 @@ from gbald._statistics.audits import audit, draw_audit, estimate_accuracy
 from gbald._statistics.inputs import as_level, as_recall
 from gbald._statistics.intervals import Estimate, estimate_mean, estimate_share
 from gbald._statistics.recall import assured_recall, misses_to_stop, recall_test
+from gbald._statistics.spot_checks import RISK, catches_allowed, choose_rate
 from gbald._statistics.votes import Consensus, agreement, settle_classes, settle_numbers
 
 __all__ = [
+    "RISK",
     "Consensus",
     "Estimate",
     "agreement",
@@ -21,6 +23,8 @@ __all__ = [
     "as_recall",
     "assured_recall",
     "audit",
+    "catches_allowed",
+    "choose_rate",
     "count_accepted",
     "draw_audit",
     "estimate_accuracy",
