@@ -51,8 +51,12 @@ def test_select_on_any_valid_input(strategy, data, X, n, rng):
     lengths = {"radius", "bandwidth", "sigma", "gamma", "temperature"}
     fields = [field.name for field in dataclasses.fields(kind) if field.name in lengths]
     configured = kind(**{name: data.draw(st.none() | sizes) for name in fields})
-    found = gbald.select(X, n, strategy=configured, metric=data.draw(metrics(X)), **known)
-    assert_picks(found, n, np.flatnonzero(roles == 0))
+    try:
+        found = gbald.select(X, n, strategy=configured, metric=data.draw(metrics(X)), **known)
+    except ValueError as error:
+        assert "draws are identical" in str(error) and not gbald.bald_scores(known["probs"]).any()
+    else:
+        assert_picks(found, n, np.flatnonzero(roles == 0))
 
 
 @given(st.data(), matrices(), st.integers(1, 12), st.floats(0, 1), st.none() | sizes)

@@ -10,20 +10,10 @@ from torch import nn  # noqa: E402
 from torch.utils.data import DataLoader, TensorDataset  # noqa: E402
 
 import gbald  # noqa: E402
+from deep.networks import Net  # noqa: E402
 from deep.tiny_models import SIZES  # noqa: E402
-from gbald.deep import _dropout, features, mc_dropout, mlp, mnist_cnn, paper_cnn  # noqa: E402
-
-
-class Net(nn.Module):
-    """A module whose forward pass is a function of its layers."""
-
-    def __init__(self, forward, **layers):
-        super().__init__()
-        self.layers = nn.ModuleDict(layers)
-        self.function = forward
-
-    def forward(self, x):
-        return self.function(self.layers, x)
+from gbald.deep import features, mc_dropout, mlp, mnist_cnn, paper_cnn  # noqa: E402
+from gbald.deep._dropout.sampler import _Sampler  # noqa: E402
 
 
 def dense(forward, **layers):
@@ -96,7 +86,7 @@ def test_batches_give_what_whole_passes_give_row_by_row(name, monkeypatch):
     model, X = build(), torch.from_numpy(rows(9, *shape))
     before = X.clone()
     fast = mc_dropout(model, X, 5, batch_size=4)
-    monkeypatch.setattr(_dropout._Sampler, "_map", _dropout._Sampler._whole)
+    monkeypatch.setattr(_Sampler, "_vmap_over_draws", _Sampler._loop_over_draws)
     slow = np.concatenate([mc_dropout(model, row[None], 5) for row in X])
     np.testing.assert_allclose(fast, slow, atol=1e-5)
     assert fast.std(axis=1).mean() > 1e-4
@@ -239,19 +229,18 @@ def test_a_transformers_attention_is_sampled():
     "other_work",
     [
         lambda m, x: x + 1,
-        lambda m, x: x if torch.rand(()) < 2 else -x,
         lambda m, x: x if random.random() < 2 else -x,
         lambda m, x: (m.a.weight.data.mul_(2), x)[1],
         lambda m, x: (setattr(m, "calls", m.calls + 1), x)[1],
-        lambda m, x: m.needs_labels,
+        lambda m, x: nn.functional.dropout(x) + m.needs_labels,
     ],
 )
-def test_a_module_that_does_more_in_training_stays_off_and_unchanged(other_work):
+def test_a_module_that_does_more_in_training_is_refused_and_unchanged(other_work):
     model = dense(
-        lambda m, x: m.out(nn.functional.dropout(other_work(m, x)) if m.training else x)
+        lambda m, x: m.out(nn.functional.dropout(other_work(m, x)) if model.training else m.drop(x))
     ).eval()
     model.layers.calls, weight, state = 0, model.layers.a.weight.clone(), random.getstate()
-    with pytest.warns(UserWarning, match="draws are identical"):
+    with pytest.raises(ValueError, match="dropout in Net cannot be switched on"):
         mc_dropout(model, rows(4, 6))
     assert torch.equal(model.layers.a.weight, weight)
     assert (model.layers.calls, random.getstate()) == (0, state)
@@ -266,39 +255,6 @@ def test_a_compiled_model_that_has_run_is_still_seen_into():
     np.testing.assert_array_equal(mc_dropout(compiled, X), mc_dropout(plain, X))
     for layer in (None, "layers.a"):
         np.testing.assert_array_equal(*(features(m, X, layer=layer) for m in (compiled, plain)))
-
-
-@pytest.mark.filterwarnings("ignore:.*jit")
-@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
-def test_dropout_inside_torchscript_is_reported():
-    with pytest.warns(UserWarning, match="TorchScript"):
-        mc_dropout(torch.jit.script(mlp((6,), 3)), rows(4, 6))
-
-
-def test_a_single_draw_is_reported():
-    with pytest.warns(UserWarning, match="inactive"):
-        mc_dropout(mlp((6,), 3), rows(4, 6), 1)
-
-
-def test_other_randomness_is_seeded_and_reported():
-    model = dense(lambda m, x: m.out(x + torch.randn_like(x)))
-    with pytest.warns(UserWarning, match="do not share masks"):
-        first, second = (mc_dropout(model, rows(4, 6)) for _ in range(2))
-    np.testing.assert_array_equal(first, second)
-    assert first.std(axis=1).min() > 0
-
-
-def test_masks_that_rows_cannot_share_are_reported():
-    model = dense(lambda m, x: m.out(m.drop(x.reshape(-1, 6)).reshape(len(x), -1, 6).mean(1)))
-    with pytest.warns(UserWarning, match="masks of 'layers.drop'"):
-        assert mc_dropout(model, rows(5, 4, 6)).std(axis=1).min() > 0
-
-
-def test_batches_of_different_lengths_are_reported():
-    model = dense(lambda m, x: m.out(m.drop(x).mean(1)))
-    loader = DataLoader([torch.ones(2, 4, 6), torch.ones(3, 5, 6)], batch_size=None)
-    with pytest.warns(UserWarning, match="changes shape"):
-        assert mc_dropout(model, loader, 7).shape == (5, 7, 3)
 
 
 def test_every_kind_of_input_gives_the_same_draws(tmp_path):

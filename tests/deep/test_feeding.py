@@ -1,4 +1,4 @@
-"""Result i is that of row i, from all of its input, or else the caller is told."""
+"""Result i is that of row i, from all of its input, or else the call is refused."""
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,10 @@ def by_first_value(items):
         ({"batch_size": None, "sampler": [ORDER[:9], ORDER[9:]]}, "sorts, repeats or drops"),
         ({"batch_size": 8, "collate_fn": by_first_value}, "collate_fn reorders"),
         (
+            {"batch_size": 8, "collate_fn": lambda x: torch.stack(x)[torch.randperm(len(x))]},
+            "collate_fn reorders",
+        ),
+        (
             {
                 "batch_size": 8,
                 "collate_fn": lambda items: torch.stack([x for x in items if x[0] > 0]),
@@ -70,6 +74,7 @@ def test_loaders_that_move_or_lose_rows_are_refused(options, message):
         Stream(),
         pd.Series(list(X.numpy()), index=ORDER),
         TensorDataset(X, Y, torch.arange(20)),
+        TensorDataset(X, MASK, Y),
     ],
 )
 def test_rows_in_order_are_taken(data):
@@ -108,30 +113,71 @@ def test_a_second_input_reaches_the_model(data):
     np.testing.assert_allclose(deep.predict_proba(Siamese(), data), expected, atol=1e-6)
 
 
-def test_parts_whose_place_is_unclear_are_reported():
-    for model, parts in (
+class Bert(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(9, 3)
+
+    def forward(self, input_ids, attention_mask=None, token_type_ids=None, labels=None):
+        tokens = self.words(input_ids if token_type_ids is None else input_ids + token_type_ids)
+        return (tokens if attention_mask is None else tokens * attention_mask[..., None]).sum(1)
+
+
+class Wrapper(nn.Module):
+    def forward(self, x, **inputs):
+        return x
+
+
+class Lengths(nn.Module):
+    def forward(self, x, lengths=None):
+        return x
+
+
+class Unnamed(nn.Module):
+    def forward(self, x, keep=None):
+        return x
+
+
+IDS = torch.tensor([[1, 2, 3, 0], [4, 5, 6, 7]] * 10)
+ATTENDED, TYPES = (IDS > 0).long(), torch.tensor([[0, 0, 1, 0], [0, 0, 1, 1]] * 10)
+
+
+@pytest.mark.parametrize(
+    ("model", "parts"),
+    [
         (Masked(), (X, MASK, MASK, Y)),
         (Masked(), (X, Y, Y)),
-        (NET, (X, MASK, Y)),
-    ):
-        with pytest.warns(UserWarning, match="given only the first 1") as said:
-            deep.predict_proba(model, TensorDataset(*parts), batch_size=8)
-        assert len(said) == 1
+        (Masked(), (X, X, Y)),
+        (Bert(), (IDS, ATTENDED, TYPES, Y)),
+        (Bert(), (IDS, TYPES, ATTENDED, Y)),
+        (Bert(), (IDS, ATTENDED, TYPES)),
+        (Bert(), (IDS, TYPES, Y)),
+        (Bert(), (IDS, ATTENDED, Y, Y)),
+        (Wrapper(), (X, MASK, Y)),
+        (Lengths(), (X, Y)),
+        (Unnamed(), (X, MASK)),
+    ],
+)
+def test_parts_whose_place_is_unclear_are_refused(model, parts):
+    for data in (TensorDataset(*parts), parts):
+        with pytest.raises(TypeError, match="unclear which of them are for the model's arguments"):
+            deep.predict_proba(model, data)
+
+
+def test_named_parts_and_a_lone_mask_all_reach_a_transformer():
+    model = Bert().requires_grad_(False)
+    named = {"input_ids": IDS, "attention_mask": ATTENDED, "token_type_ids": TYPES}
+    data = torch.utils.data.StackDataset(**named, labels=Y)
+    np.testing.assert_allclose(deep.predict_proba(model, data), model(**named).softmax(1))
+    data = TensorDataset(IDS, ATTENDED, Y)
+    np.testing.assert_allclose(deep.predict_proba(model, data), model(IDS, ATTENDED).softmax(1))
+
+
+def test_nested_parts_that_the_model_cannot_take_are_refused():
     with pytest.raises(TypeError, match="holds 2; give each example as a mapping"):
         deep.predict_proba(NET, [((x, x), 0) for x in X])
     with pytest.raises(TypeError, match="mapping under 'state'"):
         deep.predict_proba(Masked(), [{"x": x, "state": {"a": x}} for x in X])
-
-
-@pytest.mark.parametrize("last", [nn.Softmax(1), nn.Sequential(nn.Linear(3, 1), nn.Sigmoid())])
-def test_a_second_softmax_is_reported(last):
-    model = nn.Sequential(deep.mlp((4,), 3), last)
-    for call in (deep.predict_proba, deep.mc_dropout):
-        with pytest.warns(UserWarning, match="output='probs'"):
-            call(model, X)
-        call(model, X, output="probs")
-    with pytest.warns(UserWarning, match="remove its last softmax"):
-        deep.train(model, X, Y.long(), epochs=1, min_steps=0)
 
 
 @pytest.mark.parametrize("call", [deep.predict_proba, deep.features, deep.mc_dropout])
@@ -149,19 +195,22 @@ def test_tensors_go_into_reduce_and_select():
 
 
 @pytest.mark.parametrize("call", [deep.predict_proba, deep.mc_dropout])
-def test_batches_shrink_to_the_memory_there_is(call):
+@pytest.mark.parametrize(
+    "error", [torch.cuda.OutOfMemoryError(), RuntimeError("MPS backend out of memory")], ids=repr
+)
+def test_batches_shrink_to_the_memory_there_is(call, error):
     class Hungry(nn.Identity):
         most = 6
 
         def forward(self, x):
             if len(x) > self.most:
-                raise torch.cuda.OutOfMemoryError
+                raise error
             return x
 
     model = nn.Sequential(Hungry(), NET)
     np.testing.assert_allclose(call(model, X), call(NET, X), atol=1e-6)
     Hungry.most = 0
-    with pytest.raises(torch.cuda.OutOfMemoryError):
+    with pytest.raises(type(error)):
         call(model, X)
 
 
@@ -187,7 +236,7 @@ def test_an_accelerator_takes_larger_batches_unless_told(columns, given, rows):
         lambda block, _: [len(block)],
         torch.zeros(1, columns).expand(9000, -1),
         nn.Linear(1, 1, device="meta"),
-        given.get("batch_size", _batches.BATCH_SIZE),
+        given.get("batch_size"),
         False,
         False,
     )

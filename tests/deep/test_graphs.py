@@ -207,6 +207,17 @@ def test_only_a_step_that_python_does_not_steer_is_captured(model, allowed):
     assert same(model, before)
 
 
+def test_a_loss_left_from_the_users_own_loop_keeps_the_step_from_capture(imitate):
+    replays, model = imitate(), network()
+    loss = model(torch.tensor(X).float()).sum()
+    loss.backward()
+    deep.train(model, X, Y, epochs=0, min_steps=12)
+    assert not replays
+    del loss
+    deep.train(model, X, Y, epochs=0, min_steps=12)
+    assert replays
+
+
 def test_the_switches_for_determinism_are_put_back(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
     with _state.deterministic():

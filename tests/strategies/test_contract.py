@@ -120,7 +120,7 @@ def test_predictions_without_draws(strategy):
         with pytest.raises(ValueError, match="draws"):
             gbald.select(X, 4, strategy=strategy, probs=DRAWS[:, 0], **KNOWN)
         for count in (1, 3):
-            with pytest.warns(UserWarning, match="dropout looks inactive"):
+            with pytest.raises(ValueError, match="draws are identical"):
                 checked(X, 4, strategy, probs=DRAWS[:, :1].repeat(count, axis=1), **KNOWN)
     else:
         checked(X, 4, strategy, probs=np.eye(3)[CLASSES], **KNOWN)

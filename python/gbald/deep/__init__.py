@@ -1,7 +1,9 @@
 """Everything that runs a torch model: MC dropout, features, encoders, networks and training.
 
-A user's model is borrowed, and given back as it was (``_state``). Data of any form becomes batches
-in row order (``_inputs``, ``_batches``) or is refused. Only ``_graphs`` holds code that needs CUDA.
+Data of any form becomes batches in row order (``_inputs``, ``_batches``), or is refused. The
+model's mode and device are restored after each call (``_state``). ``_outputs`` turns its scores
+into probabilities, for ``_predict`` and ``_dropout``. ``_train`` runs the steps that ``_training``
+defines, as CUDA graphs where it can (``_graphs``). ``_embed`` runs pretrained encoders.
 """
 
 # ruff: noqa: E402

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
+from gbald._checks import as_array
 from gbald.deep._dropout import mc_dropout
 from gbald.deep._predict import predict_proba
 from gbald.deep._state import Device, seeded
@@ -66,8 +67,8 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, classes: Any = None) -> TorchClassifier:
         """Train on labelled rows. ``classes`` lists every class, if ``y`` lacks some."""
-        labels = np.asarray(y)
-        known = np.unique(labels if classes is None else classes)
+        labels = as_array(y, "y")
+        known = np.unique(labels if classes is None else as_array(classes, "classes"))
         if not np.isin(labels, known).all():
             raise ValueError(f"y holds {np.setdiff1d(labels, known)[0]!r}, which classes lacks")
         if isinstance(self.network, nn.Module):
@@ -107,14 +108,15 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         return labels
 
     def _known_columns(self, probs: NDArray[np.float32]) -> NDArray[np.float32]:
-        if probs.shape[-1] == len(self.classes_):
+        """Return the probabilities of ``classes_``, which sum to 1."""
+        if probs.shape[-1] == len(self.classes_) and np.allclose(probs.sum(axis=-1), 1, atol=1e-3):
             return probs
         if probs.shape[-1] < len(self.classes_):
             raise ValueError(
                 f"network scores {probs.shape[-1]} classes, but there are {len(self.classes_)}; "
                 "widen its last layer"
             )
-        # A ready-made module may have more outputs than there are classes so far.
+        # A ready-made module may have more outputs than there are classes, or a sigmoid for each.
         known = probs[..., : len(self.classes_)] + np.finfo(np.float32).tiny
         shares: NDArray[np.float32] = known / known.sum(axis=-1, keepdims=True)
         return shares

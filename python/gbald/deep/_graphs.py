@@ -8,10 +8,11 @@ own, so that networks overlap and none depends on which others train beside it.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
+from torch.autograd.graph import get_gradient_edge
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -22,11 +23,16 @@ from gbald.deep._training import Training
 _WARM_UP, _FEWEST_STEPS = 3, 10
 # Torch hands out 32 streams in turn, and graphs that were captured on one must not overlap.
 _MOST_AT_ONCE = 16
-# A recurrent layer keeps a random state of its own.
-_OPAQUE = (nn.RNNBase, nn.DataParallel, torch.jit.ScriptModule)
+# These use a random state, threads or an interpreter of their own.
+_NOT_CAPTURABLE = (nn.RNNBase, nn.DataParallel, torch.jit.ScriptModule)
+# Operators with these tags read a value on the host.
 _READING = (torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape)
 
-Captured = tuple[Training, Any, Any]
+
+class _Captured(NamedTuple):
+    training: Training
+    stream: Any
+    graph: Any
 
 
 def can_capture(training: Training) -> bool:
@@ -35,10 +41,13 @@ def can_capture(training: Training) -> bool:
         return False
     if not all(map(_is_plain, training.model.modules())):
         return False
+    if any(_is_in_live_graph(weight) for weight in training.model.parameters()):
+        return False
     snapshot = Snapshot(training.model)
     traces = [Trace(training.device), Trace(training.device)]
     try:
         with seeded(training.seed, training.device), torch.no_grad():
+            training.loss()  # Only the first call examines the model's output.
             for trace in traces:
                 with trace:
                     training.loss()
@@ -48,11 +57,28 @@ def can_capture(training: Training) -> bool:
         snapshot.restore()
 
 
+def _is_in_live_graph(weight: torch.Tensor) -> bool:
+    """Tell whether a tensor that was computed from the weight, such as an old loss, still exists.
+
+    It keeps the autograd node that accumulates the weight's gradient. That node belongs to the
+    stream it was made on, and a capture that waits for another stream fails.
+    """
+    if not weight.requires_grad:
+        return False
+
+    def metadata() -> Any:
+        return get_gradient_edge(weight).node.metadata
+
+    metadata()["gbald_mark"] = True
+    # Unless something else holds the node, it is freed at once and the next one has no mark.
+    return bool(metadata().pop("gbald_mark", False))
+
+
 def _is_plain(module: nn.Module) -> bool:
     """Tell whether it is neither hooked nor compiled. A lazy module has a hook."""
     hooks = (module._forward_hooks, module._forward_pre_hooks, module._backward_hooks)
     is_compiled = hasattr(module, "_orig_mod") or module._compiled_call_impl is not None
-    return not (any(hooks) or is_compiled or isinstance(module, _OPAQUE))
+    return not (any(hooks) or is_compiled or isinstance(module, _NOT_CAPTURABLE))
 
 
 class Trace(TorchDispatchMode):
@@ -80,19 +106,22 @@ class Trace(TorchDispatchMode):
 
 def replay_together(trainings: Sequence[Training], advance: Callable[[], None]) -> None:
     """Take these trainings to their end. One that cannot be captured is left after its warm-up."""
-    group: list[Captured] = []
+    group: list[_Captured] = []
     for training in trainings:
         with torch.cuda.device(training.device):
             if not group:
                 torch.cuda.empty_cache()  # Nothing else frees the memory of earlier graphs.
-            group += _capture(training)
+            captured = _capture(training)
+            if captured is not None:
+                group.append(captured)
             free, total = torch.cuda.mem_get_info()
         if len(group) == _MOST_AT_ONCE or free < total / 2 or training is trainings[-1]:
             _replay(group, advance)
             group = []
 
 
-def _capture(training: Training) -> list[Captured]:
+def _capture(training: Training) -> _Captured | None:
+    """Take the warm-up steps and record one more. Return None if it cannot be recorded."""
     stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     generator = torch.cuda.default_generators[torch.cuda.current_device()]
     shared = generator.graphsafe_get_state()
@@ -108,7 +137,7 @@ def _capture(training: Training) -> list[Captured]:
                     training.steps_left -= 1
             stream.synchronize()
             is_recorded = not trace.waits and _record(training, graph)
-            return [(training, stream, graph)] if is_recorded else []
+            return _Captured(training, stream, graph) if is_recorded else None
     finally:
         generator.graphsafe_set_state(shared)
 
@@ -131,9 +160,9 @@ def _record(training: Training, graph: Any) -> bool:
     return True
 
 
-def _replay(group: Sequence[Captured], advance: Callable[[], None]) -> None:
+def _replay(group: Sequence[_Captured], advance: Callable[[], None]) -> None:
     try:
-        while running := [each for each in group if each[0].steps_left]:
+        while running := [each for each in group if each.training.steps_left]:
             for training, stream, graph in running:
                 with torch.cuda.stream(stream):
                     graph.replay()

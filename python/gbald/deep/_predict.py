@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from typing import Any, Literal, get_args
+from typing import Any
 
 import torch
 from torch import nn
 
-from gbald._checks import check_choice
-from gbald._warnings import warn
-from gbald.deep._batches import BATCH_SIZE, map_batches
-from gbald.deep._inputs import Batch, unwrapped
-from gbald.deep._state import Device, evaluating, uncompiled
-
-Output = Literal["logits", "probs"]
+from gbald.deep._batches import map_batches
+from gbald.deep._inputs import Batch, class_name, unwrapped
+from gbald.deep._outputs import Output, Probabilities, score_rows
+from gbald.deep._state import Device, evaluating, observable
 
 
 def predict_proba(
     model: nn.Module,
     data: Any,
     *,
-    output: Output = "logits",
-    batch_size: int = BATCH_SIZE,
+    output: Output | None = None,
+    batch_size: int | None = None,
     device: Device = None,
     as_tensor: bool = False,
     progress: bool = False,
@@ -40,11 +37,15 @@ def predict_proba(
     probabilities = Probabilities(model, output)
 
     def compute(batch: Batch) -> torch.Tensor:
-        return score_rows(batch.through(model), len(batch))
+        scores = score_rows(batch.through(model), len(batch))
+        probabilities.find_kind(scores, lambda: batch[:3].through(model))
+        return scores
 
     with evaluating(model, device):
-        result = map_batches(compute, probabilities, data, model, batch_size, as_tensor, progress)
-    probabilities.warn_if_squashed()
+        result = map_batches(
+            compute, probabilities.convert, data, model, batch_size, as_tensor, progress
+        )
+    probabilities.check_kind()
     return result
 
 
@@ -53,7 +54,7 @@ def features(
     data: Any,
     *,
     layer: str | nn.Module | None = None,
-    batch_size: int = BATCH_SIZE,
+    batch_size: int | None = None,
     device: Device = None,
     as_tensor: bool = False,
     progress: bool = False,
@@ -93,80 +94,29 @@ def features(
             )
         return latest[0].reshape(len(batch), -1).float()
 
-    with evaluating(model, device), uncompiled(), ExitStack() as stack:
-        for module in _watched(model, layer):
-            stack.enter_context(module.register_forward_hook(keep))
+    with evaluating(model, device), observable(model), ExitStack() as stack:
+        watched = _watched(model, layer)
+        if watched and isinstance(watched[-1], torch.jit.ScriptModule):
+            raise ValueError(
+                "the features lie inside TorchScript, where they cannot be read; pass the module "
+                "from before torch.jit.script or torch.jit.trace"
+            )
+        for module in watched:
+            if not isinstance(module, torch.jit.ScriptModule):
+                stack.enter_context(module.register_forward_hook(keep))
         return map_batches(
             compute, lambda rows, _: rows, data, model, batch_size, as_tensor, progress
         )
 
 
-def score_rows(scores: torch.Tensor, n_rows: int) -> torch.Tensor:
-    """Return a model's output as (rows, columns), restoring an axis that it squeezed away."""
-    if scores.ndim == 2 and len(scores) == n_rows:
-        return scores
-    if scores.shape == (n_rows,) or (n_rows == 1 and scores.ndim < 2):
-        return scores.reshape(n_rows, -1)
-    raise ValueError(
-        f"model returned shape {tuple(scores.shape)} for {n_rows} rows; it must return one row "
-        "of class scores for each"
-    )
-
-
-class Probabilities:
-    """Turns a model's (rows, ..., C) scores into checked probabilities, block by block."""
-
-    def __init__(self, model: nn.Module, output: Output) -> None:
-        check_choice(output, "output", get_args(Output))
-        self._model, self._are_logits = model, output == "logits"
-        self._squashed = self._are_logits
-
-    def __call__(self, scores: torch.Tensor, first_row: int) -> torch.Tensor:
-        self._squashed = self._squashed and is_squashed(scores, self._model)
-        probs = scores.float()
-        if scores.shape[-1] == 1:
-            positive = probs.sigmoid() if self._are_logits else probs
-            probs = torch.cat([1 - positive, positive], dim=-1)
-        elif self._are_logits:
-            probs = probs.softmax(dim=-1)
-        totals = probs.sum(dim=-1)
-        valid = (totals - 1).abs() < 0.02
-        if not self._are_logits:
-            valid &= probs.amin(dim=-1) >= 0
-        if not valid.all():
-            row = int(valid.reshape(len(probs), -1).all(dim=1).int().argmin())
-            fault = (
-                "is not a probability distribution; pass output='logits' if it returns logits"
-                if totals[row].isfinite().all()
-                else "is not finite; check that row of data, and that training did not diverge"
-            )
-            raise ValueError(f"the model's output for row {first_row + row} {fault}")
-        return probs.contiguous()
-
-    def warn_if_squashed(self) -> None:
-        if self._squashed:
-            warn(
-                "the model seems to return probabilities, which were read as logits and so went "
-                "through a second softmax; pass output='probs'"
-            )
-
-
-def is_squashed(scores: torch.Tensor, model: nn.Module) -> bool:
-    """Tell whether scores seem to have been through a softmax or a sigmoid."""
-    low, high = map(float, scores.aminmax())
-    if not 0 <= low <= high <= 1:
-        return False
-    if isinstance([*model.modules()][-1], nn.Sigmoid):
-        return True
-    if scores.shape[-1] == 1:  # An untrained network's logits are small, but close together.
-        return high - low > 0.6
-    tolerance = max(1e-4, 4 * torch.finfo(scores.dtype).eps if scores.is_floating_point() else 0)
-    return bool(((scores.float().sum(dim=-1) - 1).abs() < tolerance).all())
+def _is_linear(module: nn.Module) -> bool:
+    return isinstance(module, nn.Linear) or class_name(module) == "Linear"
 
 
 def _watched(model: nn.Module, layer: str | nn.Module | None) -> list[nn.Module]:
+    """Return the modules to hook. The last of them that runs gives the features."""
     if layer is None:
-        return [module for module in model.modules() if isinstance(module, nn.Linear)]
+        return [module for module in model.modules() if _is_linear(module)]
     if isinstance(layer, nn.Module):
         return [layer]
     modules = dict(model.named_modules()) | dict(unwrapped(model).named_modules())

@@ -40,7 +40,7 @@ def train(
     state are restored afterwards. The same seed gives the same network on the same device.
 
     Args:
-        model: Returns (rows, C) logits, or one logit a row for two classes.
+        model: Returns (rows, C) logits or probabilities, or one a row for two classes.
         X, y: The labelled rows, as an array, a tensor, or a tuple or mapping of them, and their
             class numbers from 0 to C - 1.
         epochs, min_steps: Training lasts ``epochs`` passes or ``min_steps`` updates, whichever is
@@ -70,7 +70,8 @@ def train(
         device=device,
         seed=as_seed(seed),
     )
-    if (waiting := _waiting.get()) is None:
+    waiting = _waiting.get()
+    if waiting is None:
         _run([training], progress)
     else:
         waiting.append(training)
@@ -105,6 +106,7 @@ def _run(trainings: Sequence[Training], progress: bool) -> None:
         if any(training.device.type != "cpu" for training in trainings):
             stack.enter_context(deterministic())
         replay_together([t for t in trainings if _has_graphs(t.device) and can_capture(t)], advance)
+        # Whatever could not be replayed as a graph runs step by step.
         for training in trainings:
             with seeded(training.seed, training.device):
                 while training.steps_left:

@@ -5,7 +5,8 @@ import numpy as np
 from gbald._checks import as_seed, clamp_picks
 from gbald._selection import Selection, with_info
 from gbald._typing import Data, Device, Floats
-from gbald.kernels.points import open_probs, runtime
+from gbald._warnings import warn
+from gbald.kernels.points import check_disagreement, open_probs, runtime
 
 
 def bald_scores(probs: Data, *, n_threads: int | None = None, device: Device = None) -> Floats:
@@ -27,7 +28,10 @@ def bald_scores(probs: Data, *, n_threads: int | None = None, device: Device = N
         [0.368]
     """
     with runtime(n_threads, device=device) as run:
-        return open_probs(probs, run).bald_scores()
+        scores = open_probs(probs, run).bald_scores()
+    if len(scores) and not scores.any():
+        warn("the draws in probs are identical, so BALD is 0 for every row; dropout looks inactive")
+    return scores
 
 
 def batch_bald(
@@ -65,6 +69,6 @@ def batch_bald(
     """
     with runtime(n_threads, progress, "BatchBALD", device) as run:
         draws = open_probs(probs, run, stream=False)
-        rows = np.arange(len(draws.bald_scores()))
+        rows = np.arange(len(check_disagreement(draws.bald_scores())))
         picks = draws.joint_picks(rows, clamp_picks(n, len(rows)), n_samples, as_seed(seed))
     return with_info(picks, **run.info)

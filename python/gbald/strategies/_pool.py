@@ -15,7 +15,7 @@ from gbald._checks import as_matrix, check_choice
 from gbald._model import DRAWS, Predictor, Rows, count, per_row, take, train
 from gbald._tasks import Labels, Task, TaskName, as_task
 from gbald._typing import Array, Data, Floats, Indices, Metric
-from gbald.kernels import Measure, Points, Probs, Runtime, open_probs, runtime
+from gbald.kernels import Measure, Points, Probs, Runtime, check_disagreement, open_probs, runtime
 from gbald.strategies._reduction import reduced
 from gbald.strategies._tag_probs import TagProbs
 
@@ -174,11 +174,15 @@ class Pool:
             raise ValueError(f"{measure} scores probabilities, and a regression has none")
         rows = np.asarray(rows)
         if (probs := given_probs(self)) is not None:
-            values = probs.bald_scores() if measure == "bald" else probs.scores(measure)
-            return values[self.positions(rows)]
+            if measure == "bald":
+                return check_disagreement(probs.bald_scores())[self.positions(rows)]
+            return probs.scores(measure)[self.positions(rows)]
         fitted = self._ensemble if measure == "bald" else self._fitted
         score = partial(_scores, fitted, task_of(self), measure)
-        return per_row(take(self.features, rows), score, fitted.width)
+        values = per_row(take(self.features, rows), score, fitted.width)
+        if measure == "bald" and self.model is not None:  # Trees often agree on every row.
+            check_disagreement(values)
+        return values
 
     @cached_property
     def _places(self) -> Indices:
@@ -269,7 +273,7 @@ def prediction_blocks(pool: Pool, rows: Indices, width: int = 0) -> list[Indices
 def draws_of(pool: Pool, rows: Indices) -> tuple[Probs, Indices]:
     """(M, K, C) probabilities, and the position in them of each of ``rows``."""
     if (probs := given_probs(pool)) is not None:
-        probs.bald_scores()  # It refuses probs without draws, and warns if they are all alike.
+        check_disagreement(probs.bald_scores())
         return probs, pool.positions(rows)
     draws = pool._ensemble.draws(take(pool.features, rows))
     return as_probs(draws, task_of(pool), run_of(pool)), np.arange(len(rows))

@@ -13,7 +13,7 @@ Callers never ask which they hold. Row numbers and results are NumPy arrays on e
 from gbald.kernels.points.base import Clustering, CoverageKernel, Neighbors, Points
 from gbald.kernels.points.native import probs_at
 from gbald.kernels.points.opening import open_points, open_probs
-from gbald.kernels.points.probs import Measure, Probs, check_samples
+from gbald.kernels.points.probs import Measure, Probs, check_disagreement, check_samples
 from gbald.kernels.points.run import (
     Runtime,
     check_device,
@@ -33,6 +33,7 @@ __all__ = [
     "Probs",
     "Runtime",
     "check_device",
+    "check_disagreement",
     "check_samples",
     "open_points",
     "open_probs",

@@ -7,7 +7,7 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
-from gbald._checks import as_count, as_floats, warn
+from gbald._checks import as_count, as_floats
 from gbald._selection import Selection
 from gbald._typing import Data, Floats, Indices
 
@@ -65,20 +65,14 @@ class Probs(ABC):
         return scores
 
     def bald_scores(self) -> Floats:
-        """``scores("bald")`` of a user's draws, which must be there and should differ."""
+        """``scores("bald")`` of a user's probabilities, which must have an axis of draws."""
         if self.ndim != 3:
             raise ValueError(
                 "BALD compares several draws, so probs must be (rows, draws, classes), but its "
                 f"shape is {self.shape}; stack MC-dropout or ensemble outputs on axis 1, or use "
                 "'margin'"
             )
-        scores = self.scores("bald")
-        if len(scores) and not scores.any():
-            warn(
-                f"the {self.shape[1]} draw(s) in probs are identical, so BALD is 0 for every row; "
-                "dropout looks inactive"
-            )
-        return scores
+        return self.scores("bald")
 
     def joint_picks(self, rows: Indices, n: int, n_samples: int, seed: int) -> Selection:
         """BatchBALD among ``rows`` of the draws. Its indices are positions in ``rows``."""
@@ -94,6 +88,16 @@ class Probs(ABC):
     def _joint_picks(
         self, rows: Indices, n: int, n_samples: int, seed: int
     ) -> tuple[Indices, Floats, int]: ...
+
+
+def check_disagreement(bald_scores: Floats) -> Floats:
+    """Return the scores, unless they are all 0: the picks would then be the first rows."""
+    if len(bald_scores) > 1 and not bald_scores.any():
+        raise ValueError(
+            "the draws are identical for every row, so BALD cannot tell the rows apart. Switch on "
+            "dropout, as gbald.deep.mc_dropout does, or use the strategy 'margin'"
+        )
+    return bald_scores
 
 
 def check_samples(n_samples: int) -> int:
