@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from gbald._checks import is_frame
 from gbald._typing import Data
+from gbald._warnings import warn
 
 if TYPE_CHECKING:
     from gbald.io import OpenedPool, Recipe
@@ -46,7 +47,10 @@ def open_like(recipe: Recipe, data: Data, **options: Any) -> OpenedPool:
     """Read new rows by a recipe, with their ids. The ``options`` are those of ``read_pool``."""
     from gbald.io import PoolOptions, open_rows_like
 
-    return open_rows_like(recipe, data, PoolOptions(**options), _embed)
+    rows = open_rows_like(recipe, data, PoolOptions(**options), _embed)
+    for message in rows.warnings:
+        warn(message)
+    return rows
 
 
 def _embed(step: dict[str, Any], items: Sequence[Any]) -> Data:

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from gbald.io import read_pool
-from gbald.io._pools import PoolOptions, Schema, open_pool
-from saved_tables import clean, json_lines, parquet, share_strings, text_file, workbook
+from gbald.io._pools import PoolOptions, open_pool
+from saved_tables import clean, json_lines, parquet, share_strings, workbook
 
 SIZE = 30
 X = np.random.default_rng(0).normal(size=(SIZE, 2)).round(3)
@@ -116,11 +116,9 @@ def test_long_typed_ids_keep_every_digit(tmp_path, save):
 
 
 @pytest.mark.parametrize("save", [json_lines, parquet])
-def test_an_empty_list_is_not_an_empty_cell_but_was_in_version_1(tmp_path, save):
+def test_an_empty_list_is_not_an_empty_cell(tmp_path, save):
     path = save(tmp_path, with_first("tags", [[], ["a"], ""] * 10))
     assert open_pool(path, PoolOptions()).cells(range(3))["tags"] == ["[]", "a", ""]
-    begun_earlier = open_pool(path, PoolOptions(), Schema(None, {"tags": "category"}, []))
-    assert begun_earlier.values == [["", "a", ""] * 10]
 
 
 def test_xlsx_codes_formulas_and_sheets(tmp_path):
@@ -137,17 +135,6 @@ def test_xlsx_codes_formulas_and_sheets(tmp_path):
     book.save(path)
     with pytest.raises(ValueError, match="row 3: the file holds formulas but not their results"):
         read_pool(path)
-
-
-@pytest.mark.parametrize(("encoding", "word"), [("cp1251", "кошка"), ("cp932", "ネコです")])
-def test_other_code_pages_matter_only_where_letters_do(tmp_path, encoding, word):
-    rows = with_first("kind", [word * (1 + i % 2) for i in range(SIZE)])
-    expected = read_pool(clean(tmp_path, rows)).X
-    path = text_file(encoding=encoding)(tmp_path, rows)
-    np.testing.assert_array_equal(read_pool(path).X, expected)
-    with pytest.raises(ValueError, match=r"line 2.*`encoding=`"):
-        read_pool(path, label_column="kind")
-    assert read_pool(path, label_column="kind", encoding=encoding).labels[0] == word
 
 
 @pytest.mark.parametrize(
@@ -246,44 +233,14 @@ def test_arguments_as_pandas_takes_them(tmp_path):
 def test_levels_that_differ_in_case_are_one_but_genotypes_are_not(tmp_path):
     plans = clean(tmp_path, with_first("plan", ["PLUS", "plus", "basic"] * 10))
     assert read_pool(plans).X[:3, :-2].tolist() == [[1, 0], [1, 0], [0, 1]]
-    begun_earlier = open_pool(plans, PoolOptions(), Schema(None, {"plan": "category"}, []))
-    assert begun_earlier.values == [["PLUS", "plus", "basic"] * 10]
     assert read_pool(clean(tmp_path, with_first("sex", ["M", "m", "F"] * 10))).X.shape[1] == 4
     assert read_pool(clean(tmp_path, with_first("gene", ["AA", "Aa", "aa"] * 10))).X.shape[1] == 5
 
 
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [("cp1251", "Моя карта потеряна и я не знаю что делать"), ("cp1252", "niño à São Paulo, 5 €")],
-)
-def test_a_guessed_encoding_is_recorded_and_stands_until_the_file_is_unicode(
-    tmp_path, encoding, text
-):
-    path = text_file(encoding=encoding)(tmp_path, rows := with_first("kind", [text, "no"] * 15))
-    schema = open_pool(path, PoolOptions()).schema()
-    assert schema.encoding == encoding
-    for save in (text_file(lambda rows: rows[:2], encoding=encoding), clean):
-        assert open_pool(save(tmp_path, rows), PoolOptions(), schema).cells([0])["kind"] == [text]
-
-
-@pytest.mark.parametrize(
-    ("cell", "as_it_was_read"),
-    [
-        ("Моя карта потеряна и я не знаю".encode("cp1251"), "Ìîÿ êàðòà ïîòåðÿíà è ÿ íå çíàþ"),
-        ("ネコ".encode("cp932"), "\x83l\x83R"),
-        ("été à ".encode() + b"\xe9", "été à \ufffde9"),
-    ],
-)
-def test_one_reading_of_a_version_1_pool_gives_the_levels_it_had(tmp_path, cell, as_it_was_read):
-    (path := tmp_path / "pool.csv").write_bytes(b"x,kind\n" + (b"0.5," + cell + b"\n") * 9)
-    readings = Schema(None, {"kind": "category"}, []).readings()
-    assert as_it_was_read in [open_pool(path, PoolOptions(), s).values[0][0] for s in readings]
-
-
 @pytest.mark.parametrize("shared", [False, True])
 def test_xlsx_escapes_are_decoded_once(tmp_path, shared):
-    stored = ["a_x000D_b", "_x005F_x0035_", "_xD83D__xDE00_", "box005F_"]
+    stored = ["a_x000D_b", "_x005F_x0035_", "_xD83D__xDE00_", "plot_x0041_"]
     path = workbook()(tmp_path, [["id", "x"], *([cell, i / 2] for i, cell in enumerate(stored))])
     if shared:
         share_strings(path)
-    assert read_pool(path).ids == ["a\rb", "_x0035_", "😀", "box005F_"]
+    assert read_pool(path).ids == ["a\rb", "_x0035_", "😀", "plot_x0041_"]

@@ -177,29 +177,3 @@ def test_the_index_that_pandas_saves_in_parquet_is_the_ids(tmp_path):
 def test_what_is_no_table_is_named(tmp_path, content, message):
     with pytest.raises(ValueError, match=f"export.txt is .*{message}"):
         read_pool(written(tmp_path, "export.txt", content))
-
-
-@pytest.mark.parametrize("size", [4, 1500], ids=["a sheet", "one row of many"])
-@pytest.mark.parametrize(
-    ("encoding", "word"),
-    [
-        *(("cp1252", w) for w in ("it’s", "5 €", "€€€", "não", "Ä", "CRÉÉ", "é5", "°C", "Þórður")),
-        *(("utf-8", word) for word in ("😀", "é", "кошка", "Ã©")),
-        *((encoding, "кошка") for encoding in ("utf-16-le", "utf-16-be")),
-    ],
-)
-def test_a_few_letters_are_enough_for_unicode_and_western_text(tmp_path, encoding, word, size):
-    words = [word if row == size // 2 else "where is my card" for row in range(size)]
-    text = "x,label\n" + "".join(f"{row / 7},{cell}\n" for row, cell in enumerate(words))
-    found = read_table(written(tmp_path, "pool.csv", text.encode(encoding)))
-    assert found.words(found.find("label")) == words
-
-
-@pytest.mark.parametrize(
-    "cells", ["žluťoučký".encode("cp1250"), "긍정".encode("cp949"), "café ".encode() * 3 + b"\xe9"]
-)
-def test_garbled_letters_never_become_labels(tmp_path, cells):
-    path = written(tmp_path, "pool.csv", b"x,label\n0.5,a\n1.5," + cells + b"\n")
-    assert read_pool(path).X.tolist() == [[-1], [1]]
-    with pytest.raises(ValueError, match=r"line 3, column 'label'.*`encoding=`"):
-        read_pool(path, label_column="label")

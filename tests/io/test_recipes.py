@@ -76,7 +76,8 @@ def test_some_rows_in_another_form_get_their_features(tmp_path, options, way):
 def test_an_unseen_level_is_no_level_and_a_missing_column_is_named(tmp_path):
     _, recipe = opened(clean(tmp_path, ROWS))
     rows = [["age", "plan", "seen"], ["", "gold", "2024-01-05"], ["", "PLUS", ""]]
-    assert like(recipe, new(tmp_path, rows))[:, 1:3].tolist() == [[0, 0], [0, 1]]
+    with pytest.warns(UserWarning, match="no level 'gold' of 'plan', so it predicts 1 row from"):
+        assert like(recipe, new(tmp_path, rows))[:, 1:3].tolist() == [[0, 0], [0, 1]]
     with pytest.raises(ValueError, match=r"new.csv has no column 'age', 'seen'.* are 'plan', 'x'"):
         like(recipe, new(tmp_path, [["plan", "x"], ["plus", 1.5]]))
     with pytest.raises(ValueError, match="not made from text"):
@@ -86,7 +87,7 @@ def test_an_unseen_level_is_no_level_and_a_missing_column_is_named(tmp_path):
 def test_a_damaged_or_newer_recipe_is_refused(tmp_path):
     _, recipe = opened(path := clean(tmp_path, ROWS))
     with pytest.raises(ValueError, match="newer gbald"):
-        like(recipe | {"version": 2}, path)
+        like(recipe | {"version": 3}, path)
     del recipe["parts"][0]["steps"][0]["scale"]
     with pytest.raises(ValueError, match="damaged"):
         like(recipe, path)
@@ -153,8 +154,9 @@ def test_a_cell_that_the_pool_does_not_explain_is_refused(tmp_path, cell, messag
 def test_what_the_model_has_not_seen_is_pointed_out(tmp_path):
     _, recipe = opened(clean(tmp_path, ROWS), columns="age,plan")
     rows = [["age", "plan"], [8000, "gold"], ["", ""], [9000, "plus"], ["", "plus"], [7000, "plus"]]
-    with pytest.warns(UserWarning, match="'age' is far from the pool's values"):
-        notes = " ".join(open_like(recipe, new(tmp_path, rows)).notes)
+    pool = open_rows_like(recipe, new(tmp_path, rows), PoolOptions(), letters)
+    notes = " ".join([*pool.notes, *pool.warnings])
+    assert "'age' is far from the pool's values" in notes
     assert "4 rows" in notes
     assert "skipped 1 empty row, first at line 3" in notes
     assert "filled 1 missing cell of 'age'" in notes
@@ -169,7 +171,7 @@ def test_a_table_s_own_numbers_do_not_pass_for_its_features(tmp_path, unit):
     X, recipe = opened(path)
     for rows in (X, *X[:, None]):
         assert like(recipe, rows) is rows
-    with pytest.warns(UserWarning, match="the table's own numbers"):
+    with pytest.raises(ValueError, match="the table's own numbers"):
         like(recipe, numbers)
     with pytest.raises(ValueError, match="takes a table of 'a', 'b', 'c'"):
         like(recipe, tmp_path / "new.npy")

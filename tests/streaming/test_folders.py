@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import gbald
-from gbald._source import open_shards, storage_of
+from gbald._source import storage_of
+from gbald.campaign import Campaign
+from gbald.io import read_pool, read_table
 
 X = np.random.default_rng(0).integers(-9, 9, (12, 6)).astype(np.float64)
 
@@ -61,8 +64,17 @@ def test_hive_partitions_are_columns(tmp_path, repeated):
     (tmp_path / "README.md").write_text("not a shard")
     years = [9] * 5 + [10] * 7
     np.testing.assert_array_equal(rows_of(tmp_path, columns=["v", "year"]), np.c_[X, years])
-    found = open_shards(tmp_path).to_table(columns=["year", "site"]).to_pydict()
-    assert found == {"year": years, "site": ["a b"] * 12}
+    table = read_table(tmp_path)
+    assert table.find("year").text() == list(map(str, years))
+    assert table.find("site").text() == ["a b"] * 12
+
+
+def test_partition_codes_keep_their_zeros_unless_they_are_features(tmp_path):
+    for row, code in enumerate(["007", "01", "1"]):
+        write(tmp_path / f"part={row}" / f"code={code}" / "0.parquet", X[row : row + 1])
+    assert read_pool(tmp_path, label_column="code").labels == ["007", "01", "1"]
+    assert read_pool(tmp_path, id_column="code").ids == ["007", "01", "1"]
+    assert read_pool(tmp_path, columns="v,code").X[:][:, -1].tolist() == [7, 1, 1]
 
 
 def test_linked_folders_are_read_once(tmp_path):
@@ -73,30 +85,79 @@ def test_linked_folders_are_read_once(tmp_path):
     np.testing.assert_array_equal(rows_of(tmp_path / "pool"), X)
 
 
-def test_a_delta_table_is_read_at_its_newest_version(tmp_path):
-    def commit(version, *actions):
-        lines = "\n".join(map(json.dumps, actions))
-        (tmp_path / "_delta_log" / f"{version:020}.json").write_text(lines)
+def append_to_delta(folder, rows, mode="append", **options):
+    table = pa.table({"v": list(rows), "site": ["a 1"] * len(rows)})
+    pytest.importorskip("deltalake").write_deltalake(folder, table, mode=mode, **options)
 
-    for name, rows in [("a 1", X[:5]), ("b", X[:2]), ("c", X[5:]), ("uncommitted", X)]:
-        write(tmp_path / f"{name}.parquet", rows)
-    (tmp_path / "_delta_log").mkdir()
-    checkpoint = pa.table({"add": [{"path": "a%201.parquet"}, {"path": "b.parquet"}, None]})
-    pq.write_table(checkpoint, tmp_path / "_delta_log" / f"{10:020}.checkpoint.parquet")
-    commit(11, {"add": {"path": "c.parquet"}}, {"remove": {"path": "b.parquet"}})
+
+@pytest.mark.parametrize("partitions", [None, ["site"]])
+def test_a_delta_table_is_its_newest_version_in_the_order_of_appends(tmp_path, partitions):
+    append_to_delta(tmp_path, X + 1, partition_by=partitions)
+    write(tmp_path / "uncommitted.parquet")
+    for start in range(0, 12, 2):
+        mode = "append" if start else "overwrite"
+        append_to_delta(tmp_path, X[start : start + 2], mode, partition_by=partitions)
     np.testing.assert_array_equal(rows_of(tmp_path), X)
-    commit(12, {"add": {"path": "c.parquet", "deletionVector": {"cardinality": 1}}})
-    with pytest.raises(ValueError, match="deletion vectors"):
-        gbald.open_source(tmp_path)
+    assert read_pool(tmp_path, label_column="site").labels == ["a 1"] * 12
 
 
-@pytest.mark.parametrize("name", ["data/{}-00000-of-00001.parquet", "{}/0.parquet"])
-def test_splits_do_not_merge_unsaid(tmp_path, name):
-    write(tmp_path / name.format("train"))
+def test_a_delta_table_whose_files_are_not_its_rows_is_refused(tmp_path, monkeypatch):
+    mapping = {"delta.columnMapping.mode": "name"}
+    append_to_delta(tmp_path / "mapped", X, configuration=mapping)
+    with pytest.raises(ValueError, match="column mapping"):
+        gbald.open_source(tmp_path / "mapped")
+
+    append_to_delta(tmp_path / "deleted", X, configuration={"delta.enableDeletionVectors": "true"})
+    np.testing.assert_array_equal(rows_of(tmp_path / "deleted"), X)
+    log = tmp_path / "deleted" / "_delta_log"
+    actions = map(json.loads, (log / f"{0:020}.json").read_text().splitlines())
+    (added,) = (action["add"] for action in actions if "add" in action)
+    vector = {"storageType": "u", "pathOrInlineDv": "a" * 20, "sizeInBytes": 34, "cardinality": 1}
+    changes = [{"remove": added}, {"add": added | {"deletionVector": vector}}]
+    (log / f"{1:020}.json").write_text("\n".join(map(json.dumps, changes)))
+    with pytest.raises(ValueError, match="export its current rows"):
+        gbald.open_source(tmp_path / "deleted")
+
+    monkeypatch.setitem(sys.modules, "deltalake", None)
+    with pytest.raises(ValueError, match=r"is a Delta table.*gbald\[delta\]"):
+        gbald.open_source(tmp_path / "mapped")
+
+
+@pytest.mark.parametrize("marker", ["metadata/v2.metadata.json", ".hoodie/hoodie.properties"])
+def test_iceberg_and_hudi_are_refused(tmp_path, marker):
+    write(tmp_path / "data" / "0.parquet")
+    (tmp_path / marker).parent.mkdir()
+    (tmp_path / marker).write_text("{}")
+    for folder in (tmp_path, tmp_path / "data"):
+        with pytest.raises(ValueError, match="Hudi or Iceberg"):
+            read_pool(folder)
+
+
+@pytest.mark.parametrize(
+    "name", ["data/{}-00000-of-00001.parquet", "{}/0.parquet", "split={}/0.parquet", "x_{}.pq"]
+)
+def test_only_the_training_split_is_the_pool(tmp_path, name):
+    write(tmp_path / name.format("test"), X + 1)
     assert len(gbald.open_source(tmp_path)) == 12
-    write(tmp_path / name.format("test"))
-    with pytest.warns(UserWarning, match="splits test, train"):
-        assert len(gbald.open_source(tmp_path)) == 24
+    write(tmp_path / name.format("validation"), X + 2)
+    with pytest.raises(ValueError, match="splits test, validation"):
+        gbald.open_source(tmp_path)
+    write(tmp_path / name.format("train"))
+    with pytest.warns(UserWarning, match="only the training split, and left out 2 files"):
+        np.testing.assert_array_equal(rows_of(tmp_path), X)
+    pool = read_pool(tmp_path)
+    np.testing.assert_array_equal(pool.X[:], X)
+    assert "only the training split" in " ".join(pool.notes)
+
+
+def test_a_campaign_puts_new_shards_last_whatever_their_names(tmp_path):
+    write(tmp_path / "pool" / "m.parquet", X[:6], id=list("abcdef"))
+    campaign = Campaign.create(tmp_path / "run", tmp_path / "pool")
+    for name, ids in (("z", "ghi"), ("a", "jkl")):
+        write(tmp_path / "pool" / f"{name}.parquet", X[6:9] + ord(name), id=list(ids))
+        campaign.next(1)
+    batch = campaign.next(10)
+    assert [batch.ids[i] for i in range(10)] == ["abcdefghijkl"[row] for row in batch.rows]
 
 
 def test_shards_may_disagree_on_a_column_that_is_not_read(tmp_path):

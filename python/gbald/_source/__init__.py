@@ -10,24 +10,36 @@ import numpy as np
 from gbald._source.arrays import MappedArray, ZarrArray, open_npy, open_zarr
 from gbald._source.base import Merge, Source
 from gbald._source.dask_array import DaskArray, connect
+from gbald._source.folders import (
+    SUFFIXES,
+    ShardList,
+    list_shards,
+    naming_damage,
+    parquet_files,
+    shards_by_name,
+)
 from gbald._source.parquet import ParquetShards
-from gbald._source.shards import SUFFIXES, naming_damage, open_shards, parquet_files
+from gbald._source.shards import open_shards
 from gbald._source.vectors import as_vectors, is_vector_type, number_type
 from gbald._typing import Data
+from gbald._warnings import warn
 
 __all__ = [
     "MappedArray",
     "Merge",
     "ParquetShards",
+    "ShardList",
     "Source",
     "as_source",
     "as_vectors",
     "connect",
     "is_vector_type",
+    "list_shards",
     "naming_damage",
     "number_type",
     "open_shards",
     "open_source",
+    "shards_by_name",
     "storage_of",
 ]
 
@@ -48,6 +60,7 @@ def open_source(path: str | os.PathLike[str], *, columns: Sequence[str] | None =
     Args:
         path: An ``.npy`` file, a Zarr array, or a Parquet file or folder of Parquet shards.
             Shards are read in the natural order of their names: ``part-2`` before ``part-10``.
+            Beside a training split, the shards of test and validation splits are left out.
         columns: The Parquet columns that make a row: numbers, or vectors (lists, tensors or
             Spark's). By default the one column of vectors, or all columns if all hold floats.
 
@@ -60,7 +73,10 @@ def open_source(path: str | os.PathLike[str], *, columns: Sequence[str] | None =
         raise FileNotFoundError(f"{path} does not exist")
     storage = storage_of(path)
     if storage not in ("npy", "zarr"):
-        return ParquetShards(path, columns)
+        shards = list_shards(path)
+        if shards.held_out:
+            warn(f"{path}: {shards.note_on_held_out()}")
+        return ParquetShards(path, shards, columns)
     if columns is not None:
         raise ValueError(f"columns is for Parquet, but {path} is an array without named columns")
     return open_zarr(path) if storage == "zarr" else open_npy(path)

@@ -1,5 +1,6 @@
 """Memory-mapped and Zarr arrays as sources."""
 
+import functools
 import itertools
 import math
 import mmap
@@ -80,35 +81,72 @@ class ZarrArray(Source):
         if not getattr(array, "shape", None):
             raise TypeError("expected a Zarr array of rows; from a group, pass group[name]")
         self.array = array
-        self._stored = tuple(getattr(array, "shards", None) or array.chunks)
-        super().__init__(array.shape, array.dtype, even_sizes(array.shape, self._stored[0]))
+        #: The shape of what one file holds: a chunk, or a shard of several chunks.
+        self._file_shape = tuple(getattr(array, "shards", None) or array.chunks)
+        super().__init__(array.shape, array.dtype, even_sizes(array.shape, self._file_shape[0]))
 
     def read(self, block: int) -> Array:
         start, stop = self.bounds[block : block + 2].tolist()
         try:
-            return np.asarray(self.array[start:stop])
+            values = np.asarray(self.array[start:stop])
         except MemoryError:
             raise
         except Exception as error:  # Each codec has errors of its own.
             name = self._broken_file(start, stop)
             raise ValueError(f"{name} is truncated or damaged: {error}") from error
+        if self.ndim > 1:
+            self._check_stored(values, start)
+        return values
 
-    def _broken_file(self, start: int, stop: int) -> str:
+    def _check_stored(self, values: Array, start: int) -> None:
+        """Refuse a chunk that was lost, which Zarr reads as the fill value.
+
+        Zarr also leaves out chunks that hold nothing but the fill value. That explains a missing
+        chunk only if it is part of its rows, and the rest of those rows is mostly fill value too.
+        """
+        fill = self.array.fill_value or 0
+        for index, region in self._files(start, start + len(values)):
+            rows = values[region[0].start - start : region[0].stop - start]
+            chunk = rows[(slice(None), *region[1:])]
+            if chunk.flat[0] != fill or (chunk != fill).any() or self._has_every_chunk:
+                continue
+            other_cells = rows.size - chunk.size
+            if not 0 < np.count_nonzero(rows != fill) < other_cells / 2:
+                raise ValueError(
+                    f"{self._file_name(index)} is missing, so rows {region[0].start} to "
+                    f"{region[0].start + len(rows) - 1} would be read as {fill}. Copy the array "
+                    "again or, if those are their values, write it with write_empty_chunks=True"
+                )
+
+    @functools.cached_property
+    def _has_every_chunk(self) -> bool:
+        # Zarr counts a shard at the array's edge as a full one.
+        chunks_in_a_file = math.prod(self._file_shape) // math.prod(self.array.chunks)
+        files = sum(1 for _ in self._files(0, len(self)))
+        return bool(self.array.nchunks_initialized >= files * chunks_in_a_file)
+
+    def _files(self, start: int, stop: int) -> Iterator[tuple[tuple[int, ...], tuple[slice, ...]]]:
+        """Yield the index and the region of each file that holds some of these rows."""
+        sizes = zip((stop, *self.shape[1:]), self._file_shape, strict=True)
+        grid = [range(math.ceil(size / step)) for size, step in sizes]
+        for index in itertools.product(grid[0][start // self._file_shape[0] :], *grid[1:]):
+            steps = zip(index, self._file_shape, strict=True)
+            yield index, tuple(slice(i * step, (i + 1) * step) for i, step in steps)
+
+    def _file_name(self, index: tuple[int, ...]) -> str:
         array = self.array
         if hasattr(array, "store_path"):
             store = str(array.store_path).removeprefix("file://")
-            key = array.metadata.encode_chunk_key
-        else:  # Zarr 2
-            store, key = getattr(array.store, "path", "the array"), array._chunk_key
-        sizes = zip((stop, *self.shape[1:]), self._stored, strict=True)
-        grid = [range(math.ceil(size / step)) for size, step in sizes]
-        for index in itertools.product(grid[0][start // self._stored[0] :], *grid[1:]):
-            steps = zip(index, self._stored, strict=True)
+            return f"{store}/{array.metadata.encode_chunk_key(index)}"
+        return f"{getattr(array.store, 'path', 'the array')}/{array._chunk_key(index)}"  # Zarr 2
+
+    def _broken_file(self, start: int, stop: int) -> str:
+        for index, region in self._files(start, stop):
             try:
-                self.array[tuple(slice(i * step, (i + 1) * step) for i, step in steps)]
+                self.array[region]
             except Exception:
-                return f"{store}/{key(index)}"
-        return store
+                return self._file_name(index)
+        return "the Zarr array"
 
 
 def open_zarr(path: Path) -> ZarrArray:

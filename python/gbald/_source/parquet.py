@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gbald._source.base import Source
-from gbald._source.shards import naming_damage, open_shards
+from gbald._source.folders import ShardList, naming_damage
+from gbald._source.shards import open_shards
 from gbald._source.vectors import as_vectors, is_vector_type, number_type
 from gbald._typing import Array
 
@@ -15,11 +16,13 @@ from gbald._typing import Array
 class ParquetShards(Source):
     """Opening reads every shard's footer, so most faults are found before any work is done."""
 
-    def __init__(self, path: Path, columns: Sequence[str] | None = None) -> None:
-        dataset = open_shards(path)
+    def __init__(self, path: Path, shard_list: ShardList, columns: Sequence[str] | None) -> None:
+        if isinstance(columns, str):
+            columns = [columns]
+        dataset = open_shards(path, shard_list, numbers=columns or ())
         self._schema, shards = dataset.schema, list(dataset.get_fragments())
         self.files = [Path(shard.path) for shard in shards]
-        self.columns = _feature_columns(shards[0], columns)
+        self.columns = list(columns or _feature_columns(shards[0], self._schema))
         kinds = self._number_types(shards[0])
         self._groups: list[tuple[Any, int, int]] = []  # A shard, a group and its first row there.
         sizes = []
@@ -79,11 +82,11 @@ class ParquetShards(Source):
         return found
 
 
-def _feature_columns(shard: Any, columns: Sequence[str] | None) -> list[str]:
-    if columns:
-        return [columns] if isinstance(columns, str) else list(columns)
+def _feature_columns(shard: Any, table_schema: Any) -> list[str]:
+    """Choose the one column of vectors, or else all the columns if all hold floats."""
     schema = shard.physical_schema
-    fields = [field for field in schema if not field.name.startswith("__index_level_")]
+    names = {name for name in table_schema.names if not name.startswith("__index_level_")}
+    fields = [field for field in schema if field.name in names]
     vectors = [field.name for field in fields if is_vector_type(field.type)]
     floats = [field.name for field in fields if getattr(number_type(field.type), "kind", "") == "f"]
     # Vectors of integers may be token ids, and count only where there are none of floats.

@@ -57,6 +57,7 @@ class Workspace:
             settings, stored = store.settings(), StoredPool.load(store)
             ids = stored.ids(store)
         source = stored.open(folder, ids)
+        stored.save_migration(folder, source)
         return cls(folder, source, settings, notes + stored.growth(source))
 
     @functools.cached_property

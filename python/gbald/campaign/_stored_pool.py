@@ -1,40 +1,36 @@
-"""A campaign's tie to its pool: where the file is, how to read it, and whether it is the same.
+"""What a campaign stores about its pool: where it is, how to read it, and its fingerprint.
 
-The fingerprint covers ids and feature values, not bytes, so saving a table in another way or
-editing a column that is not used is no change. Rows may be appended.
+A pool is opened only if it still begins with the rows that it had. Rows may be appended, and the
+table may be saved in another way.
 """
 
 from __future__ import annotations
 
 import functools
-import hashlib
-import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gbald._source import Source, as_source
-from gbald._typing import Array
 from gbald._wording import count, quote
-from gbald.campaign._store import Store
+from gbald.campaign._fingerprint import fingerprint, identifying_values, type_name
+from gbald.campaign._pool_migration import old_identifying_values, possible_schemas
+from gbald.campaign._store import FILE_NAME, Store, transaction
 from gbald.io import (
+    Layout,
     OpenedPool,
     PoolOptions,
     RowNumbers,
     Schema,
     Table,
     Target,
-    Values,
     open_pool,
     relative_to,
     rows_path,
     tidy,
 )
 
-_BLOCK_BYTES = 1 << 24
 _KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding")
 _CURE = (
     "Restore the file (new rows go at its end), or start afresh with the labels so far: "
@@ -135,32 +131,57 @@ class StoredPool:
         self.save(store, source)
         return self.growth(source)
 
+    @property
+    def needs_migration(self) -> bool:
+        """Whether release 0.1 or 0.2 stored this, which did not record the pool's layout."""
+        return "layout" not in self.schema
+
     def open(self, folder: Path, ids: Sequence[str]) -> OpenedPool:
         """Read the pool, and refuse it unless it begins with the rows that it had."""
         path = _locate(self.pool, folder)
         rows = _locate(self.rows, folder) if self.rows else None
-        changes = []
-        for schema in Schema(**self.schema).readings():
+        options = PoolOptions(rows=rows, **self.options)
+        errors, changes = [], []
+        for schema in self._schemas_to_try(rows or path):
             try:
-                source = open_pool(path, PoolOptions(rows=rows, **self.options), schema)
+                source = open_pool(path, options, schema)
             except ValueError as error:
-                changes.append(error)
+                errors.append(error)
                 continue
-            if not (change := self._change(source, ids)):
+            change = self._change(source, ids)
+            if change is None:
                 return source
-            changes.append(ValueError(f"the pool {path} has changed: {change}. {_CURE}"))
-        raise changes[0]
+            changes.append(change)
+        if changes:
+            raise ValueError(f"the pool {path} has changed: {changes[0]}. {_CURE}")
+        raise errors[0]
+
+    def _schemas_to_try(self, table_path: Path) -> Iterator[Schema]:
+        """Yield the stored schema, and then those for a table that was saved in another way."""
+        if self.needs_migration:
+            yield from possible_schemas(self.schema, table_path, self.options["encoding"])
+            return
+        stored = Layout(**self.schema["layout"])
+        layouts = [stored, Layout(encoding=stored.encoding), Layout()]
+        for position, layout in enumerate(layouts):
+            if layout not in layouts[:position]:
+                yield Schema(**{**self.schema, "layout": layout})
 
     def _change(self, source: OpenedPool, ids: Sequence[str]) -> str | None:
+        """Say how the pool differs from what it was, if it does."""
         if len(source) < self.size:
             return f"it has {count(len(source), 'row')}, and had {self.size:,}"
         if self.schema["id_column"] is not None:
             for row, (old, new) in enumerate(zip(ids, source.ids, strict=False)):
                 if tidy(old) != tidy(new):
                     return f"row {row} has the id {quote(new)}, and had {quote(old)}"
-        if _digest(_identity(source), self.size, self.types) != self.digest:
-            return f"the values in its first {count(self.size, 'row')} are not what they were"
-        return None
+        if self.needs_migration:
+            readings = old_identifying_values(self.schema, source)
+        else:
+            readings = iter([identifying_values(source)])
+        if any(fingerprint(values, self.size, self.types) == self.digest for values in readings):
+            return None
+        return f"the values in its first {count(self.size, 'row')} are not what they were"
 
     def growth(self, source: OpenedPool) -> list[str]:
         """Return a note if rows have been appended."""
@@ -173,21 +194,38 @@ class StoredPool:
         return [*places, *(rows_path(folder / path) for path in self.pool if path.endswith(".npy"))]
 
     def save(self, store: Store, source: OpenedPool) -> None:
-        """Store it, taking in any appended rows."""
-        names = (
-            [column.name for column in source.table.columns if column.named] if source.table else []
+        """Store how the pool has just been read, and take in any appended rows."""
+        stored = replace(
+            self._read_as(source, max(self.size, len(source))), stamp=_stamp(source.path)
         )
-        stored = replace(self, columns=names, stamp=_stamp(source.path))
-        added = range(self.size, len(source))
-        if added:
-            if source.id_column:
-                store.add_ids((row, source.ids[row]) for row in added)
-            values = _identity(source)
-            types = [_type_name(column) for column in values]
-            digest = _digest(values, added.stop, types)
-            stored = replace(stored, size=added.stop, types=types, digest=digest)
+        if source.id_column and len(source) > self.size:
+            store.add_ids((row, source.ids[row]) for row in range(self.size, len(source)))
         if store.pool() != asdict(stored):
             store.set(pool=asdict(stored))
+
+    def save_migration(self, folder: Path, source: OpenedPool) -> None:
+        """Give an earlier release's pool its layout and a new fingerprint, in one transaction."""
+        # A campaign that cannot be written is migrated again whenever it is opened.
+        is_writable = all(os.access(place, os.W_OK) for place in (folder, folder / FILE_NAME))
+        if not (self.needs_migration and is_writable):
+            return
+        migrated = self._read_as(source, self.size)
+        with transaction(folder, write=True) as store:
+            if StoredPool.load(store) == self:  # Another command may have been first.
+                store.set(pool=asdict(migrated))
+
+    def _read_as(self, source: OpenedPool, size: int) -> StoredPool:
+        """Return the description of the first ``size`` rows of a pool that has been checked."""
+        schema = asdict(source.schema())
+        if not self.needs_migration:
+            schema = {**self.schema, "layout": schema["layout"]}
+        columns = source.table.columns if source.table else []
+        stored = replace(self, schema=schema, columns=[c.name for c in columns if c.named])
+        if size == self.size and not self.needs_migration:
+            return stored
+        values = identifying_values(source)
+        types = [type_name(column) for column in values]
+        return replace(stored, size=size, types=types, digest=fingerprint(values, size, types))
 
 
 def _stamp(path: Path) -> list[int] | None:
@@ -207,41 +245,3 @@ def _locate(paths: list[str], folder: Path) -> Path:
         f"the campaign's file {paths[-1]} is gone. Put it back, or say where it is with "
         f"`gbald init {folder} POOL --moved`."
     )
-
-
-def _identity(source: OpenedPool) -> list[Values]:
-    """Return what makes a row that row. Without ids, only its text ties a table to an array."""
-    if source.id_column or source.kinds:
-        return source.values
-    return [*source.values, *([tidy(cell) for cell in column.text()] for column in source.shown)]
-
-
-def _type_name(values: Values) -> str:
-    return "text" if isinstance(values, list) else values.dtype.newbyteorder("<").str
-
-
-def _blocks(values: Array | Source) -> Iterator[Array]:
-    if (source := as_source(values)) is not None:
-        return source.blocks()
-    array = np.asarray(values)
-    return iter(np.array_split(array, min(len(array), array.nbytes // _BLOCK_BYTES + 1)))
-
-
-def _digest(columns: list[Values], size: int, types: Sequence[str]) -> str:
-    """Hash the first ``size`` rows. Appending can widen floats, so they are cast to ``types``."""
-    digest = hashlib.sha256()
-    for position, values in enumerate(columns):
-        if isinstance(values, list):
-            digest.update(json.dumps(values[:size]).encode())
-            continue
-        kind, was = _type_name(values), types[position] if position < len(types) else ""
-        kind = was if kind[1] == was[1:2] == "f" else kind
-        digest.update(f"{kind}{values.shape[1:]}".encode())
-        left = size
-        for block in _blocks(values):
-            with np.errstate(over="ignore"):
-                digest.update(np.ascontiguousarray(block[:left], dtype=kind).data)
-            left -= len(block)
-            if left <= 0:
-                break
-    return digest.hexdigest()

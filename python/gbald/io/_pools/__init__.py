@@ -12,8 +12,9 @@ from gbald.io._pools.pool import Names, OpenedPool, PoolOptions, Recipe, Schema,
 from gbald.io._pools.pool_file import PoolFile, read_pool
 from gbald.io._pools.probs import read_probs
 from gbald.io._pools.roles import find_id
-from gbald.io._pools.steps import Values
+from gbald.io._pools.steps import Values, level_of
 from gbald.io._pools.texts import default_texts, rows_without_abstract
+from gbald.io._pools.words import name_as_words
 
 __all__ = [
     "Names",
@@ -29,6 +30,8 @@ __all__ = [
     "find_id",
     "frame_features",
     "is_table",
+    "level_of",
+    "name_as_words",
     "on_cluster",
     "open_pool",
     "open_rows_like",

@@ -2,7 +2,7 @@
 
 What was fitted is the recipe, which is plain JSON and makes the same features of new rows::
 
-    {"version": 1, "width": 390, "text": True, "parts": [{"weight": 1.0, "steps": [...]}, ...]}
+    {"version": 2, "width": 390, "text": True, "parts": [{"weight": 1.0, "steps": [...]}, ...]}
 
 The parts are the words, the embeddings and the other columns, as far as there are any. ``text``
 says whether bare texts can become rows. ``steps.py`` describes a step.
@@ -17,11 +17,11 @@ from scipy import sparse
 
 from gbald._wording import count, name_some, quote
 from gbald.io._pools.pool import OpenedPool, PoolOptions, Recipe
-from gbald.io._pools.steps import Step, Values, assemble, fit_step, levels_of
+from gbald.io._pools.steps import MAX_LEVELS, Step, Values, assemble, fit_step, levels_of
 from gbald.io._pools.words import fit_words
-from gbald.io._tables import VERSION, Column, ValueReader, tidy
+from gbald.io._tables import Column, ValueReader, tidy
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 _NAMES_IN_A_NOTE = 40
 _PARTS = {"words": "the words", "array": "the embedding", "vector": "the embedding"}
 _OTHERS = "the other columns"
@@ -47,27 +47,50 @@ def recipe_of(*parts: Sequence[Step], weights: Sequence[float] = (1.0,)) -> Reci
     }
 
 
+def upgraded(recipe: Recipe) -> Recipe:
+    """Return the recipe of a saved model in today's version. It makes the same features."""
+    if recipe["version"] > RECIPE_VERSION:
+        raise ValueError("the model's features were made by a newer gbald; upgrade gbald.")
+    if recipe["version"] == RECIPE_VERSION:
+        return recipe
+    parts = [
+        {**part, "steps": [_step_from_version_1(step) for step in part["steps"]]}
+        for part in recipe["parts"]
+    ]
+    return {**recipe, "version": RECIPE_VERSION, "parts": parts}
+
+
+def _step_from_version_1(old: Step) -> Step:
+    # "spelling" said whether the levels had kept their letter case. Both kinds now match.
+    step = {key: value for key, value in old.items() if key != "spelling"}
+    if "words" in step:
+        step["splits_at_marks"] = True
+    if "levels" in step:
+        # Only a full list of levels can have left some out, and their share was not recorded.
+        step["unlisted"] = 1.0 if len(step["levels"]) == MAX_LEVELS else 0.0
+    return step
+
+
 def texts_of(pool: OpenedPool, columns: Iterable[Column]) -> list[list[str]]:
     """Return the cells of text columns."""
     assert pool.table is not None
     return [list(map(tidy, pool.table.words(column))) for column in columns]
 
 
-def add_features(pool: OpenedPool, options: PoolOptions, version: int) -> None:
+def add_features(pool: OpenedPool, options: PoolOptions) -> None:
     """Give a pool the features of its ``kinds``, beside its array if any, and their recipe."""
     fitted = [(pool.array_step, pool.X)] if pool.array_step else []
     if pool.kinds:
-        fitted += _fit_columns(pool, options, version)
+        fitted += _fit_columns(pool, options)
     names = [*dict.fromkeys(_PARTS.values()), _OTHERS]
     parts: dict[str, list[tuple[Step, Values]]] = {name: [] for name in names}
-    is_balanced = options.standardize and version == VERSION
     for step, cells in fitted:
-        is_apart = is_balanced or step["kind"] in ("words", "array")
+        is_apart = options.standardize or step["kind"] in ("words", "array")
         parts[_PARTS.get(step["kind"], _OTHERS) if is_apart else _OTHERS].append((step, cells))
     parts = {name: part for name, part in parts.items() if part} or {_OTHERS: []}
     blocks = [assemble(part, len(pool)) for part in parts.values()]
     weights = [1.0] * len(blocks)
-    if is_balanced and len(blocks) > 1:
+    if options.standardize and len(blocks) > 1:
         spreads = list(map(_spread, blocks))
         weights = [(spreads[0] / s) ** 0.5 if spreads[0] and s else 1.0 for s in spreads]
         pool.notes.append(f"scaled to weigh the same, by total variance: {' and '.join(parts)}")
@@ -77,7 +100,7 @@ def add_features(pool: OpenedPool, options: PoolOptions, version: int) -> None:
     )
 
 
-def _fit_columns(pool: OpenedPool, options: PoolOptions, version: int) -> list[tuple[Step, Values]]:
+def _fit_columns(pool: OpenedPool, options: PoolOptions) -> list[tuple[Step, Values]]:
     assert pool.table is not None
     reader = ValueReader(pool.table, options.decimal, any_scale=options.standardize)
     fitted, verdicts, gaps = [], [], []
@@ -92,31 +115,29 @@ def _fit_columns(pool: OpenedPool, options: PoolOptions, version: int) -> list[t
     for column, kind in pool.kinds.items():
         if kind == "words":
             continue
-        cells = levels_of(column, version) if kind == "category" else reader.read(column, kind)
+        cells = levels_of(column) if kind == "category" else reader.read(column, kind)
         pool.inputs.append(cells)
         step, verdict = fit_step(kind, cells, options.standardize)
         verdicts.append((column, verdict if step else "left out (constant)"))
-        if "levels" in step:
-            step["spelling"] = version
         if "fill" in step and column in reader.styles:
             step["style"] = reader.styles[column]
         if step:
             fitted.append(({"kind": kind, "columns": [column.name], **step}, cells))
-        if "fill" in step and (missing := int(np.isnan(cells).sum())):
-            gaps.append(f"{missing:,} in {quote(column.name)}")
+        if step.get("gaps"):
+            gaps.append(f"{step['gaps']:,} in {quote(column.name)}")
     verdicts += [
         (c, "read with a decimal comma") for c, mark in reader.styles.items() if mark == ","
     ]
     pool.notes += grouped_notes(verdicts)
     if gaps:
-        more = ", ..." * (len(gaps) > _NAMES_IN_A_NOTE)
+        more = ", ..." if len(gaps) > _NAMES_IN_A_NOTE else ""
         listed = ", ".join(gaps[:_NAMES_IN_A_NOTE])
         pool.notes.append(f"missing cells filled with the median: {listed}{more}")
     return fitted
 
 
 def _spread(block: Any) -> float:
-    """Return the sum of the columns' variances: half the mean squared distance of two rows."""
+    """Return the sum of the columns' variances, which is half the mean squared row distance."""
     if not sparse.issparse(block):
         return float(np.var(block[:: len(block) // 50_000 + 1], axis=0, dtype=float).sum())
     mean = np.bincount(block.indices, block.data) / block.shape[0]

@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gbald._checks import as_array
-from gbald._source import storage_of
-from gbald._warnings import warn
+from gbald._source import list_shards, storage_of
 from gbald._wording import count, name_some, quote
 from gbald.io._embeddings import IMAGE_COLUMN, list_images
-from gbald.io._pools.features import RECIPE_VERSION, join, texts_of
+from gbald.io._pools.features import join, texts_of, upgraded
+from gbald.io._pools.likeness import check_array, check_range, match_levels
 from gbald.io._pools.opening import add_ids
 from gbald.io._pools.pool import OpenedPool, PoolOptions, Recipe
 from gbald.io._pools.roles import find_id, worth_showing
 from gbald.io._pools.sources import read_source
-from gbald.io._pools.steps import Step, Values, assemble, is_standardised, levels_of
+from gbald.io._pools.steps import Step, Values, assemble, is_standardised
 from gbald.io._pools.words import word_rows
 from gbald.io._tables import (
     Column,
@@ -36,19 +35,21 @@ from gbald.io._tables import (
 
 #: Given an array's step and texts, tuples of cells or the paths of images, returns their vectors.
 Embed = Callable[[Step, Sequence[Any]], Any]
-#: Numbers this many standard deviations from the pool's mean may be of another unit or column.
-_FAR = 10
-_SAMPLE_ROWS, _LOG_ODDS = 1000, 10
 
 
 def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed) -> OpenedPool:
     """Read a table, a data frame, an array or a folder of images as the recipe's pool was read."""
     with _following(recipe) as steps:
-        if (path := path_of(data)).is_dir() and not storage_of(path):
+        path = path_of(data)
+        if path.is_dir() and not storage_of(path):
             pool = _images(path, steps)
         else:
+            if path.is_dir():
+                _check_whole_folder(path)
             pool = _source(data, options, steps)
         table = pool.table
+        if table and pool.X is None:
+            _name_by_position(table, steps)
         if table and options.id_column:
             pool.id_column = table.find(options.id_column)
         if table and not pool.shown:
@@ -88,39 +89,41 @@ def text_rows_like(recipe: Recipe, texts: Sequence[str], embed: Embed) -> Any:
 
 
 def check_features(recipe: Recipe, rows: Any) -> None:
-    """Warn if an array is far likelier as the table's own numbers than as features of them."""
-    with _following(recipe) as steps:
-        if not (
-            isinstance(rows, (np.ndarray, list)) and steps and all(map(is_standardised, steps))
-        ):
-            return
-        mean, scale = np.array([(step["mean"], step["scale"]) for step in steps]).T
-    cells = as_array(rows, "X_new")
-    if cells.shape[1:] == mean.shape and cells.dtype.kind in "iuf":
-        cells = cells[:_SAMPLE_ROWS].astype(float)
-        as_own = np.square((cells - mean) / scale) / 2 + np.log(scale)
-        if np.sum(np.square(cells) / 2 - as_own) > _LOG_ODDS:
-            warn(
-                "an array is taken as standardised features, but X_new looks like the table's own "
-                "numbers; pass a data frame or a file with its columns"
-            )
+    """Refuse an array that is not made of the recipe's features."""
+    with _following(recipe):
+        check_array(recipe, rows)
 
 
 @contextmanager
 def _following(recipe: Recipe) -> Iterator[list[Step]]:
-    """Yield the steps of a recipe, which may come from a damaged or a newer file."""
+    """Yield the steps of a recipe in today's version. It may come from a damaged file."""
     try:
-        if recipe["version"] > RECIPE_VERSION:
-            raise ValueError("the model's features were made by a newer gbald; upgrade gbald.")
-        yield [step for part in recipe["parts"] for step in part["steps"]]
+        yield [step for part in upgraded(recipe)["parts"] for step in part["steps"]]
     except (KeyError, IndexError) as error:
         raise ValueError(f"the record of the model's features is damaged ({error!r}).") from error
 
 
 def _features(recipe: Recipe, size: int, values: Callable[[Step], Values]) -> Any:
-    parts = recipe["parts"]
+    parts = upgraded(recipe)["parts"]
     blocks = [assemble([(step, values(step)) for step in part["steps"]], size) for part in parts]
     return join(blocks, [part["weight"] for part in parts])
+
+
+def _check_whole_folder(folder: Path) -> None:
+    """A pool leaves out test shards, but they may be the very rows to predict."""
+    if storage_of(folder) == "parquet" and list_shards(folder).held_out:
+        raise ValueError(f"{folder} holds several splits; give a file, or a folder with only one.")
+
+
+def _name_by_position(table: Table, steps: list[Step]) -> None:
+    """A model of pandas' unnamed columns 0, 1, 2... also takes a table with other names."""
+    names = [name for step in steps for name in step["columns"]]
+    is_unnamed = names == [str(position) for position in range(len(names))]
+    has_other_names = not table.has_header or not any(c.name in names for c in table.columns)
+    columns = [column for column in table.columns if not column.is_index]
+    if is_unnamed and has_other_names and len(columns) == len(names):
+        for column, name in zip(columns, names, strict=True):
+            column.name = name
 
 
 def _source(data: Any, options: PoolOptions, steps: list[Step]) -> OpenedPool:
@@ -178,22 +181,22 @@ def _read(step: Step, pool: OpenedPool, reader: ValueReader, embed: Embed) -> Va
     columns = pool.table.find_each(step["columns"])
     if step["kind"] == "words":
         return word_rows(step, texts_of(pool, columns))
+    column = columns[0]
     if step["kind"] == "category":
-        levels = levels_of(columns[0], step["spelling"])
-        if unknown := sorted(set(levels.dictionary.to_pylist()) - set(step["levels"])):
-            name = quote(columns[0].name)
-            pool.notes.append(f"the model knows no level {name_some(unknown)} of {name}")
-        return levels
-    if step["kind"] == "number" and "fill" not in step and columns[0].is_text:
-        switches = {"true": "1", "false": "0"}  # among the columns of a frame of plain numbers
-        columns = [Column(c.name, [switches.get(x.lower(), x) for x in c.text()]) for c in columns]
-    reader.styles[columns[0]] = step.get("style", "")
-    values, name = reader.read(columns[0], step["kind"]), quote(columns[0].name)
-    _check_width(f"{pool.path}, column {name},", values, step["width"])
-    if "fill" in step and (gaps := int(np.isnan(values).sum())):
-        pool.notes.append(f"filled {count(gaps, 'missing cell')} of {name} with the pool's median")
-    if is_standardised(step) and np.mean(abs(values - step["mean"]) > _FAR * step["scale"]) > 0.5:
-        warn(f"{name} is far from the pool's values in most rows; check its unit and its place")
+        return match_levels(step, pool.table, column, pool.warnings)
+    if step["kind"] == "number" and column.is_text:
+        # In a data frame of plain numbers, booleans count as 0 and 1.
+        switches = {"true": "1", "false": "0"}
+        if any(cell.lower() in switches for cell in column.coded.dictionary[:3].to_pylist()):
+            column = Column(column.name, [switches.get(c.lower(), c) for c in column.text()])
+    reader.styles[column] = step.get("style", "")
+    values = reader.read(column, step["kind"])
+    _check_width(f"{pool.path}, column {quote(column.name)},", values, step["width"])
+    gaps = int(np.isnan(values).sum()) if "fill" in step else 0
+    if gaps:
+        cells = count(gaps, "missing cell")
+        pool.notes.append(f"filled {cells} of {quote(column.name)} with the pool's median")
+    check_range(step, pool.table, column, values, pool.warnings)
     return values
 
 

@@ -1,11 +1,10 @@
 """The one place where a path or a data frame becomes a pool."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from gbald._source import Source, number_type, open_source
+from gbald._source import ParquetShards, ShardList, Source, number_type
 from gbald._tasks import as_task
 from gbald._wording import count, name_some, quote
 from gbald.io._labels import RowNumbers, pool_labels, read_ids
@@ -23,7 +22,7 @@ from gbald.io._pools.roles import (
 )
 from gbald.io._pools.sources import read_source
 from gbald.io._pools.texts import duplicate_notes
-from gbald.io._tables import LABEL_NAMES, VERSION, Column, Table, fold
+from gbald.io._tables import LABEL_NAMES, Column, Table, fold
 
 
 def open_pool(
@@ -53,7 +52,7 @@ def open_pool(
     if is_shards:
         _stream(pool)
     else:
-        add_features(pool, options, schema.version if schema else VERSION)
+        add_features(pool, options)
     add_ids(pool)
     if table and not schema:
         _check_unused_ids(pool, table, options)
@@ -180,9 +179,10 @@ def _shard_roles(
 
 
 def _stream(pool: OpenedPool) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # reading the table has given them
-        pool.X = open_source(pool.path, columns=[column.name for column in pool.kinds])
+    """Give a folder of shards its features, which stay on disk."""
+    assert pool.table is not None and pool.table.layout.shards is not None
+    names = [column.name for column in pool.kinds]
+    pool.X = ParquetShards(pool.path.absolute(), ShardList(pool.table.layout.shards), names)
     pool.inputs = [pool.X]
     steps = [
         {"kind": "vector" if c.is_vector else "number", "columns": [c.name], "width": width}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from gbald._typing import Data
 from gbald.io._embeddings import IMAGE_COLUMN
 from gbald.io._labels import Vote
 from gbald.io._pools.steps import Step, Values
-from gbald.io._tables import BROKEN_UTF8, VERSION, WESTERN, Column, Table, TableOptions
+from gbald.io._tables import Column, Layout, Table, TableOptions
 
 StrPath = str | os.PathLike[str]
 Names = Sequence[str] | str
@@ -83,28 +83,20 @@ class PoolOptions:
         """Return the options that decide how the table is parsed."""
         names = [part for given in self.name_lists for name in given for part in name.split(",")]
         expected = tuple(map(str, filter(None, (self.id_column, self.label_column, *names))))
-        found = (schema.encoding, schema.version) if schema else ()
+        layout = schema.layout if schema else Layout()
         return TableOptions(
-            self.sheet, self.header, self.delimiter, self.encoding, expected, *found
+            self.sheet, self.header, self.delimiter, self.encoding, expected, layout
         )
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The role that each column was given, so that a pool that grows is read in the same way."""
+    """How a pool was read, so that it can be read in the same way again, also after it grows."""
 
     id_column: str | None
     kinds: dict[str, str]
     shown: list[str]
-    #: The encoding, if it was guessed. It stands until the file is saved as Unicode.
-    encoding: str | None = None
-    #: That of the rules by which the table was read; see ``TableOptions``.
-    version: int = 1
-
-    def readings(self) -> list[Schema]:
-        """Return how the pool may have been read. Version 1 did not record its encoding."""
-        guesses = [self.encoding] if self.version > 1 else [*WESTERN, BROKEN_UTF8]
-        return [replace(self, encoding=guess) for guess in guesses]
+    layout: Layout = field(default_factory=Layout)
 
 
 @dataclass
@@ -129,6 +121,8 @@ class OpenedPool:
     #: The answers that the labels come from.
     votes: list[Vote] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    #: For new rows, the ways in which they are unlike the pool of the model.
+    warnings: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return int(self.X.shape[0]) if self.table is None else len(self.table)
@@ -145,12 +139,12 @@ class OpenedPool:
         return self.id_column.name if self.id_column else None
 
     def schema(self) -> Schema:
-        """Return the roles, to read the pool in the same way again."""
+        """Return the layout of the file and the roles of its columns."""
         if self.table:  # refuses a name that two columns share
             self.table.find_each(column.name for column in (*self.kinds, *self.shown))
         kinds = {column.name: kind for column, kind in self.kinds.items()}
-        guess = self.table.guess if self.table else None
-        return Schema(self.id_name, kinds, [column.name for column in self.shown], guess, VERSION)
+        layout = self.table.layout if self.table else Layout()
+        return Schema(self.id_name, kinds, [column.name for column in self.shown], layout)
 
     def show(self, names: Names) -> None:
         """Choose the columns that are shown."""

@@ -1,12 +1,18 @@
 """How one column becomes features.
 
-A step is plain JSON: the ``kind``, the names of its ``columns``, the ``width`` of its features, and
-what was fitted: ``fill``, ``mean``, ``scale`` and the ``style`` of its numbers or dates; or
-``levels``, a vocabulary or an ``encoder``.
+A step is plain JSON. It has a ``kind``, the names of its ``columns``, the ``width`` of its
+features, and what was fitted:
+
+- Numbers and dates have ``mean`` and ``scale``, the ``fill`` for their ``gaps``, the ``style`` that
+  they were written in, and ``reach``, a bound on how many times ``scale`` they lie from ``mean``.
+- Categories have ``levels``, and ``unlisted``, the share of the rows with other levels.
+- Words have a vocabulary (see ``words.py``), and embedded texts or images an ``encoder``.
 """
 
+import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,21 +27,22 @@ from gbald.io._tables import MISSING, Column, tidy
 MAX_LEVELS = 64
 _BLOCK_ROWS = 8192
 _GENOTYPE = re.compile(r"(?:(.)\1)+")
-_SWITCHES = ("true", "false", "yes", "no")
 
 #: A column as it was read: numbers, vectors or levels.
 Values = Any
 Step = dict[str, Any]
 
 
-def levels_of(column: Column, version: int) -> pa.DictionaryArray:
-    """Return each cell's level. Letter case matters only in genotypes such as AA, Aa and aa."""
+def level_of(cell: str) -> str:
+    """Return a cell's level. Letter case matters only in genotypes such as AA, Aa and aa."""
+    folded = cell.casefold()
+    if folded in MISSING:
+        return ""
+    return tidy(cell if _GENOTYPE.fullmatch(folded) else folded)
 
-    def level(cell: str) -> str:
-        folded = cell.casefold()
-        is_word = folded in _SWITCHES or (version > 1 and not _GENOTYPE.fullmatch(folded))
-        return "" if folded in MISSING else tidy(folded if is_word else cell)
 
+def levels_of(column: Column, level: Callable[[str], str] = level_of) -> pa.DictionaryArray:
+    """Return the level of each cell of a column."""
     levels = pa.array(map(level, column.coded.dictionary.to_pylist()), pa.string())
     return levels.dictionary_encode().take(column.coded.indices)
 
@@ -46,30 +53,50 @@ def fit_step(kind: str, cells: Values, standardize: bool) -> tuple[Step, str]:
         width = cells.shape[1]
         return {"width": width}, f"embedding of {width:,} numbers, as it is"
     if kind == "category":
-        # Two levels lie at a squared distance of 2, as two standardised numbers do on average.
-        counts = Counter(
-            dict(zip(cells.dictionary.to_pylist(), np.bincount(cells.indices), strict=True))
-        )
-        levels = [level for level, _ in counts.most_common(MAX_LEVELS)]
-        details = [count(len(counts) - ("" in counts), "level")]
-        details += [f"and one for {count(counts[''], 'missing cell')}"] * ("" in counts)
-        details += [f"of which the {MAX_LEVELS} most common are kept"] * (len(counts) > MAX_LEVELS)
-        step = {"width": len(levels), "levels": levels} if len(levels) > 1 else {}
-        return step, f"categories, one-hot ({', '.join(details)})"
-    gaps = np.isnan(cells)
-    known = cells[~gaps] if gaps.any() else cells
-    if not len(known) or (low := known.min()) == (high := known.max()):
-        return {}, ""
-    # A power of two changes no digit, and keeps the squares of huge or tiny numbers in range.
-    unit = 2.0 ** max(int(np.frexp(max(-low, high))[1]) - 1, -1000)
-    # Without gaps the fill serves only later tables, so a spread of the cells will do.
-    fill = np.median(known[:: 1 if gaps.any() else len(known) // _BLOCK_ROWS + 1] / unit)
-    filled = cells / unit
-    filled[gaps] = fill
-    mean, scale = (filled.mean() * unit, filled.std() * unit) if standardize else (0, 1)
-    step = {"fill": float(fill * unit), "mean": float(mean), "scale": float(scale)}
+        return _fit_levels(cells)
     verdict = f"{kind}s, {'standardised' if standardize else 'as they are'}"
-    return {"width": 1, **step}, verdict
+    return _fit_numbers(cells, standardize), verdict
+
+
+def _fit_levels(cells: pa.DictionaryArray) -> tuple[Step, str]:
+    """Two levels lie at a squared distance of 2, as two standardised numbers do on average."""
+    sizes = np.bincount(cells.indices).tolist()
+    counts = Counter(dict(zip(cells.dictionary.to_pylist(), sizes, strict=True)))
+    levels = [level for level, _ in counts.most_common(MAX_LEVELS)]
+    details = [count(len(counts.keys() - {""}), "level")]
+    if "" in counts:
+        details.append(f"and one for {count(counts[''], 'missing cell')}")
+    if len(counts) > MAX_LEVELS:
+        details.append(f"of which the {MAX_LEVELS} most common are kept")
+    unlisted = 1 - sum(counts[level] for level in levels) / len(cells)
+    step = {"width": len(levels), "levels": levels, "unlisted": unlisted}
+    return step if len(levels) > 1 else {}, f"categories, one-hot ({', '.join(details)})"
+
+
+def _fit_numbers(cells: NDArray[np.float64], standardize: bool) -> Step:
+    is_gap = np.isnan(cells)
+    gaps = int(is_gap.sum())
+    known = cells[~is_gap] if gaps else cells
+    if not len(known):
+        return {}
+    low, high = known.min(), known.max()
+    if low == high:
+        return {}
+    # Dividing by a power of two changes no digit, and keeps huge or tiny squares in range.
+    unit = 2.0 ** max(int(np.frexp(max(-low, high))[1]) - 1, -1000)
+    # Without gaps the fill serves only later tables, so a sample of the cells will do.
+    sample = known if gaps else known[:: len(known) // _BLOCK_ROWS + 1]
+    fill = np.median(sample / unit)
+    step = {"width": 1, "fill": float(fill * unit), "gaps": gaps, "mean": 0.0, "scale": 1.0}
+    if standardize:
+        filled = cells / unit
+        filled[is_gap] = fill
+        mean, scale = filled.mean(), filled.std()
+        furthest = max(high / unit - mean, mean - low / unit) / scale
+        # The reach is rounded up to a power of two, so that it gives away no row's value.
+        reach = 2.0 ** math.ceil(math.log2(furthest))
+        step |= {"mean": float(mean * unit), "scale": float(scale * unit), "reach": reach}
+    return step
 
 
 def is_standardised(step: Step) -> bool:
@@ -81,7 +108,8 @@ def _block(step: Step, cells: Values) -> NDArray[Any]:
     if "levels" in step:
         return np.asarray(np.arange(step["width"])[:, None] == cells).T
     if "fill" in step:
-        filled = np.where(gaps, step["fill"], cells) if (gaps := np.isnan(cells)).any() else cells
+        is_gap = np.isnan(cells)
+        filled = np.where(is_gap, step["fill"], cells) if is_gap.any() else cells
         return np.asarray((filled - step["mean"]) / step["scale"])[:, None]
     return np.asarray(cells).reshape(-1, step["width"])
 
@@ -99,7 +127,7 @@ def assemble(parts: list[tuple[Step, Values]], size: int) -> Any:
     ends = np.cumsum([0, *(step["width"] for step, _ in parts)])
     matrix = np.empty((size, ends[-1] or 1), np.result_type(*set(types) or {float}))
     parts = [(s, _places(s["levels"], cells) if "levels" in s else cells) for s, cells in parts]
-    for first in range(0, size, _BLOCK_ROWS):  # a block's columns are filled while it is in cache
+    for first in range(0, size, _BLOCK_ROWS):  # A block's columns are filled while it is cached.
         rows = slice(first, first + _BLOCK_ROWS)
         block = np.zeros_like(matrix[rows], order="F")
         for (step, cells), start, end in zip(parts, ends, ends[1:], strict=False):

@@ -4,8 +4,10 @@ A word is its first six letters in lower case, which joins most of its forms in 
 Scripts that are written without spaces go letter by letter.
 """
 
+import functools
 import itertools
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,9 +16,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-_LETTER = r"[\w\u0300-\u036f\u0900-\u0dff]"  # with the vowel signs of India's scripts
-_WORD = re.compile(rf"({_LETTER}{{2,6}}){_LETTER}*")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_ASCII_WORD = re.compile(r"(\w{2,6})\w*")
+#: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+#: What writers may leave out of a word: the vowel points of Hebrew, Arabic and Syriac, Arabic's
+#: lengthening stroke, soft hyphens, joiners, and the dot that Turkish İ keeps in lower case.
+_OPTIONAL_MARKS = re.compile(
+    "[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u064b-\u065f\u0670"
+    "\u06d6-\u06dc\u06df-\u06e4\u0730-\u074a\u0640\u00ad\u200c\u200d]|(?<=i)\u0307"
+)
 #: Pairs outnumber words and mostly repeat what those say, so they weigh less.
 PAIR_WEIGHT = 0.5
 _BLOCK_ROWS = 2048
@@ -51,21 +59,57 @@ def fit_words(columns: Sequence[list[str]]) -> tuple[dict[str, Any], Any]:
 def word_rows(vocabulary: dict[str, Any], columns: Sequence[list[str]]) -> Any:
     """Return the rows of new texts. Terms that the vocabulary lacks are left out."""
     known = {word: number for number, word in enumerate(vocabulary["words"])}
-    blocks = _count(columns, defaultdict(itertools.count(len(known)).__next__, known).__getitem__)
+    numbers = defaultdict(itertools.count(len(known)).__next__, known)  # New words count on.
+    split = _words_split_at_marks if vocabulary.get("splits_at_marks") else _words
+    blocks = _count(columns, numbers.__getitem__, split)
     return _weigh(blocks, np.array(vocabulary["terms"], np.int64), vocabulary)
 
 
+def name_as_words(name: str) -> str:
+    """Return a name such as ``CardArrival``, ``card_arrival`` or ``ATMFee`` as separate words."""
+    spaced = []
+    for before, letter, after in zip(f" {name}", name, f"{name[1:]} ", strict=False):
+        ends_acronym = before.isupper() and after.islower()
+        if letter.isupper() and (before.islower() or before.isdigit() or ends_acronym):
+            spaced.append(" ")
+        spaced.append(letter)
+    return "".join(spaced).replace("_", " ")
+
+
+@functools.cache
+def _word_pattern() -> re.Pattern[str]:
+    """Match a word in any script. Python's ``\\w`` lacks the marks that combine with letters."""
+    # The ranges leave out the marks that combine with symbols and emoji.
+    codes = itertools.chain(range(0x300, 0x2000), range(0x2C00, 0xFE00))
+    marks = "".join(chr(code) for code in codes if unicodedata.category(chr(code))[0] == "M")
+    return re.compile(rf"([\w{marks}]{{2,6}})[\w{marks}]*")
+
+
 def _words(text: str) -> list[str]:
-    return _WORD.findall(
-        text.lower() if text.isascii() else _UNSPACED.sub(r" \g<0>_ ", text.lower())
-    )
+    text = text.lower()
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    # The underscore makes a single letter long enough to be a word.
+    return _word_pattern().findall(_UNSPACED.sub(r" \g<0>_ ", _OPTIONAL_MARKS.sub("", text)))
 
 
-def _count(columns: Sequence[list[str]], number_of: Callable[[str], int]) -> Iterator[_Block]:
+def _words_split_at_marks(text: str) -> list[str]:
+    """Return the words that a vocabulary with ``splits_at_marks`` lists."""
+    letter = r"[\w\u0300-\u036f\u0900-\u0dff]"
+    spaced = re.sub("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]", r" \g<0>_ ", text.lower())
+    return re.findall(rf"({letter}{{2,6}}){letter}*", spaced)
+
+
+def _count(
+    columns: Sequence[list[str]],
+    number_of: Callable[[str], int],
+    split: Callable[[str], list[str]] = _words,
+) -> Iterator[_Block]:
+    """Count the terms of each row, a block of rows at a time."""
     for first in range(0, len(columns[0]), _BLOCK_ROWS):
         rows, terms = [], []
         for cells in columns:
-            texts = list(map(_words, cells[first : first + _BLOCK_ROWS]))
+            texts = list(map(split, cells[first : first + _BLOCK_ROWS]))
             words = np.fromiter(map(number_of, itertools.chain.from_iterable(texts)), np.int64)
             row = np.repeat(np.arange(len(texts)), list(map(len, texts)))
             is_pair = row[1:] == row[:-1]

@@ -17,6 +17,7 @@ from gbald.io._tables.cells import (
     tidy,
     whole_number,
 )
+from gbald.io._tables.delimiters import DELIMITERS
 from gbald.io._tables.frames import to_arrow
 from gbald.io._tables.json_rows import parse_json
 from gbald.io._tables.read import FRAME, JSON_SUFFIXES, path_of, read_table, suffix_of
@@ -34,22 +35,21 @@ from gbald.io._tables.sheets import (
     write_csv,
     write_table,
 )
-from gbald.io._tables.table import LABEL_NAMES, VERSION, Column, Table, TableOptions
-from gbald.io._tables.text import BROKEN_UTF8, WESTERN, read_text
+from gbald.io._tables.table import LABEL_NAMES, Column, Layout, Table, TableOptions
+from gbald.io._tables.text import read_text
 from gbald.io._tables.values import ValueReader, kind_of
 
 __all__ = [
     "ARRAY_SUFFIXES",
-    "BROKEN_UTF8",
+    "DELIMITERS",
     "FRAME",
     "JSON_SUFFIXES",
     "LABEL_NAMES",
     "MISSING",
-    "VERSION",
-    "WESTERN",
     "Choices",
     "Column",
     "Columns",
+    "Layout",
     "Table",
     "TableOptions",
     "ValueReader",

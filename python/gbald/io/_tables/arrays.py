@@ -1,9 +1,7 @@
 """NumPy files. An ``.npy`` file is memory-mapped, so only the rows in use are read."""
 
-import math
 import sys
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,8 +36,8 @@ def _reading(path: Path) -> Iterator[None]:
                 "strings as array.astype(str)."
             ) from None
         raise ValueError(
-            f"{path} is cut short or is not a NumPy file. Copy it again, or write it with "
-            "numpy.save."
+            f"{path} is cut short, is too large for memory, or is not a NumPy file. Copy it again, "
+            "or write it with numpy.save."
         ) from None
 
 
@@ -55,28 +53,21 @@ def _check_text(array: NDArray[Any]) -> NDArray[Any]:
 def read_npz(path: Path) -> tuple[dict[str, NDArray[Any]], list[str]]:
     """Return the arrays of an npz file, and the names of those that hold Python objects."""
     arrays, unsafe = {}, []
-    npy = np.lib.format
-    with path.open("rb") as file, _reading(path), zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
+    with path.open("rb") as file, _reading(path), np.load(file) as archive:
+        size = sum(member.file_size for member in archive.zip.infolist())
         check_unpacked(path, size, FREE_ARRAY_BYTES, "save it as .npy or as a sparse matrix")
-        for member in archive.infolist():
-            name = member.filename.removesuffix(".npy")
-            if name == member.filename:
-                continue
-            with archive.open(member) as stream:
-                is_first_version = npy.read_magic(stream) == (1, 0)
-                header = (
-                    npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-                )
-                shape, _, dtype = header(stream)
-                if dtype.hasobject:
-                    unsafe.append(name)
-                    continue
-                # NumPy would allocate whatever a damaged header asks for.
-                if math.prod(shape) * dtype.itemsize != member.file_size - stream.tell():
-                    raise ValueError("the header does not fit the data")
-                stream.seek(0)
-                arrays[name] = _check_text(npy.read_array(stream))
+        for name in archive.files:
+            try:
+                member = archive[name]
+            except ValueError as error:
+                if "allow_pickle" not in str(error):
+                    raise
+                unsafe.append(name)
+            except MemoryError:
+                raise ValueError("its header asks for more memory than there is") from None
+            else:
+                if isinstance(member, np.ndarray):
+                    arrays[name] = _check_text(member)
     return arrays, unsafe
 
 

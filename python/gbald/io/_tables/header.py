@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
 
 from gbald.io._tables.cells import MISSING, MISSING_NUMBER, fold, is_date, is_number
+from gbald.io._tables.rows import Row
 from gbald.io._tables.table import LABEL_NAMES, TableOptions
 
 _SEARCH_ROWS = 30
@@ -16,22 +16,6 @@ _USUAL_NAMES = frozenset(
 _TEXT_NAME = re.compile(r"(\w+ ){1,2}(text|comment|message|description|title|feedback|body)s?")
 _CODE = re.compile(r"[^\s\d]*\d\S*")
 _UNIT = re.compile(r"[(\[].{0,20}[)\]]|[^\d\s]{1,12}[23]?")
-
-
-class Row(NamedTuple):
-    """One row of a grid, and the line that it starts on."""
-
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        """The cells that are not empty."""
-        return [cell for cell in self.cells if cell]
-
-    def at(self, position: int) -> str:
-        """Return a cell, or "" beyond the row's end."""
-        return self.cells[position] if position < len(self.cells) else ""
 
 
 def _is_value(cell: str) -> bool:
@@ -48,7 +32,6 @@ class Top:
     def __init__(self, records: list[Row], options: TableOptions) -> None:
         self.records = records[:SAMPLE_ROWS]
         self.expected = {fold(name) for name in options.expected if not name.isdecimal()}
-        self._version = options.version
         later = self.records[len(self.records) // 3 :]
         self.width = Counter(len(record.cells) for record in later).most_common(1)[0][0]
         #: Positions of the columns that hold numbers or dates.
@@ -105,8 +88,8 @@ class Top:
             for position, cell in enumerate(record.cells)
             if len(cell.split()) > longest or cell.endswith((".", "?", "!"))
         ]
-        if known or not long or self._version < 2:
-            return bool(known) or not long
+        if known or not long:
+            return True
         if self.width == 1:
             return bool(_TEXT_NAME.fullmatch(fold(record.cells[0])))
         # A sentence is a name all the same above short cells, or beside the name of a category or
@@ -174,8 +157,12 @@ class Top:
         headers = [index for index in candidates if self.is_header(index)]
         if headers:
             return max(headers, key=self._rank)
-        # With no header, only a lone piece of text is safely a title.
-        return next((index for index in range(len(top)) if not self._is_title(index)), 0)
+        return self.first_row_below_titles()
+
+    def first_row_below_titles(self) -> int:
+        """Return where a table without a header begins. Only a lone piece of text is a title."""
+        searched = range(min(len(self.records), _SEARCH_ROWS))
+        return next((index for index in searched if not self._is_title(index)), 0)
 
     def _rank(self, index: int) -> tuple[int, ...]:
         record = self.records[index]

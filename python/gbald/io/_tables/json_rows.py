@@ -47,7 +47,7 @@ def parse_json(path: Path, text: str) -> tuple[list[Any], list[int], str]:
     return values, lines, "line"
 
 
-def parse_json_rows(path: Path, text: str, version: int) -> Table:
+def parse_json_rows(path: Path, text: str) -> Table:
     """Return one object a line, or one list of objects. Nested keys are joined by points."""
     values, lines, unit = parse_json(path, text)
     if not values:
@@ -57,7 +57,7 @@ def parse_json_rows(path: Path, text: str, version: int) -> Table:
             f"{path} holds one value, not rows. Write a list of objects, or one object a line; "
             'from pandas, to_json(orient="records").'
         )
-    table = Table(path, [], lines, unit, version=version)
+    table = Table(path, [], lines, unit)
     is_object = [isinstance(value, dict) for value in values]
     if any(is_object) and not all(is_object):
         raise ValueError(f"{table.where(is_object.index(False))} is not an object like the others.")

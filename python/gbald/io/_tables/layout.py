@@ -3,15 +3,18 @@
 Every row that is set aside gets a note, and a row that does not fit the header is an error.
 """
 
+import bisect
 import itertools
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from gbald._wording import count, quote
 from gbald.io._tables.cells import fold
-from gbald.io._tables.header import SAMPLE_ROWS, Row, Top, is_word
+from gbald.io._tables.header import SAMPLE_ROWS, Top, is_word
 from gbald.io._tables.limits import check_shape
+from gbald.io._tables.rows import Row
 from gbald.io._tables.table import LABEL_NAMES, Column, Table, TableOptions
 
 _TOTAL = re.compile(
@@ -22,26 +25,28 @@ _TOTAL = re.compile(
 
 def lay_out(path: Path, records: list[Row], options: TableOptions, unit: str = "line") -> Table:
     """Return the table that a grid holds. Blank rows are dropped."""
-    blanks = [record.line for record in records if not any(record.cells)]
+    empty_lines = [record.line for record in records if not any(record.cells)]
     records = [record for record in records if any(record.cells)]
     if not records:
         raise ValueError(f"{path} is empty; save or export it again.")
     widths = [len(record.cells) for record in records]
     check_shape(path, len(widths), max(widths), sum(widths))
     top = Top(records, options)
-    start = 0 if options.header is False else top.first_row()
-    has_header = top.is_header(start) if options.header is None else options.header
+    start, has_header = _find_start(top, options)
     notes = [
         f"skipped {unit} {record.line}, above the table: {quote(' '.join(record.filled))}"
         for record in records[:start]
     ]
-    header, body = (records[start], records[start + 1 :]) if has_header else (None, records[start:])
 
+    body = records[start:]
+    header = body.pop(0) if has_header and body else None
+    skipped = 0
     if header:
-        if len(body) > 1 and top.is_units(body[0]):
-            notes.append(f"skipped {unit} {body.pop(0).line}, which holds units")
-        if options.version > 1 and body[2:] and body[1].cells[0].startswith('{"ImportId"'):
-            notes.append(f"skipped {unit}s {body.pop(0).line} and {body.pop(0).line}, of Qualtrics")
+        skipped = options.layout.rows_below_header or 0
+        if options.layout.rows_below_header is None:
+            skipped = _count_rows_below_header(body, top)
+        notes += [f"skipped {unit} {r.line}, which describes the columns" for r in body[:skipped]]
+        del body[:skipped]
         repeats = sum(record.cells == header.cells for record in body)
         if repeats and len(header.filled) > 1:
             body = [record for record in body if record.cells != header.cells]
@@ -53,11 +58,50 @@ def lay_out(path: Path, records: list[Row], options: TableOptions, unit: str = "
     notes += _drop_footer(body, top, unit)
     if not body:
         raise ValueError(f"{path} has a header but no data rows.")
-    if blanks := [line for line in blanks if (header or body[0]).line < line < body[-1].line]:
-        gone = f"skipped {count(len(blanks), 'empty row')}, first at {unit} {blanks[0]}"
-        notes.append(f"{gone}; row numbers leave such rows out")
 
-    names = _names(header, body, options.delimiter)
+    layout = replace(
+        options.layout, rows_above=start, has_header=has_header, rows_below_header=skipped
+    )
+    columns = _columns(path, unit, header, body, top, layout.delimiter)
+    table = Table(path, columns, [record.line for record in body], unit, layout, notes)
+    gaps = [line for line in empty_lines if (header or body[0]).line < line < body[-1].line]
+    if gaps:
+        table.first_row_after_gap = bisect.bisect(table.lines, gaps[0])
+        notes.append(
+            f"skipped {count(len(gaps), 'empty row')}, first at {unit} {gaps[0]}; row numbers "
+            "leave such rows out"
+        )
+    return table
+
+
+def _find_start(top: Top, options: TableOptions) -> tuple[int, bool]:
+    """Return the index of the table's first row, and whether that row is a header."""
+    known = options.layout
+    has_header = known.has_header if options.header is None else options.header
+    if known.rows_above is not None:
+        start = known.rows_above
+    elif options.header is False:
+        start = 0
+    elif has_header is False:
+        start = top.first_row_below_titles()
+    else:
+        start = top.first_row()
+    return start, top.is_header(start) if has_header is None else has_header
+
+
+def _count_rows_below_header(body: list[Row], top: Top) -> int:
+    """Count a row of units, and the two rows of questions and ids that Qualtrics writes."""
+    units = 1 if len(body) > 1 and top.is_units(body[0]) else 0
+    if len(body) > units + 2 and body[units + 1].cells[0].startswith('{"ImportId"'):
+        return units + 2
+    return units
+
+
+def _columns(
+    path: Path, unit: str, header: Row | None, body: list[Row], top: Top, delimiter: str | None
+) -> list[Column]:
+    """Turn the data rows into columns, without empty ones that have no name."""
+    names = _names(header, body, delimiter)
     for record in body:
         if len(record.cells) > len(names) and top.has_spare_delimiters(record, len(names)):
             del record.cells[len(names) :]
@@ -71,11 +115,10 @@ def lay_out(path: Path, records: list[Row], options: TableOptions, unit: str = "
         pairs = [(name, values) for name, values in pairs if name or any(values)]
     else:
         pairs = list(itertools.dropwhile(lambda pair: not any(pair[1]), pairs))
-    columns = [
+    return [
         Column(name or str(position), values, named=bool(name))
         for position, (name, values) in enumerate(pairs, start=1)
     ]
-    return Table(path, columns, [r.line for r in body], unit, has_header=has_header, notes=notes)
 
 
 def _names(header: Row | None, body: list[Row], delimiter: str | None) -> list[str]:

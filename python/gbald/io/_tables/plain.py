@@ -118,7 +118,7 @@ def _json(
     data.validate(full=True)
     with ends.path.open("rb") as file:
         _require(len(data) == sum(1 for _ in file) - blanks)
-    found = {column.name: column for column in from_arrow(ends.path, data, ends.version).columns}
+    found = {column.name: column for column in from_arrow(ends.path, data).columns}
     _require(found.keys() == {column.name for column in ends.columns})
     for position, column in enumerate(columns := [found[known.name] for known in ends.columns]):
         if column.is_vector:

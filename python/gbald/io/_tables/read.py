@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -46,15 +47,16 @@ def read_table(source: Any, options: TableOptions | None = None) -> Table:
     """Read a data frame, or a file by its extension. An unknown one means delimited text."""
     if is_frame(source):
         return from_arrow(FRAME, to_arrow(source))
-    path, options = path_of(source), options or TableOptions()
+    path = path_of(source)
+    options = options or TableOptions()
     suffix = suffix_of(path)
     if path.is_dir():
-        return read_shards(path)
+        return read_shards(path, options.layout.shards)
     if suffix in _WORKBOOKS:
         raise ValueError(f"{path}: {suffix} files cannot be read; save it as .xlsx or CSV.")
     if suffix in (".xlsx", ".xlsm"):
         return read_xlsx(path, options)
-    table = (read_parquet if storage_of(path) == "parquet" else _read_text)(path, options)
+    table = read_parquet(path) if storage_of(path) == "parquet" else _read_text(path, options)
     if options.sheet is not None:
         table.notes.append("ignored `sheet=`, since the file is not a workbook")
     return table
@@ -62,24 +64,34 @@ def read_table(source: Any, options: TableOptions | None = None) -> Table:
 
 def _read_text(path: Path, options: TableOptions) -> Table:
     def parse(text: str) -> Table:
-        start = text[:4096].lstrip() if options.version > 1 else ""
-        if suffix_of(path) in JSON_SUFFIXES or re.match(r'\{"[^"]+":.*\}\s', start):
-            return parse_json_rows(path, text, options.version)
-        for sign, what in _NO_TABLES.items():
-            if options.delimiter is None and re.match(sign, start, re.IGNORECASE):
-                raise ValueError(f"{path} is not a table but {what}.")
-        references = parse_references(path, text) if start else None
-        return references or parse_delimited(path, text, options)
+        return _parse_text(path, text, options)
 
-    def whole() -> Table:
-        text, guess = read_text(path, options.encoding, options.guess)
+    def read_whole() -> Table:
+        text, guess = read_text(path, options.encoding, options.layout.encoding)
         table = parse(text)
         if guess:
-            table.guess, name = guess, guess.replace("cp125", "Windows-125")
-            table.notes.insert(0, f"read as {name} text; `encoding=` names another encoding")
+            table.guess = guess
+            table.layout = replace(table.layout, encoding=guess.encoding)
+            if guess.encoding != "utf-8":
+                name = guess.encoding.replace("cp125", "Windows-125")
+                table.notes.insert(0, f"read as {name} text; `encoding=` names another encoding")
         return table
 
-    is_utf8 = (options.encoding or "utf-8").lower() in ("utf-8", "utf8", "utf-8-sig")
-    if is_utf8 and path.is_file():  # a pipe can be read only once
-        return read_plain(path, parse, whole)
-    return whole()
+    may_be_utf8 = (options.encoding or "utf-8").lower() in ("utf-8", "utf8", "utf-8-sig")
+    if may_be_utf8 and path.is_file():  # A pipe can be read only once.
+        return read_plain(path, parse, read_whole)
+    return read_whole()
+
+
+def _parse_text(path: Path, text: str, options: TableOptions) -> Table:
+    """Parse JSON, a bibliography or delimited text, whichever the text is."""
+    if options.layout.delimiter is not None:
+        return parse_delimited(path, text, options)
+    start = text[:4096].lstrip()
+    if suffix_of(path) in JSON_SUFFIXES or re.match(r'\{"[^"]+":.*\}\s', start):
+        return parse_json_rows(path, text)
+    for sign, what in _NO_TABLES.items():
+        if options.delimiter is None and re.match(sign, start, re.IGNORECASE):
+            raise ValueError(f"{path} is not a table but {what}.")
+    references = parse_references(path, text) if start else None
+    return references or parse_delimited(path, text, options)

@@ -1,107 +1,107 @@
-"""Bibliographies: a table of references, and the same references in RIS with decisions added."""
+"""Bibliographies: a table of references, and the same references in RIS with labels added."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import rispy
+from rispy import TAG_KEY_MAPPING, RisParser
 
 from gbald.io._tables.cells import tidy
+from gbald.io._tables.references import RIS, split_references
 from gbald.io._tables.table import Column, Table
 
-#: For each column, rispy's names for the tags that databases put it in.
+#: For each column, the tags that databases put it in. The first that a reference has counts.
 _COLUMNS = {
-    "reference id": ("id",),
-    "title": ("title", "primary_title"),
-    "abstract": ("abstract", "notes_abstract"),
-    "authors": ("authors", "first_authors"),
-    "year": ("year", "publication_year"),
-    "journal": ("journal_name", "alternate_title3", "secondary_title", "alternate_title2"),
-    "keywords": ("keywords",),
-    "doi": ("doi",),
+    "reference id": ("ID",),
+    "title": ("TI", "T1", "CT", "BT", "TT"),
+    "abstract": ("AB", "N2"),
+    "authors": ("AU", "A1"),
+    "year": ("PY", "Y1"),
+    "journal": ("JO", "JF", "T2", "JA"),
+    "keywords": ("KW",),
+    "doi": ("DO",),
 }
-_REPEATED_TAGS = ["TI", "T1", "AB", "N2", "AU", "A1", "KW", "N1"]
-_DECISION = "gbald label: "
-_START = re.compile(r"^TY  - ", re.MULTILINE)
-_END = re.compile(r"^ER {1,2}-", re.MULTILINE)
-_OLD_DECISION = re.compile(rf"^N1  - {_DECISION}.*\n", re.MULTILINE)
-#: The tagged texts of PubMed, EndNote and Web of Science: how a reference begins, and what its
-#: tags are in RIS. Other tags are dropped.
-_DIALECTS = {
-    "PMID- ": {"PMID": "ID", "TI": "TI", "AB": "AB", "AU": "AU", "DP": "PY", "JT": "JO"},
-    "%0 ": {"%T": "TI", "%X": "AB", "%A": "AU", "%D": "PY", "%J": "JO", "%R": "DO", "%K": "KW"},
-    "PT ": {"UT": "ID", "TI": "TI", "AB": "AB", "AU": "AU", "PY": "PY", "SO": "JO", "DI": "DO"},
-}
-_DIALECT = re.compile(r"\s*(?:FN .*\nVR .*\n(?=PT )|(?=PMID- \d|%0 \w.*\n%\w ))")
+_REPEATED_TAGS = ["TI", "T1", "CT", "BT", "TT", "AB", "N2", "AU", "A1", "KW", "N1"]
+_OUR_LABEL = "gbald label: "
+_OUR_LABEL_LINE = re.compile(rf"^N1  - {_OUR_LABEL}.*\n", re.MULTILINE)
+_ASREVIEW_LABELS = {"ASReview_relevant": "relevant", "ASReview_irrelevant": "irrelevant"}
+_SUFFIXES = (".ris", ".nbib", ".enw", ".ciw")
+#: The first two fields of a reference in RIS, PubMed's text, EndNote's or Web of Science's.
+_BEGINNING = re.compile(
+    r"^(TY {1,2}- +\w+ *\n\s*[A-Z][A-Z\d] {1,2}-"
+    r"|PMID- *\d+ *\n\s*[A-Z]{2,4} {0,2}- "
+    r"|%0 \w.*\n\s*%\S "
+    r"|PT [A-Z] *\n\s*[A-Z]{2} )",
+    re.MULTILINE,
+)
+#: A text that begins with another field than ``TY``, as where the tags are in alphabetical order.
+_BEGINS_WITH_FIELD = re.compile(r"\s*([A-Z][A-Z\d]  - |%[A-Z] )")
 
 
 def parse_references(path: Path, text: str) -> Table | None:
     """Return the table of a bibliography, under any extension since most are called .txt."""
     head = re.sub(r"\r\n?", "\n", text[:4096])
-    dialect = _DIALECT.match(head)
-    first = re.search(r"^TY( {1,2})- \w+ *\n+[A-Z][A-Z\d] {1,2}- ", head, re.MULTILINE)
-    if not (dialect or first or ".ris" in map(str.lower, path.suffixes[-2:])):
+    is_named = any(suffix.lower() in _SUFFIXES for suffix in path.suffixes[-2:])
+    if not (is_named or _BEGINNING.search(head) or _BEGINS_WITH_FIELD.match(head)):
         return None
-    text = re.sub(r"\r\n?", "\n", text)
-    if dialect:
-        table = _parse_ris(path, _as_ris(text[dialect.end() :]))
-        return replace(table, lines=range(1, len(table) + 1), unit="reference")
-    is_narrow = first and first[1] == " "
-    return _parse_ris(path, re.sub(r"(?m)^([A-Z][A-Z\d]) -", r"\1  -", text) if is_narrow else text)
-
-
-def _as_ris(text: str) -> str:
-    start = next(filter(text.startswith, _DIALECTS))
-    tags, lines = _DIALECTS[start], []
-    for record in re.split(f"\n(?={start})", text):
-        _, *parts = re.split(
-            r"(?m)^(%\S) " if "%T" in tags else r"(?m)^(\w{2,4})(?: *- | |$)", record
-        )
-        fields = zip(parts[::2], map(tidy, parts[1::2]), strict=True)
-        lines += ["TY  - JOUR", *(f"{tags[t]}  - {v}" for t, v in fields if t in tags), "ER  - "]
-    return "\n".join(lines)
-
-
-def _parse_ris(path: Path, text: str) -> Table:
-    """Return one row for each reference. The decisions of ``ris_bytes`` are the column label."""
-    before, *records = _START.split(text)
-    if not records:
+    references = split_references(path, re.sub(r"\r\n?", "\n", text))
+    if not references and not is_named:
+        return None
+    if not references:
         raise ValueError(f"{path} is not RIS: no line starts with 'TY  - '. Export it again.")
-    table = Table(path, [], lines := [], records=[])
-    line = before.count("\n") + 1
-    for record in records:
-        body, *ends = _END.split(record)
-        if len(ends) != 1:
-            fault = "is followed by one without its 'TY  - '" if ends else "has no 'ER  - '"
-            raise ValueError(
-                f"{path}, line {line}: this reference {fault} line. The file may have been cut "
-                "short; export it again."
-            )
-        table.records.append(f"TY  - {body}")
-        lines.append(line)
-        line += record.count("\n")
-    text = "".join(f"{record}ER  - \n" for record in table.records)
-    references = rispy.loads(text, list_tags=_REPEATED_TAGS, skip_unknown_tags=True)
-    for name, keys in _COLUMNS.items():
-        found = (next(filter(None, map(reference.get, keys)), "") for reference in references)
-        gap = " " if name in ("title", "abstract") else "; "
-        cells = [tidy(v if isinstance(v, str) else gap.join(filter(None, v))) for v in found]
+
+    table = Table(path, [], [reference.line for reference in references])
+    if references[0].format != RIS:
+        table.lines, table.unit = range(1, len(references) + 1), "reference"
+    table.records = [reference.as_ris() for reference in references]
+    # Each reference is parsed alone, since rispy carries the last tag over into the next one.
+    parser = RisParser(
+        mapping={tag: tag for tag in TAG_KEY_MAPPING.keys() | set(_REPEATED_TAGS)},
+        list_tags=_REPEATED_TAGS,
+        delimiter_tags_mapping={},
+        skip_unknown_tags=True,
+    )
+    fields = [parser.parse(f"{_with_type_first(record)}ER  - ")[0] for record in table.records]
+    for name, tags in _COLUMNS.items():
+        separator = " " if name in ("title", "abstract") else "; "
+        cells = [_cell(reference, tags, separator) for reference in fields]
         if any(cells) or name in ("title", "abstract"):
             table.columns.append(Column(name, cells))
-    notes = (reversed(reference.get("notes", ())) for reference in references)
-    decided = [
-        next((n[len(_DECISION) :] for n in ns if n.startswith(_DECISION)), "") for ns in notes
-    ]
-    table.columns += [Column("label", decided)] * any(decided)
+    labels = [_label(reference.get("N1", [])) for reference in fields]
+    if any(labels):
+        table.columns.append(Column("label", labels))
     return table
 
 
 def ris_bytes(table: Table, labels: Mapping[int, str]) -> bytes:
-    """Return the references of a RIS table as they came, each with its label in a note."""
-    table.words(table.find("title"))  # refuses garbled letters
+    """Return the references of a table as they came, each with its label in a note."""
+    table.words(table.find("title"))  # This refuses garbled letters.
     parts = []
     for row, record in enumerate(table.records):
-        note = f"N1  - {_DECISION}{tidy(labels[row])}\n" if row in labels else ""
-        parts.append(f"{_OLD_DECISION.sub('', record)}{note}ER  - \n\n")
+        note = f"N1  - {_OUR_LABEL}{tidy(labels[row])}\n" if row in labels else ""
+        parts.append(f"{_OUR_LABEL_LINE.sub('', _with_type_first(record))}{note}ER  - \n\n")
     return "".join(parts).encode()
+
+
+def _with_type_first(record: str) -> str:
+    """Move the line ``TY`` to the top, where other programs look for it."""
+    lines = record.split("\n")
+    position = next(i for i, line in enumerate(lines) if line.startswith("TY  -"))
+    return "\n".join([lines.pop(position), *lines])
+
+
+def _cell(fields: dict[str, Any], tags: tuple[str, ...], separator: str) -> str:
+    for tag in tags:
+        value = fields.get(tag, "")
+        cell = tidy(value if isinstance(value, str) else separator.join(filter(None, value)))
+        if cell:
+            return cell
+    return ""
+
+
+def _label(notes: list[str]) -> str:
+    """Return the label that gbald has noted in a reference, or else the one of ASReview."""
+    ours = [note.removeprefix(_OUR_LABEL) for note in notes if note.startswith(_OUR_LABEL)]
+    theirs = [_ASREVIEW_LABELS[note] for note in notes if note in _ASREVIEW_LABELS]
+    return (ours or theirs or [""])[-1]

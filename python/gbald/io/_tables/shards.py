@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from gbald._source import is_vector_type, naming_damage, open_shards
-from gbald.io._tables.table import Column, Table
+from gbald._source import is_vector_type, list_shards, naming_damage, open_shards
+from gbald.io._tables.table import Column, Layout, Table
 from gbald.io._tables.typed import arrow_column, mark_index
 
 
@@ -16,8 +16,13 @@ class ShardColumn(Column):
     """A column that stays in its files until its cells are needed."""
 
     def __init__(self, table: Table, shards: Any, field: pa.Field) -> None:
-        self.name, self.named, self.is_mixed, self.spelling = field.name, True, False, None
-        self._table, self._shards, self.type = table, shards, field.type
+        self.name = field.name
+        self.named = True
+        self.type = field.type
+        self.is_mixed = False
+        self.spelling = None
+        self._table = table
+        self._shards = shards
 
     @property
     def is_vector(self) -> bool:
@@ -36,9 +41,12 @@ class ShardColumn(Column):
             return arrow_column(self._table, self.name, method(*rows, columns=[self.name])[0])
 
 
-def read_shards(folder: Path) -> Table:
-    """Return the shards as one table. Only the files' footers are read."""
-    shards = open_shards(folder)
-    table = Table(folder, [], range(shards.count_rows()), "row")
+def read_shards(folder: Path, known: Sequence[str] | None = None) -> Table:
+    """Return the shards as one table, the ``known`` ones first. Only their footers are read."""
+    files = list_shards(folder, known)
+    shards = open_shards(folder, files)
+    table = Table(folder, [], range(shards.count_rows()), "row", Layout(shards=files.names))
+    if files.held_out:
+        table.notes.append(files.note_on_held_out())
     table.columns = [ShardColumn(table, shards, field) for field in shards.schema]
     return mark_index(table, shards.schema)

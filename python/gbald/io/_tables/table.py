@@ -13,14 +13,31 @@ import pyarrow as pa
 
 from gbald._wording import name_some, quote
 from gbald.io._tables.cells import Number, as_cell, fold
-from gbald.io._tables.text import WESTERN
+from gbald.io._tables.encodings import Guess, first_garbled
 
 LABEL_NAMES = ("label", "labels", "class", "target")
-#: Of the rules for reading. A campaign keeps those that it began with. Version 2 finds more
-#: headers, decodes escapes, knows bibliographies and Spark's vectors, and folds levels' case.
-VERSION = 2
-# Western words have an accent here and there. Other scripts come out as runs and stray signs.
-_GARBLED = re.compile(r"(?!(.)\1\1)[^\0-\x7f]{3,}|[ÂÃƒ][^\0-\x7f]|[a-z][¹³¿¾¼¥£ŽŸƒ‡ˆ][a-z]")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a file keeps its rows. A campaign stores it, to find the same rows every time.
+
+    A field is None if it does not apply to the file, or has yet to be detected.
+    """
+
+    #: The encoding, if it had to be guessed. It stands until the file is saved as Unicode.
+    encoding: str | None = None
+    delimiter: str | None = None
+    #: Whether a backslash escapes a quotation mark.
+    has_backslash_escapes: bool | None = None
+    sheet: str | None = None
+    #: How many rows, such as titles, lie above the table. Blank ones do not count.
+    rows_above: int | None = None
+    has_header: bool | None = None
+    #: How many rows, such as units, lie between the header and the data.
+    rows_below_header: int | None = None
+    #: The files of a folder, in the order of their rows.
+    shards: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,16 +50,15 @@ class TableOptions:
     encoding: str | None = None
     #: Column names that the caller will look for, which help to find the header.
     expected: tuple[str, ...] = ()
-    #: The encoding that was detected when the file was first read.
-    guess: str | None = None
-    version: int = VERSION
+    #: What was found when the file was first read, which is then not detected again.
+    layout: Layout = field(default_factory=Layout)
 
 
 class Column:
-    """Named ``values``: an Arrow array of stripped text or of numbers, or an (N, D) NumPy array.
+    """A name and ``values``: an Arrow array of text or of numbers, or an (N, D) NumPy array.
 
-    A list is taken as text. Numbers that were parsed from text come with a function that fetches
-    their ``spelling``, since few columns are ever asked for it.
+    A list is taken as text. Where numbers were parsed from text, ``spelling`` is a function that
+    returns them as they were typed. It reads the file again, which few columns ever need.
     """
 
     #: Whether this was a data frame's index.
@@ -112,14 +128,25 @@ class Table:
     columns: list[Column]
     lines: Sequence[int]
     unit: str = "line"
-    has_header: bool = True
-    delimiter: str | None = None
+    layout: Layout = field(default_factory=Layout)
     notes: list[str] = field(default_factory=list)
-    #: The code page, if it had to be guessed.
-    guess: str | None = None
-    #: Of a RIS file, each reference as it was written.
+    #: The encoding, if it had to be guessed.
+    guess: Guess | None = None
+    #: For a bibliography, each reference in RIS.
     records: list[str] = field(default_factory=list)
-    version: int = VERSION
+    #: The first data row below a row of empty cells. We skip such rows, whereas pandas and
+    #: spreadsheets count them, so from here on a row number has two readings.
+    first_row_after_gap: int | None = None
+
+    @property
+    def has_header(self) -> bool:
+        """Whether the file names the columns."""
+        return self.layout.has_header is not False
+
+    @property
+    def delimiter(self) -> str | None:
+        """What separates the cells, if the file is delimited text."""
+        return self.layout.delimiter
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -131,17 +158,14 @@ class Table:
 
     def garbled(self, column: Column) -> str | None:
         """Return a cell that shows the guess at the encoding to be wrong for this column."""
-        if self.guess not in WESTERN or not column.is_text:
+        if self.guess is None or not column.is_text:
             return None
-        text = "\n".join(cells := column.text())
-        foreign = re.findall(r"[^\0-\x7f]", text)
-        odd = [found[0] for found in _GARBLED.finditer(text)] if self.guess == "cp1252" else foreign
-        is_garbled = 4 * len("".join(odd)) > len(foreign)
-        return next(cell for cell in cells if odd[0] in cell) if is_garbled else None
+        return first_garbled(column.coded.dictionary.to_pylist(), self.guess)
 
     def words(self, column: Column, rows: Sequence[int] | None = None) -> list[str]:
         """Return cells whose exact letters matter, unless they are garbled."""
-        if cell := self.garbled(column):
+        cell = self.garbled(column)
+        if cell is not None:
             raise ValueError(
                 f"{self.where(column.text().index(cell), column)}: the encoding of {quote(cell)} "
                 "is unclear. Save the whole file as UTF-8, or pass `encoding=` (cp1250 Central "

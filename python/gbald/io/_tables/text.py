@@ -3,14 +3,12 @@
 import codecs
 import gzip
 import io
-import math
 import re
 import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
-
+from gbald.io._tables.encodings import Guess, guess_encoding, unicode_encoding
 from gbald.io._tables.limits import FREE_TEXT_BYTES, check_unpacked
 
 _OTHER_FORMATS = {
@@ -23,70 +21,53 @@ _OTHER_FORMATS = {
     rb"%PDF": "a PDF document; export the table as CSV",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-#: In order of preference. Latin-1 reads any bytes, and keeps different ones different.
-WESTERN = ["cp1252", "latin_1"]
-_OTHER_PAGES = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gbk", "big5", "cp949"]
-#: Not an encoding, but how version 1 read UTF-8 with stray bytes. Its campaigns go on doing so.
-BROKEN_UTF8 = "broken utf-8"
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
 class Decoded(NamedTuple):
-    """A file's text, and the ``guess`` at its code page if it is not Unicode."""
+    """A file's text, and the guess at its encoding if it is not valid Unicode."""
 
     text: str
-    guess: str | None = None
+    guess: Guess | None = None
 
 
-def read_text(path: Path, encoding: str | None = None, guess: str | None = None) -> Decoded:
-    """Read a text file, gzipped or not. An earlier ``guess`` stands unless the file is Unicode."""
+def read_text(path: Path, encoding: str | None = None, earlier_guess: str | None = None) -> Decoded:
+    """Read a text file, gzipped or not. An ``earlier_guess`` stands unless the file is Unicode."""
     data = path.read_bytes()
-    data = _unpack(path, data) if data.startswith(b"\x1f\x8b") else data
+    if data.startswith(b"\x1f\x8b"):
+        data = _unpack(path, data)
     for signature, what in _OTHER_FORMATS.items():
         if re.match(signature, data):
             raise ValueError(f"{path} is not text but {what}.")
+
+    if data.startswith(_BYTE_ORDER_MARKS):  # A mark is surer than the user's word.
+        encoding = unicode_encoding(data) or "utf-8"
+    encoding = encoding or unicode_encoding(data)
+    if encoding:
+        text, guess = _decode(path, data, encoding), None
+    else:
+        guess = Guess(earlier_guess, is_settled=True) if earlier_guess else guess_encoding(data)
+        # Escapes such as \xe9 keep different bytes different, and show where the guess fails.
+        text = data.decode(guess.encoding, errors="backslashreplace")
+        head = text[:65536]
+        if len(_CONTROL.findall(head)) > len(head) / 50:
+            raise ValueError(f"{path} is not a text file. Use CSV, JSON, Parquet, xlsx or npy.")
+    # NULs pad fixed-width exports, Ctrl-Z ends DOS files, and joined files repeat their marks.
+    return Decoded(text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a"), guess)
+
+
+def _decode(path: Path, data: bytes, encoding: str) -> str:
     try:
-        if guess == BROKEN_UTF8:
-            text = data.decode(errors="backslashreplace").replace("\\x", "\ufffd")
-        elif encoding and not data.startswith(_MARKS):
-            text, guess = data.decode(encoding), None
-        else:
-            pages = [guess] if guess else [*WESTERN, *_OTHER_PAGES]
-            text, guess = _detect(data, [] if data.startswith(_MARKS) else pages)
+        return data.decode(encoding)
     except LookupError:
         raise ValueError(
             f"there is no encoding {encoding!r}; examples are utf-8, cp1252, cp1251 and cp932."
         ) from None
     except ValueError:
         raise ValueError(
-            f"{path} is not valid {encoding or guess or 'text'}. Save the file again as UTF-8, or "
-            "name its encoding in `encoding=`."
+            f"{path} is not valid text in {encoding}. Save the file again as UTF-8, or name its "
+            "encoding in `encoding=`."
         ) from None
-    if guess and len(_CONTROL.findall(head := text[:65536])) > len(head) / 50:
-        raise ValueError(f"{path} is not a text file. Use CSV, JSON, Parquet, xlsx or npy.")
-    # NULs pad fixed-width exports, Ctrl-Z ends DOS files, and joined files repeat their marks.
-    return Decoded(text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a"), guess)
-
-
-def _detect(data: bytes, pages: list[str]) -> Decoded:
-    """Take the likeliest of charset-normalizer's readings.
-
-    Its own order suits prose. Tables look untidy to it in any encoding, and in their few letters
-    the code pages tie, so ours is: Unicode, then a reading that is a language, then Western.
-    """
-    order, ranked = [*_WIDE, "utf_8", *pages], []
-    for match in charset_normalizer.from_bytes(
-        data, cp_isolation=order, threshold=math.inf, preemptive_behaviour=False
-    ):
-        name = min(match.could_be_from_charset, key=order.index)
-        is_english = not data or name == "latin_1" or 0 < match.multi_byte_usage < 0.05
-        is_language = match.coherence >= 0.3 and match.chaos < 0.1 and not is_english
-        # Any bytes can pass for UTF-16, but then as Chinese, with no trace of ASCII.
-        if match.bom or name not in _WIDE or re.search("[\t-~]{3}", str(match)[:4096]):
-            ranked.append((name in pages and not is_language, order.index(name), name, match))
-    *_, name, best = min(ranked)
-    return Decoded(str(best), name if name in pages else None)
 
 
 def _unpack(path: Path, data: bytes) -> bytes:
@@ -96,7 +77,8 @@ def _unpack(path: Path, data: bytes) -> bytes:
             while block := file.read(1 << 20):
                 blocks.append(block)
                 # Once parsed, a line and a cell cost far more than their few bytes.
-                lines, cells = max(map(block.count, b"\r\n")), sum(map(block.count, b",;|\t "))
+                lines = max(block.count(b"\r"), block.count(b"\n"))
+                cells = sum(block.count(delimiter) for delimiter in b",;|\t ")
                 size += len(block) + 24 * lines + 3 * cells
                 check_unpacked(path, size, FREE_TEXT_BYTES, "unpack it first")
     except (OSError, EOFError, zlib.error) as error:

@@ -16,12 +16,12 @@ from gbald._wording import quote
 from gbald.io._tables.cells import Number, as_cell
 from gbald.io._tables.frames import INDEX_MARK
 from gbald.io._tables.limits import FREE_ARRAY_BYTES, check_shape, check_unpacked
-from gbald.io._tables.table import VERSION, Column, Table, TableOptions
+from gbald.io._tables.table import Column, Table
 
 _CURE = "put it in a folder, from which it is streamed"
 
 
-def read_parquet(path: Path, options: TableOptions) -> Table:
+def read_parquet(path: Path) -> Table:
     """Read a Parquet file."""
     with path.open("rb") as file:
         try:
@@ -43,7 +43,7 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
             raise ValueError(
                 f"{path} is not a readable Parquet file ({error}); write or copy it again."
             ) from None
-    return from_arrow(path, data, options.version)
+    return from_arrow(path, data)
 
 
 def _spread_size(cells: pa.Array) -> int:
@@ -52,14 +52,14 @@ def _spread_size(cells: pa.Array) -> int:
     return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0)
 
 
-def from_arrow(path: Path, data: pa.Table, version: int = VERSION) -> Table:
+def from_arrow(path: Path, data: pa.Table) -> Table:
     """Return an Arrow table as ours. The fields of a structure become columns like ``a.b``."""
     if not data.num_rows or not data.num_columns:
         raise ValueError(f"{path} has no data rows.")
-    table = Table(path, [], range(data.num_rows), "row", version=version)
+    table = Table(path, [], range(data.num_rows), "row")
 
     def add(name: str, values: Any) -> None:
-        if pa.types.is_struct(values.type) and (version < 2 or not is_vector_type(values.type)):
+        if pa.types.is_struct(values.type) and not is_vector_type(values.type):
             for field, inner in zip(values.type, values.flatten(), strict=True):
                 add(f"{name}.{field.name}", inner)
         else:
@@ -115,12 +115,12 @@ def typed_column(table: Table, name: str, values: list[Any]) -> Column:
         if not odd:
             with contextlib.suppress(ValueError, TypeError):  # not numbers after all
                 return Column(name, np.array(values, dtype=np.float64))
-    return Column(name, [_cell(value, table.version) for value in values])
+    return Column(name, [_cell(value) for value in values])
 
 
-def _cell(value: Any, version: int) -> str:
+def _cell(value: Any) -> str:
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, list):
-        value = json.dumps(value, default=str, ensure_ascii=False) if value or version > 1 else ""
+        value = json.dumps(value, default=str, ensure_ascii=False)
     return as_cell(value)

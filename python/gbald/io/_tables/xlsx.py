@@ -5,142 +5,164 @@ import datetime
 import itertools
 import re
 import warnings
+import zipfile
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from gbald._extras import require
 from gbald._wording import name_some, quote
 from gbald.io._tables.cells import as_cell, fold
-from gbald.io._tables.header import Row
 from gbald.io._tables.layout import lay_out
 from gbald.io._tables.limits import FREE_TEXT_BYTES, LimitError, check_shape, check_unpacked
-from gbald.io._tables.table import Table, TableOptions
+from gbald.io._tables.rows import Row
+from gbald.io._tables.table import Layout, Table, TableOptions
 
 _HEADER_SEARCH_ROWS = 30
 _LAST_ROW = 1 << 20
 _WIDEST_GAP = 100
 _CURE = "save it as CSV"
+#: How a workbook writes what XML cannot hold: control characters, halves of surrogate pairs, and
+#: the underscore that would otherwise begin such an escape.
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|D[89A-F][0-9A-F]{2}|005F)_", re.IGNORECASE)
+
+
+@dataclass
+class _Worksheet:
+    #: The rows that are not blank.
+    rows: list[Row] = field(default_factory=list)
+    #: The row and the column of each formula.
+    formulas: list[tuple[int, int]] = field(default_factory=list)
+
+    @property
+    def filled_cells(self) -> int:
+        return sum(len(row.filled) for row in self.rows)
 
 
 def read_xlsx(path: Path, options: TableOptions) -> Table:
     """Read the named worksheet, or else the one with the expected columns and the most cells."""
-    sheets, formulas = _load(path, options, computed=False)
-    if any(formulas.values()):
-        sheets, _ = _load(path, options, computed=True)
+    wanted = options.layout.sheet if options.sheet is None else options.sheet
+    as_typed = _load(path, wanted, computed=False)
+    has_formulas = any(sheet.formulas for sheet in as_typed.values())
+    sheets = _load(path, wanted, computed=True) if has_formulas else as_typed
     expected = {fold(name) for name in options.expected}
 
     def merit(name: str) -> tuple[int, int]:
-        top = {fold(cell) for record in sheets[name][:_HEADER_SEARCH_ROWS] for cell in record.cells}
-        return len(expected & top), sum(len(record.filled) for record in sheets[name])
+        top = {fold(cell) for row in sheets[name].rows[:_HEADER_SEARCH_ROWS] for cell in row.cells}
+        return len(expected & top), sheets[name].filled_cells
 
     name = max(sheets, key=merit)
-    records = sheets[name]
-    by_row = {record.line: record for record in records}
-    if formulas[name] and not any(r in by_row and by_row[r].at(c) for r, c in formulas[name]):
-        raise ValueError(
-            f"{path}, row {formulas[name][0][0]}: the file holds formulas but not their results. "
-            "Open it in a spreadsheet program and save it again."
-        )
-    records = _as_grid(path, records)
-    table = lay_out(path, records, options, unit="row")
-    if others := [other for other in sheets if other != name and merit(other)[1]]:
+    _check_results(path, sheets[name].rows, as_typed[name].formulas)
+    known = options.layout
+    layout = Layout(
+        sheet=name,
+        rows_above=known.rows_above,
+        has_header=known.has_header,
+        rows_below_header=known.rows_below_header,
+    )
+    table = lay_out(path, _as_grid(path, sheets[name].rows), replace(options, layout=layout), "row")
+    others = [other for other, sheet in sheets.items() if other != name and sheet.rows]
+    if others:
         table.notes.insert(
             0, f"read sheet {quote(name)}, not {name_some(others)}; `sheet=` chooses another"
         )
     return table
 
 
-def _as_grid(path: Path, records: list[Row]) -> list[Row]:
-    """Give all rows one width, without the thousands of empty columns before a stray cell."""
-    used = sorted({place for record in records for place, cell in enumerate(record.cells) if cell})
+def _check_results(path: Path, rows: list[Row], formulas: list[tuple[int, int]]) -> None:
+    """Refuse a sheet whose formulas have never been computed, as when a script wrote it."""
+    by_line = {row.line: row for row in rows}
+    has_result = any(line in by_line and by_line[line].at(place) for line, place in formulas)
+    if formulas and not has_result:
+        raise ValueError(
+            f"{path}, row {formulas[0][0]}: the file holds formulas but not their results. "
+            "Open it in a spreadsheet program and save it again."
+        )
+
+
+def _as_grid(path: Path, rows: list[Row]) -> list[Row]:
+    """Give all rows one width, without the thousands of empty columns before a stray cell.
+
+    A row without cells stands for each run of blank rows.
+    """
+    used = sorted({place for row in rows for place, cell in enumerate(row.cells) if cell})
     kept: list[int] = []
     for before, place in itertools.pairwise([-1, *used]):
-        kept += range(before + 1 if place - before <= _WIDEST_GAP else place, place + 1)
-    check_shape(path, len(records), len(kept), sum(len(record.filled) for record in records))
-    return [Row(record.line, list(map(record.at, kept))) for record in records]
+        first = before + 1 if place - before <= _WIDEST_GAP else place
+        kept += range(first, place + 1)
+    check_shape(path, len(rows), len(kept), sum(len(row.filled) for row in rows))
+    grid: list[Row] = []
+    for row in rows:
+        if grid and row.line > grid[-1].line + 1:
+            grid.append(Row(grid[-1].line + 1, []))
+        grid.append(Row(row.line, [row.at(place) for place in kept]))
+    return grid
 
 
-def _load(
-    path: Path, options: TableOptions, *, computed: bool
-) -> tuple[dict[str, list[Row]], dict[str, list[tuple[int, int]]]]:
-    """Return each sheet's rows that are not blank, and the (row, column) of its formulas."""
-    require("openpyxl", "tables")
-    wanted, unescape = options.sheet, options.version > 1
-    sheets: dict[str, list[Row]] = {}
-    formulas: dict[str, list[tuple[int, int]]] = {}
+def _load(path: Path, wanted: str | None, *, computed: bool) -> dict[str, _Worksheet]:
+    """Return the wanted sheet, or all visible ones. If ``computed``, formulas give results."""
+    openpyxl = require("openpyxl", "tables")
+    sheets = {}
     with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
+        warnings.simplefilter("ignore")  # They are about styles and extensions, which hold no data.
         try:
-            book = _workbook(path, file, computed, unescape)
+            with zipfile.ZipFile(file) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+            check_unpacked(path, size, FREE_TEXT_BYTES, _CURE)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=computed)
             with contextlib.closing(book):
                 names = [sheet.title for sheet in book.worksheets]
                 for sheet in book.worksheets:
-                    is_wanted = wanted is not None and fold(sheet.title) == fold(wanted)
-                    if is_wanted or (wanted is None and sheet.sheet_state == "visible"):
-                        sheets[sheet.title], formulas[sheet.title] = _read_sheet(
-                            path, sheet, unescape
-                        )
+                    if _is_wanted(sheet, wanted):
+                        sheets[sheet.title] = _read_sheet(path, sheet)
         except (MemoryError, LimitError):
             raise
-        except Exception as error:  # damage surfaces from zip, zlib, XML and openpyxl alike
+        except Exception as error:  # Damage surfaces from zip, zlib, XML and openpyxl alike.
             raise ValueError(
                 f"{path} is not a readable xlsx workbook ({error}). Save it again as .xlsx or CSV, "
                 "without a password."
             ) from None
     if not sheets:
         raise ValueError(f"{path} has no sheet {wanted!r}. Its sheets are {name_some(names)}.")
-    return sheets, formulas
+    return sheets
 
 
-def _workbook(path: Path, file: BinaryIO, computed: bool, unescape: bool) -> Any:
-    from openpyxl.cell.text import Text
-    from openpyxl.reader.excel import ExcelReader
-    from openpyxl.xml.constants import SHARED_STRINGS
-    from openpyxl.xml.functions import iterparse
-
-    class Reader(ExcelReader):
-        def read_strings(self) -> None:
-            """Keep the escapes whole; openpyxl undoes one of them, which garbles the others."""
-            if part := self.package.find(SHARED_STRINGS):
-                with self.archive.open(part.PartName[1:]) as xml:
-                    for _, node in iterparse(xml):
-                        if node.tag.endswith("}si"):
-                            self.shared_strings.append(Text.from_tree(node).content)
-                            node.clear()
-
-    reader = (Reader if unescape else ExcelReader)(file, read_only=True, data_only=computed)
-    size = sum(member.file_size for member in reader.archive.infolist())
-    check_unpacked(path, size, FREE_TEXT_BYTES, _CURE)
-    reader.read()
-    return reader.wb
+def _is_wanted(sheet: Any, wanted: str | None) -> bool:
+    if wanted is None:
+        return bool(sheet.sheet_state == "visible")
+    return fold(sheet.title) == fold(wanted)
 
 
-def _read_sheet(path: Path, sheet: Any, unescape: bool) -> tuple[list[Row], list[tuple[int, int]]]:
-    sheet.reset_dimensions()  # some programs store a wrong size, which would cut the table short
-    records, formulas = [], []
-    size = span = values = 0
-    for row, cells in enumerate(sheet.iter_rows(), start=1):
-        if row > _LAST_ROW:
+def _read_sheet(path: Path, sheet: Any) -> _Worksheet:
+    sheet.reset_dimensions()  # Some programs store a wrong size, which would cut the table short.
+    found = _Worksheet()
+    characters = all_cells = filled_cells = 0
+    for line, cells in enumerate(sheet.iter_rows(), start=1):
+        if line > _LAST_ROW:
             raise ValueError(f"it has a row beyond the last, {_LAST_ROW:,}")
-        texts = ["" if cell.value is None else _text(cell, unescape) for cell in cells]
+        if not cells:
+            continue
+        texts = ["" if cell.value is None else _text(cell) for cell in cells]
         filled = [place for place, text in enumerate(texts) if text]
-        span, values = span + len(cells), values + len(filled)
-        check_shape(path, span // max(len(cells), 1) * bool(cells), len(cells), values)
+        all_cells += len(cells)
+        filled_cells += len(filled)
+        check_shape(path, all_cells // len(cells), len(cells), filled_cells)
         if filled:
-            records.append(Row(row, texts[: filled[-1] + 1]))
-            formulas += [(row, place) for place in filled if cells[place].data_type == "f"]
+            found.rows.append(Row(line, texts[: filled[-1] + 1]))
+            found.formulas += [(line, place) for place in filled if cells[place].data_type == "f"]
             # A text is stored once, however many cells show it.
-            check_unpacked(path, size := size + sum(map(len, texts)), FREE_TEXT_BYTES, _CURE)
-    return records, formulas
+            characters += sum(map(len, texts))
+            check_unpacked(path, characters, FREE_TEXT_BYTES, _CURE)
+    return found
 
 
-def _text(cell: Any, unescape: bool) -> str:
+def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, datetime.datetime):
         return value.isoformat(sep=" ").removesuffix(" 00:00:00")
     if type(value) is int and re.fullmatch(r"00+", cell.number_format or ""):
-        return str(value).zfill(len(cell.number_format))  # a code that the sheet shows as 007
-    if unescape and isinstance(value, str) and "_x" in value:  # _x000D_ is a carriage return
-        value = re.sub(r"_x([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), value)
+        return str(value).zfill(len(cell.number_format))  # The sheet shows a code such as 007.
+    if isinstance(value, str) and "_x" in value:
+        value = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value)
         value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return as_cell(value)
