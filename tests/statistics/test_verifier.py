@@ -27,7 +27,7 @@ def finished(guesses=GUESSES, confidence=CONFIDENCE, truth=TRUTH, **options):
 
 @pytest.mark.parametrize("kind", CONFIDENCE_KINDS)
 def test_the_bound_holds_with_late_skipped_and_corrected_answers(kind):
-    guesses, confidence, truth = simulated(400, kind)
+    guesses, confidence, truth = simulated(400, kind, accuracy=0.65)
     shares = []
     for seed in range(30):
         check = Verifier(guesses, confidence, max_error=0.1, seed=seed)
