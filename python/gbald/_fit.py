@@ -12,8 +12,8 @@ from gbald._checks import as_flag, as_seed
 from gbald._features import as_features, like
 from gbald._frames import check_positions
 from gbald._model import (
-    Blend,
     Rows,
+    StackedModel,
     as_prior,
     count,
     likeliest,
@@ -96,42 +96,44 @@ class Model:
     frame or a file with the same columns, or a list of texts where the table had texts.
     """
 
-    def __init__(self, blend: Blend, metric: Metric, recipe: dict[str, Any] | None = None) -> None:
-        self._blend, self._metric, self._recipe = blend, metric, recipe
+    def __init__(
+        self, stacked: StackedModel, metric: Metric, recipe: dict[str, Any] | None = None
+    ) -> None:
+        self._stacked, self._metric, self._recipe = stacked, metric, recipe
 
     @property
     def task(self) -> TaskName:
         """``"classification"``, ``"multilabel"`` or ``"regression"``."""
-        return self._blend.task.name
+        return self._stacked.task.name
 
     @property
     def classes(self) -> Array | None:
         """The classes or tags, in the order of the columns of ``predict_proba``; else None."""
-        return None if self._blend.classes is None else self._blend.classes.copy()
+        return None if self._stacked.classes is None else self._stacked.classes.copy()
 
     def predict(self, X_new: Data, return_std: bool = False) -> Any:
         """Each row's likeliest class, its row of a 0/1 matrix of tags, or its value.
 
         With ``return_std``, a regression also returns the standard deviation of each error.
         """
-        blend = self._blend
-        if as_flag(return_std, "return_std") and blend.task.has_classes:
+        stacked = self._stacked
+        if as_flag(return_std, "return_std") and stacked.task.has_classes:
             raise ValueError(f"return_std is for regression; for {self.task} use predict_proba")
-        if blend.task.has_tags:
-            return blend.task.decide(self.predict_proba(X_new)).astype(np.int64)
+        if stacked.task.has_tags:
+            return stacked.task.decide(self.predict_proba(X_new)).astype(np.int64)
         with runtime(None) as run:
             rows = self._rows(like(self._recipe, X_new), run)
-            if blend.classes is not None:
-                return blend.classes[likeliest(blend, rows)[0]]
-            values = blend.predict(rows)[:, 0]
-            return (values, blend.spread(rows)) if return_std else values
+            if stacked.classes is not None:
+                return stacked.classes[likeliest(stacked, rows)[0]]
+            values = stacked.predict(rows)[:, 0]
+            return (values, stacked.spread(rows)) if return_std else values
 
     def predict_proba(self, X_new: Data) -> Floats:
         """(N, C) calibrated probabilities of the classes, or of each tag."""
-        if not self._blend.task.has_classes:
+        if not self._stacked.task.has_classes:
             raise ValueError("a regression has no probabilities; use predict(X, return_std=True)")
         with runtime(None) as run:
-            return self._blend.predict(self._rows(like(self._recipe, X_new), run))
+            return self._stacked.predict(self._rows(like(self._recipe, X_new), run))
 
     def suspects(self) -> Selection:
         """All labelled rows, the likeliest to have a wrong label first.
@@ -140,27 +142,27 @@ class Model:
         probability of the label (for tags, of the least likely one), or the error in standard
         deviations.
         """
-        return Selection(self._blend.suspects, self._blend.suspicion)
+        return Selection(self._stacked.suspects, self._stacked.suspicion)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file for ``load_model``. It holds arrays and JSON, and no code."""
-        write_model(path, self._blend, {"metric": self._metric, "recipe": self._recipe})
+        write_model(path, self._stacked, {"metric": self._metric, "recipe": self._recipe})
 
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f", {len(self.classes)} classes"
-        return f"<Model: {self.task}{classes}, {len(self._blend.suspects)} labels>"
+        return f"<Model: {self.task}{classes}, {len(self._stacked.suspects)} labels>"
 
     def _rows(self, X: Data, run: Runtime) -> Rows:
-        rows = open_rows(X, self._metric, run, name="X_new", sparse=self._blend.sparse)
-        columns = rows.shape[1] if self._blend.sparse else rows.columns
-        if columns != self._blend.columns:
+        rows = open_rows(X, self._metric, run, name="X_new", sparse=self._stacked.sparse)
+        columns = rows.shape[1] if self._stacked.sparse else rows.columns
+        if columns != self._stacked.columns:
             raise ValueError(
-                f"X_new has {columns} columns, but the model was fitted to {self._blend.columns}"
+                f"X_new has {columns} columns, but the model was fitted to {self._stacked.columns}"
             )
         return rows
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a file written by ``Model.save`` or by ``gbald export --model``."""
-    blend, about = read_model(path)
-    return Model(blend, about["metric"], about["recipe"])
+    stacked, about = read_model(path)
+    return Model(stacked, about["metric"], about["recipe"])

@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 from gbald._model import Learner, fit_scaling, logistic, ridge, smooth, train
 from gbald._model.graph import build_graph
 from gbald._model.rows import nearest
-from gbald._model.weighing import fit_weights
+from gbald._model.weights import fit_weights
 from gbald._tasks import CLASSIFICATION, MULTILABEL, as_labels, as_task
 from gbald.kernels import open_points
 
@@ -48,7 +48,7 @@ def test_the_linear_model_is_scikit_learns(task, y, wide):
 
 def test_the_smooth_part_is_a_gaussian_process_that_finds_its_column():
     x, y = X / 5, np.sin(X[:, :1])
-    part = smooth.fit_smooth(x[ROWS], y[ROWS], ROWS)
+    part = smooth.fit_process(x[ROWS], y[ROWS], ROWS)
     assert part.scales[0] > 3 * part.scales[1:].max()
     process = GaussianProcessRegressor(
         Matern(3**0.5 / part.scales), alpha=part.noise, optimizer=None
@@ -80,12 +80,13 @@ def test_many_labels_are_spanned_by_some(monkeypatch):
 def test_the_graph_joins_a_cluster_and_promises_nothing_in_noise():
     rng = np.random.default_rng(0)
     apart = rng.normal(size=(400, 2)) + 50 * (np.arange(400) % 2)[:, None]
-    graph, covariance = build_graph(open_points(np.r_[apart, apart[:50]]), 0)
+    graph = build_graph(open_points(np.r_[apart, apart[:50]]), 0)
+    covariance = graph.covariance
     same = graph.rows[:, None] % 2 == graph.rows % 2
-    assert (len(graph.rows), graph.promise) == (400, 1)
+    assert (len(graph.rows), graph.clustering) == (400, 1)
     np.testing.assert_allclose(covariance.diagonal(), 1, atol=1e-5)
     assert covariance[~same].max() < 1e-3 < np.median(covariance[same])
-    assert build_graph(open_points(rng.normal(size=(400, 200))), 0)[0].promise < 0.1
+    assert build_graph(open_points(rng.normal(size=(400, 200))), 0).clustering < 0.1
 
 
 @pytest.mark.parametrize("queries", [None, X[150:]])

@@ -10,15 +10,18 @@ Everything here takes ``Points`` or sparse rows and gives arrays; frames and the
 ``Model`` are in ``gbald._fit``.
 """
 
-from gbald._model.blend import Blend
-from gbald._model.learner import Learner, check_estimator, outputs
+from gbald._model.estimators import Learner, check_estimator
 from gbald._model.linear import DRAWS, logistic
+from gbald._model.outputs import outputs
 from gbald._model.priors import as_prior, prior_from_names
 from gbald._model.rows import Rows, count, open_rows, per_row, take
 from gbald._model.scaling import Scaling, fit_scaling, scaled_sample
+from gbald._model.stacked import StackedModel
 from gbald._model.storing import read_model, write_model
 from gbald._model.threads import one_thread, quiet_fit
 from gbald._model.training import Predictor, column_relevance, likeliest, train
+
+Blend = StackedModel  # Until campaign/_predictions.py uses the new name.
 
 __all__ = [
     "DRAWS",
@@ -27,6 +30,7 @@ __all__ = [
     "Predictor",
     "Rows",
     "Scaling",
+    "StackedModel",
     "as_prior",
     "check_estimator",
     "column_relevance",

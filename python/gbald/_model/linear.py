@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gbald._model.descent import minimise
+from gbald._model.parts import Fitted, Inputs, Stored, Training, base_scores, cross_validate
 from gbald._model.rows import Matrix, Rows, count, is_sparse, project, take
 from gbald._model.scaling import fit_scaling
 from gbald._model.threads import one_thread
@@ -19,17 +21,17 @@ DRAWS = 10
 #: Inverse strength of the L2 penalty, on features of unit mean square norm.
 PENALTY_C = 30.0
 
-#: The intercept is the weight of a column of this value, which suits the descent.
+#: The intercept is fitted as the weight of a constant column. This value makes it converge fast.
 _CONSTANT = 0.3
-#: Its share of the penalty, which keeps a class or tag that no row has finite.
+#: The intercept gets this share of the penalty, so that it stays finite for a class with no row.
 _INTERCEPT_PENALTY = 0.01
-#: The descent's tolerance is at least the labels over this, or its steps would grow with them.
+#: The tolerance is at least the number of labels over this, so that more labels take no more steps.
 _LOOSE_ROWS = 1e8
 
 
 @dataclass(frozen=True)
 class Plane:
-    """Logits or values that are linear in scaled features. Of sparse ones it reads ``columns``."""
+    """Scores that are linear in the features. Of sparse features it reads only ``columns``."""
 
     columns: Indices | None
     weights: Floats  # (columns, C)
@@ -38,6 +40,13 @@ class Plane:
     def __call__(self, features: Matrix) -> Floats:
         read = features if self.columns is None else features[:, self.columns]
         return (read @ self.weights + self.biases).astype(np.float32, copy=False)
+
+    def stored(self) -> Stored:
+        return {"columns": self.columns, "weights": self.weights, "biases": self.biases}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Plane:
+        return cls(stored["columns"], stored["weights"], stored["biases"])
 
 
 def fit_plane(
@@ -52,7 +61,8 @@ def fit_plane(
     x = (features if columns is None else features[:, columns]).astype(np.float32)
     y = targets.astype(np.float32, copy=False)
     counts = (np.ones(len(y)) if shares is None else shares).astype(np.float32)[:, None]
-    # Two classes are usually given one set of weights; shared between two, it costs half.
+    # Two classes usually get one set of weights. Split over two columns, as here, the same model
+    # would pay half the penalty, so the penalty is doubled.
     has_two_classes = task.one_class_per_row and y.shape[1] == 2
     strength = (2 if has_two_classes else 1) / PENALTY_C
     penalty = strength * np.array([1] * x.shape[1] + [_INTERCEPT_PENALTY], np.float32)[:, None]
@@ -75,8 +85,37 @@ def fit_plane(
 
 
 @dataclass(frozen=True)
-class Linear:
-    """K planes with C outputs each, applied to unscaled rows in one product."""
+class LinearPart:
+    """A linear model as a part of the built-in model."""
+
+    kind: ClassVar[str] = "linear"
+
+    plane: Plane
+
+    def scores(self, inputs: Inputs) -> Floats:
+        return self.plane(inputs.features)
+
+    def stored(self) -> Stored:
+        return self.plane.stored()
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], task: Task) -> LinearPart:
+        return cls(Plane.from_stored(stored))
+
+
+def fit_linear_part(training: Training) -> Fitted:
+    tolerance = 3e-4 if training.task.has_classes else 1e-5
+
+    def fit(some: Training) -> LinearPart:
+        plane = fit_plane(some.inputs.features, some.targets, some.task, tolerance=tolerance)
+        return LinearPart(replace(plane, biases=plane.biases - base_scores(some)))
+
+    return cross_validate(fit, training)
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """The linear model alone: K fits with C outputs each, in one product with unscaled rows."""
 
     task: Task
     classes: Array | None
@@ -103,7 +142,7 @@ class Linear:
         return self.task.link(scores)
 
 
-def fit_linear(rows: Rows, labels: Labels, seed: int, draws: int) -> Linear:
+def fit_linear(rows: Rows, labels: Labels, seed: int, draws: int) -> LinearModel:
     """With ``draws`` > 1 each fit is a Bayesian bootstrap, which keeps every class."""
     labelled = take(rows, labels.rows)
     scaling, rng = fit_scaling(rows, seed), np.random.default_rng(seed)
@@ -117,7 +156,9 @@ def fit_linear(rows: Rows, labels: Labels, seed: int, draws: int) -> Linear:
     if not labels.task.has_classes:
         biases = level + unit * biases.astype(np.float64)
     origin = scaling.origin[read]
-    return Linear(labels.task, labels.classes, planes[0].columns, origin, weights, biases, unit)
+    return LinearModel(
+        labels.task, labels.classes, planes[0].columns, origin, weights, biases, unit
+    )
 
 
 def logistic(**options: Any) -> Any:

@@ -1,108 +1,189 @@
-"""The linear, smooth and graph parts together: fitted to the same labels, scored on one scale."""
+"""What every part of the built-in model provides, and what it is fitted to.
+
+A part gives each row (N, C) scores: logits, or standardised values. The model adds up the scores
+of its parts, each times a weight. To add a part, write a class with the methods of ``Part`` and a
+function that fits it, and name both in ``stacking.py`` and ``storing.py``.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from gbald._model.graph import spread_labels
-from gbald._model.linear import Plane, fit_plane
 from gbald._model.rows import Matrix
-from gbald._model.smooth import Smooth, fit_smooth, search_rows
 from gbald._tasks import Task
 from gbald._typing import Floats, Indices
 
-#: The scores that are weighed, in order.
-SCORES = ("base", "linear", "smooth", "graph", "prior")
 #: The smooth and graph parts start from this share of the prior, and fit what the labels add.
 PRIOR_SHARE = 0.7
 
-#: Brings a fit to 0/1 targets to about the size of a logit.
-_GAIN = 5.0
+#: Arrays and plain values by name, as a model's file holds them. A value can be another such dict.
+Stored = dict[str, Any]
+
+_BLOCK_ROWS = 2048
 #: With more labels × classes than this, there is time for two folds only.
 _MANY_CELLS = 5_000_000
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Rows as the parts read them: scaled, attached to the graph, and with the prior's logits."""
+    """Some rows, in the forms in which the parts read them.
+
+    Attributes:
+        features: The scaled rows.
+        attached: Sparse weights that give each row as a mean of nodes of the graph.
+        prior: The logits of the prior, if the model has one.
+    """
 
     features: Matrix
     attached: Matrix
     prior: Floats | None = None
+
+    def __len__(self) -> int:
+        return int(self.features.shape[0])
 
     def __getitem__(self, which: Indices) -> Inputs:
         prior = None if self.prior is None else self.prior[which]
         return Inputs(self.features[which], self.attached[which], prior)
 
 
-@dataclass(frozen=True)
-class Parts:
-    task: Task
-    level: Floats  # (C,) What is predicted far from all labels: 1 / C, each tag's rate, or 0.
-    linear: Plane
-    smooth: Smooth
-    graph: Floats  # (nodes, C)
+class Part(Protocol):
+    """A fitted part."""
+
+    #: The name of its class in a model's file. It must never change.
+    kind: ClassVar[str]
 
     def scores(self, inputs: Inputs) -> Floats:
-        """(len(SCORES), N, C) logits or standardised values."""
-        linear, lead = self.linear(inputs.features), _lead(self.task, self.level, inputs)
-        smooth, graph = self.smooth(inputs.features) + lead, inputs.attached @ self.graph + lead
-        base = np.zeros_like(linear)
+        """Return the (N, C) scores of these rows."""
+
+    def stored(self) -> Stored:
+        """Return everything that the scores depend on, constants included."""
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], task: Task) -> Part:
+        """Rebuild a part from the result of ``stored``."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """The labelled rows, in random order, with their standardised targets."""
+
+    task: Task
+    inputs: Inputs
+    targets: Floats
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __getitem__(self, which: Indices) -> Training:
+        return Training(self.task, self.inputs[which], self.targets[which])
+
+    def folds(self) -> Iterator[tuple[list[Indices], Training]]:
+        """Yield the positions of each fold, in blocks of limited size, and the other labels.
+
+        The labels of a class are dealt to different folds, so a rare class loses one at a time.
+        """
+        size = len(self)
+        n_folds = int(np.clip(1000 // max(size, 1), 5, 10))
+        if self.targets.size > _MANY_CELLS:
+            n_folds = 2
+        order = np.arange(size)
         if self.task.one_class_per_row:
-            smooth, graph = _GAIN * smooth, _GAIN * graph
-        elif self.task.has_tags:
-            base += np.log(self.level / (1 - self.level))
-            gain = _GAIN / 2 / np.sqrt(self.level * (1 - self.level))
-            smooth, graph = gain * smooth, gain * graph
-        prior = base if inputs.prior is None else inputs.prior
-        return np.stack([base, linear - base, smooth, graph, prior - base], dtype=np.float32)
+            order = np.argsort(self.targets.argmax(axis=1), kind="stable")
+        for fold in range(min(n_folds, size)):
+            held = order[fold::n_folds]
+            blocks = np.array_split(held, len(held) // _BLOCK_ROWS + 1)
+            yield blocks, self[np.delete(np.arange(size), held)]
 
 
-Fitter = Callable[[Inputs, Floats], Parts]
+class Fitted(NamedTuple):
+    """A part that was fitted to all labels, and how it scores each label without seeing it."""
+
+    part: Part
+    held_out: Floats
+    #: From a part that knows them, the variances of a regression's held-out errors.
+    variances: Floats | None = None
 
 
-def fit_parts(
-    inputs: Inputs, targets: Floats, task: Task, covariance: Floats, kernels: bool
-) -> Parts:
-    """Without ``kernels`` the smooth and graph parts are given no labels, and say nothing."""
-    level = task.base_rate(targets)
-    used = np.arange(len(targets) * kernels)
-    near = inputs[used]
-    lead = _lead(task, level, near)
-    residuals = targets[used] - level - lead
-    rival = float(np.abs(lead).max(initial=0))  # Far from the labels, the prior should decide.
-    return Parts(
-        task,
-        level,
-        fit_plane(inputs.features, targets, task, tolerance=3e-4 if task.has_classes else 1e-5),
-        fit_smooth(near.features, residuals, search_rows(targets[used], task.one_class_per_row)),
-        spread_labels(covariance, near.attached, residuals, rival),
-    )
+def cross_validate(fit: Callable[[Training], Part], training: Training) -> Fitted:
+    """Fit a part to all labels, and score each fold with a part that was fitted to the others."""
+    held_out = np.zeros(training.targets.shape, np.float32)
+    for blocks, others in training.folds():
+        part = fit(others)
+        for block in blocks:
+            held_out[block] = part.scores(training.inputs[block])
+    return Fitted(fit(training), held_out)
 
 
-def cross_fit(
-    fit: Fitter, inputs: Inputs, targets: Floats, task: Task
-) -> Iterator[tuple[Indices, Parts]]:
-    """Each fold of the labels, which come in random order, with the parts fitted to the rest.
+def base_scores(training: Training) -> Floats:
+    """Return the (C,) scores of a row about which nothing is known."""
+    return training.task.base_scores(training.task.base_rate(training.targets))
 
-    The labels of a class are dealt to different folds, so that a rare class loses one at a time.
+
+@dataclass(frozen=True)
+class BasePart:
+    """The same scores for every row: how common each tag is. Other parts add to these."""
+
+    kind: ClassVar[str] = "base"
+
+    values: Floats  # (C,)
+
+    def scores(self, inputs: Inputs) -> Floats:
+        return np.broadcast_to(self.values, (len(inputs), len(self.values)))
+
+    def stored(self) -> Stored:
+        return {"values": self.values}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], task: Task) -> BasePart:
+        return cls(stored["values"])
+
+
+def fit_base_part(training: Training) -> Fitted:
+    return cross_validate(lambda some: BasePart(base_scores(some)), training)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What a part predicts far from every label, if it is fitted to the targets by least squares.
+
+    The part fits what is left of the targets after the baseline, and ``scores`` turns its
+    predictions of that into scores.
+
+    Attributes:
+        rate: (C,) The target to expect without a prior.
+        prior_share: How far the baseline moves from the rate towards the prior.
+        gain: (C,) The factor from a change in the targets to a change in the scores.
     """
-    size = len(targets)
-    count = int(np.clip(1000 // max(size, 1), 5, 10)) if targets.size <= _MANY_CELLS else 2
-    order = np.arange(size)
-    if task.one_class_per_row:
-        order = np.argsort(targets.argmax(axis=1), kind="stable")
-    for fold in range(min(count, size)):
-        held = order[fold::count]
-        rest = np.delete(np.arange(size), held)
-        yield held, fit(inputs[rest], targets[rest])
 
+    task: Task
+    rate: Floats
+    prior_share: float
+    gain: Floats
 
-def _lead(task: Task, level: Floats, inputs: Inputs) -> Floats | float:
-    """What the prior adds to the level."""
-    if inputs.prior is None:
-        return 0.0
-    return PRIOR_SHARE * (task.link(inputs.prior.copy()) - level)
+    @classmethod
+    def of(cls, training: Training) -> Baseline:
+        rate = training.task.base_rate(training.targets)
+        return cls(training.task, rate, PRIOR_SHARE, training.task.score_gain(rate))
+
+    def prior_shift(self, inputs: Inputs) -> Floats | float:
+        """Return what the prior adds to the rate."""
+        if inputs.prior is None:
+            return 0.0
+        return self.prior_share * (self.task.link(inputs.prior.copy()) - self.rate)
+
+    def residuals(self, training: Training) -> Floats:
+        return training.targets - self.rate - self.prior_shift(training.inputs)
+
+    def scores(self, residuals: Floats, inputs: Inputs) -> Floats:
+        return self.gain * (residuals + self.prior_shift(inputs))
+
+    def stored(self) -> Stored:
+        return {"rate": self.rate, "prior_share": self.prior_share, "gain": self.gain}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], task: Task) -> Baseline:
+        return cls(task, stored["rate"], float(stored["prior_share"]), stored["gain"])

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from gbald._checks import MAX_DENSIFIED_CELLS, as_floats, as_matrix, check_choice, check_row_count
+from gbald._model.threads import one_thread
 from gbald._typing import Array, Data, Floats, Indices, Metric
 from gbald.kernels import Points, Runtime, open_points
 
@@ -49,7 +50,7 @@ def open_rows(
     from scipy.sparse import csr_matrix
 
     check_choice(metric, "metric", get_args(Metric))
-    matrix: Any = X  # It remembers that it is canonical, which spares later calls a pass.
+    matrix: Any = X  # The caller's own matrix caches has_canonical_format for later calls.
     if not isinstance(matrix, csr_matrix):
         matrix = csr_matrix(X if hasattr(X, "tocsr") else as_matrix(X, name))
     check_row_count(matrix.shape[0], name)
@@ -69,7 +70,7 @@ def open_rows(
         lengths = np.repeat(np.sqrt(square_lengths(matrix)), np.diff(matrix.indptr))
         data = (matrix.data / lengths.clip(1e-300)).astype(matrix.dtype)
         matrix = csr_matrix((data, matrix.indices, matrix.indptr), matrix.shape)
-    return copy.copy(matrix)  # What is remembered of it must not outlive a change to X.
+    return copy.copy(matrix)  # A new object, since `remembered` would miss a change to X.
 
 
 def is_sparse(rows: Rows | Matrix) -> bool:
@@ -90,6 +91,18 @@ def square_distances(a: Matrix, b: Matrix) -> Floats:
     return squares.clip(0, out=squares)
 
 
+def first_copies(matrix: Matrix) -> Indices:
+    """For each row, the position of the first row that equals it.
+
+    Rows are compared by one random projection, which serves sparse rows too.
+    """
+    with one_thread():
+        projections = matrix @ np.random.default_rng(0).normal(size=matrix.shape[1])
+    rounded = projections.astype(np.float32)  # BLAS may sum two equal rows in different orders.
+    _, firsts, groups = np.unique(rounded, return_index=True, return_inverse=True)
+    return firsts[groups]
+
+
 def nearest(nodes: Matrix, k: int, queries: Matrix | None, like: Rows) -> tuple[Indices, Floats]:
     """``Points.neighbors`` among ``nodes``, on the host, with the threads of ``like``."""
     if not is_sparse(nodes):
@@ -101,7 +114,7 @@ def nearest(nodes: Matrix, k: int, queries: Matrix | None, like: Rows) -> tuple[
         near = np.take_along_axis(near, np.take_along_axis(squares, near, 1).argsort(axis=1), 1)
         return np.stack([near, np.sqrt(np.take_along_axis(squares, near, 1))], axis=1)
 
-    wanted = k + (queries is None)  # A node is its own nearest.
+    wanted = k + 1 if queries is None else k  # A node finds itself first, and is dropped below.
     found = per_row(nodes if queries is None else queries, search, count(nodes))[:, :, -k:]
     return found[:, 0].astype(np.int64), found[:, 1]
 

@@ -1,4 +1,4 @@
-"""The one scaling of the features, fitted to a sample of the pool and to no label.
+"""The scaling of the features. It is fitted to a sample of the pool, and uses no label.
 
 A column in large units would drown the others, so units far from the usual one are evened out.
 The rows are then centred and given a mean square norm of 1. Sparse rows are not centred.
@@ -6,10 +6,13 @@ The rows are then centred and given a mean square norm of 1. Sparse rows are not
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from gbald._model.parts import Stored
 from gbald._model.rows import Matrix, Rows, count, remembered, take
 from gbald._random import sample_rows
 from gbald._typing import Floats
@@ -33,10 +36,11 @@ _FARTHEST = 100.0
 
 @dataclass(frozen=True)
 class Scaling:
-    """A scaled row is ``(row - origin) / units``."""
+    """A scaled row is ``(row - origin) / units``, cut off at ± ``limit``."""
 
     origin: Floats  # (D,)
     units: Floats  # (D,)
+    limit: float = _FARTHEST
 
     def __call__(self, rows: Rows) -> Matrix:
         """A scaled float64 copy of some rows, which is sparse if they are."""
@@ -44,10 +48,17 @@ class Scaling:
             values = rows.values()
             values -= self.origin
             values /= self.units
-            return values.clip(-_FARTHEST, _FARTHEST, out=values)
+            return values.clip(-self.limit, self.limit, out=values)
         scaled = rows.astype(np.float64)
-        scaled.data = (scaled.data / self.units[scaled.indices]).clip(-_FARTHEST, _FARTHEST)
+        scaled.data = (scaled.data / self.units[scaled.indices]).clip(-self.limit, self.limit)
         return scaled
+
+    def stored(self) -> Stored:
+        return {"origin": self.origin, "units": self.units, "limit": self.limit}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Scaling:
+        return cls(stored["origin"], stored["units"], float(stored["limit"]))
 
 
 def fit_scaling(rows: Rows, seed: int) -> Scaling:
@@ -60,7 +71,7 @@ def fit_scaling(rows: Rows, seed: int) -> Scaling:
 
 @remembered
 def scaled_sample(points: Points, seed: int) -> tuple[Scaling, Floats]:
-    """The scaling, and the float32 sample that it came from, with outliers drawn in."""
+    """The scaling, and the float32 sample that it came from, with outliers pulled inwards."""
     size = int(np.clip(_MOST_CELLS // points.columns, _LEAST_ROWS, _MOST_ROWS))
     sample = points.take(sample_rows(seed, np.arange(len(points)), size))
     middle, units, reach = _frame(sample.take(np.arange(min(len(sample), _FRAME_ROWS))))
@@ -77,7 +88,8 @@ def scaled_sample(points: Points, seed: int) -> tuple[Scaling, Floats]:
     values -= mean.astype(np.float32)
     scale = float(np.sqrt(np.einsum("ij,ij->i", values, values).mean())) or 1.0
     values /= scale
-    grid = 2.0 ** (np.frexp(units * scale)[1] - 20)  # On it, the mean adds to a shift exactly.
+    # The mean is rounded to 20 bits, so that adding it to shifted data causes no further rounding.
+    grid = 2.0 ** (np.frexp(units * scale)[1] - 20)
     return Scaling(middle + np.round(mean * units / grid) * grid, units * scale), values
 
 
@@ -96,9 +108,10 @@ def _frame(points: Points) -> tuple[Floats, Floats, float]:
 def column_units(ordered: Floats) -> Floats:
     """Divisors that bring sorted columns near to the usual spread.
 
-    A column's span runs across its quantiles, and its bulk leaves out the wide gaps among them.
-    It is shrunk only if its bulk is large and stretched only if its span is small, so one that is
-    wide because it separates clusters is left alone, and so are pixels and one-hot columns.
+    Three widths are measured. A column's *extent* is its whole range, its *span* is the range
+    between its outer quantiles, and its *bulk* is the span without the wide gaps between quantiles.
+    A column is shrunk only if its bulk is large, and stretched only if its extent is small. So one
+    that is wide because it separates clusters is left alone, and so are pixels and one-hot columns.
     """
     places = np.linspace(0, len(ordered) - 1, _STEPS + 1)[1:-1].round().astype(np.int64)
     steps = np.sort(np.diff(ordered[places], axis=0), axis=0)

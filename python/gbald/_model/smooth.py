@@ -2,22 +2,26 @@
 
 Its kernel is Matérn 3/2. The scale of each column and the noise maximise the marginal likelihood
 of a few hundred labels (Rasmussen and Williams 2006, section 5.4.1) under log-normal priors.
+``ridge.py`` has the algebra, which serves any kernel.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from gbald._model.ridge import centres_of, fit_ridge, whitener
+from gbald._model import ridge
+from gbald._model.parts import Baseline, Fitted, Inputs, Stored, Training
 from gbald._model.rows import Matrix, is_sparse, square_distances
+from gbald._tasks import Task
 from gbald._typing import Floats, Indices
 
 #: Before any label: the kernel's length, on features of unit mean square norm, and the noise.
 LENGTH, NOISE = 1.5, 0.03
-#: Rows of more columns than this, and sparse ones, have one scale for all.
+#: Rows of more columns than this, and sparse ones, have one scale for all columns.
 MOST_COLUMNS = 1024
 
 _LEAST_NOISE = 1e-5
@@ -25,112 +29,177 @@ _SEARCH_ROWS, _SEARCH_CLASSES, _SEARCH_STEPS = 256, 50, 12
 
 
 @dataclass(frozen=True)
-class Smooth:
-    """Σ_j k(x, centre j) weights_j, where x is the scaled row times ``scales``."""
+class GaussianProcess:
+    """Its mean is Σ_j k(x, centre j) weights_j, where x is a row's features times ``scales``."""
 
     scales: Floats  # (D,) or (1,)
     noise: float
-    centres: Matrix
+    centres: Matrix  # Already multiplied by the scales.
     weights: Floats  # (centres, C)
 
     def __call__(self, features: Matrix) -> Floats:
         return (self.kernel(features) @ self.weights).astype(np.float32)
 
     def kernel(self, features: Matrix) -> Floats:
-        return matern(_stretched(features, self.scales), self.centres)
+        return matern(stretched(features, self.scales), self.centres)
 
     def whitener(self) -> Floats:
-        return whitener(matern(self.centres, self.centres), self.noise)
+        """Return the matrix that ``variance`` needs, if the centres are the labelled rows."""
+        return ridge.whitener(matern(self.centres, self.centres), self.noise)
 
-    def variance(self, features: Matrix, whiten: Floats) -> Floats:
-        """Of a new label of each row, as a share of the variance far from all labels."""
-        known = np.square(self.kernel(features) @ whiten).sum(axis=1)
-        return (1 - known).clip(0) + self.noise
+    def variance(self, features: Matrix, whitener: Floats) -> Floats:
+        """Return the variance of each row's label, as a share of that far from all labels."""
+        explained = np.square(self.kernel(features) @ whitener).sum(axis=1)
+        return (1 - explained).clip(0) + self.noise
 
 
-def fit_smooth(features: Matrix, residuals: Floats, searched: Indices) -> Smooth:
-    """``searched`` are the positions to learn the scales on."""
+@dataclass(frozen=True)
+class SmoothPart:
+    """A Gaussian process as a part. Only a regression has a ``whitener``, for its variances."""
+
+    kind: ClassVar[str] = "matern 3/2"
+
+    process: GaussianProcess
+    baseline: Baseline
+    whitener: Floats | None
+
+    def scores(self, inputs: Inputs) -> Floats:
+        return self.baseline.scores(self.process(inputs.features), inputs)
+
+    def variance(self, inputs: Inputs) -> Floats:
+        assert self.whitener is not None
+        return self.process.variance(inputs.features, self.whitener)
+
+    def stored(self) -> Stored:
+        return {
+            "scales": self.process.scales,
+            "noise": self.process.noise,
+            "centres": self.process.centres,
+            "weights": self.process.weights,
+            "baseline": self.baseline.stored(),
+            "whitener": self.whitener,
+        }
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], task: Task) -> SmoothPart:
+        process = GaussianProcess(
+            stored["scales"], float(stored["noise"]), stored["centres"], stored["weights"]
+        )
+        return cls(process, Baseline.from_stored(stored["baseline"], task), stored["whitener"])
+
+
+def fit_smooth_part(training: Training) -> Fitted:
+    """This is ``cross_validate``, except that it also collects a regression's variances."""
+    held_out, variances = np.zeros(training.targets.shape, np.float32), np.ones(len(training))
+    for blocks, others in training.folds():
+        part = _fit_part(others)
+        for block in blocks:
+            held_out[block] = part.scores(training.inputs[block])
+            if part.whitener is not None:
+                variances[block] = part.variance(training.inputs[block])
+    return Fitted(_fit_part(training), held_out, variances)
+
+
+def _fit_part(training: Training) -> SmoothPart:
+    baseline, task = Baseline.of(training), training.task
+    searched = search_rows(training.targets, task.one_class_per_row)
+    process = fit_process(training.inputs.features, baseline.residuals(training), searched)
+    return SmoothPart(process, baseline, None if task.has_classes else process.whitener())
+
+
+def fit_process(features: Matrix, residuals: Floats, searched: Indices) -> GaussianProcess:
+    """Fit all the rows, with scales that are learnt from those at the ``searched`` positions."""
     scales, noise = learn_scales(features[searched], residuals[searched])
-    centres = _stretched(features[centres_of(len(residuals))], scales)
-    weights = fit_ridge(
-        lambda part: matern(_stretched(features[part], scales), centres), residuals, noise
+    centres = stretched(features[ridge.centres_of(len(residuals))], scales)
+    weights = ridge.fit_ridge(
+        lambda some: matern(stretched(features[some], scales), centres), residuals, noise
     )
-    return Smooth(scales, noise, centres, weights)
+    return GaussianProcess(scales, noise, centres, weights)
 
 
-def search_rows(targets: Floats, classes: bool) -> Indices:
-    """Some positions among the labels. Of many classes few are taken, so that each has several."""
+def search_rows(targets: Floats, are_classes: bool) -> Indices:
+    """Return the positions of the labels from which to learn the scales.
+
+    Where there are many classes, only the commonest are used, so that each has several rows.
+    """
     rows = np.arange(len(targets))
-    if classes:
+    if are_classes:
         commonest = np.argsort(-targets.sum(axis=0), kind="stable")[:_SEARCH_CLASSES]
         rows = np.flatnonzero(targets[:, commonest].any(axis=1))
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), _SEARCH_ROWS)).astype(np.int64)]
 
 
 def matern(rows: Matrix, centres: Matrix) -> Floats:
-    reach = np.sqrt(square_distances(rows, centres))
-    return (1 + reach) * np.exp(-reach)
+    distances = np.sqrt(square_distances(rows, centres))
+    return (1 + distances) * np.exp(-distances)
+
+
+def stretched(features: Matrix, scales: Floats) -> Matrix:
+    return features * (scales if len(scales) > 1 else scales[0])
 
 
 def learn_scales(features: Matrix, residuals: Floats) -> tuple[Floats, float]:
-    """The factors for the columns, and the noise."""
+    """Return the factors for the columns, and the noise."""
     from scipy.optimize import minimize
 
     loss, size = marginal_loss(features, residuals)
-    logs = np.zeros(size)
+    parameters = np.zeros(size)
     if residuals.any():
         bounds, options = [(-4, 3)] * size, {"maxiter": _SEARCH_STEPS, "ftol": 1e-4}
-        logs = minimize(loss, logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    scales, noise = _settings(logs)
+        parameters = minimize(
+            loss, parameters, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
+    scales, noise = _scales_and_noise(parameters)
     return scales, noise + _LEAST_NOISE
 
 
-def _settings(logs: Floats) -> tuple[Floats, float]:
-    """From standard normal numbers: the noise's, one for all columns, and perhaps one for each."""
-    scales = np.exp(logs[1] + logs[2:] if len(logs) > 2 else logs[1:]) * 3**0.5 / LENGTH
-    return scales, float(NOISE * np.exp(2 * logs[0]))
+def _scales_and_noise(parameters: Floats) -> tuple[Floats, float]:
+    """Turn the parameters of the search, whose prior is standard normal, into settings.
+
+    The first sets the noise, and the second the scale of all columns. Any others adjust one
+    column each.
+    """
+    log_scales = parameters[1] + parameters[2:] if len(parameters) > 2 else parameters[1:]
+    return np.exp(log_scales) * 3**0.5 / LENGTH, float(NOISE * np.exp(2 * parameters[0]))
 
 
 def marginal_loss(
     features: Matrix, residuals: Floats
 ) -> tuple[Callable[[Floats], tuple[float, Floats]], int]:
-    """Minus the log posterior of ``_settings``' numbers with its slope, and how many they are.
+    """Return minus the log posterior of the parameters, with its gradient, and their number.
 
     All outputs together count as one, since the columns of one-hot classes are not independent.
     """
     from scipy.linalg import cholesky, lapack
 
     size, y = len(residuals), residuals.astype(np.float64)
-    each = not is_sparse(features) and features.shape[1] <= MOST_COLUMNS
-    squares = None if each else square_distances(features, features)
+    has_scale_for_each = not is_sparse(features) and features.shape[1] <= MOST_COLUMNS
+    squares = None if has_scale_for_each else square_distances(features, features)
 
-    def loss(logs: Floats) -> tuple[float, Floats]:
-        scales, noise = _settings(logs)
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        scales, noise = _scales_and_noise(parameters)
         if squares is None:
             x = features * scales
-            reach = np.sqrt(square_distances(x, x))
+            distances = np.sqrt(square_distances(x, x))
         else:
-            reach = np.sqrt(squares) * scales
-        decay = np.exp(-reach)
-        covariance = (1 + reach) * decay
+            distances = np.sqrt(squares) * scales
+        decay = np.exp(-distances)
+        covariance = (1 + distances) * decay
         np.fill_diagonal(covariance, 1 + noise + _LEAST_NOISE)
         root = cholesky(covariance, lower=True, check_finite=False)
-        inverse = lapack.dpotri(root, lower=True)[0]
-        inverse += np.tril(inverse, -1).T
+        triangle = lapack.dpotri(root, lower=True)[0]  # The upper half of the inverse is left 0.
+        inverse = triangle + triangle.T
+        np.fill_diagonal(inverse, triangle.diagonal())
         weights = inverse @ y
         misfit = float(np.vdot(weights, y))
         by_cell = inverse - size / misfit * (weights @ weights.T)  # Twice ∂loss/∂covariance.
         by_noise, pull = np.trace(by_cell) * noise, -by_cell * decay
         if squares is None:
             by_column = pull.sum(axis=1) @ np.square(x) - np.einsum("ij,ij->j", x, pull @ x)
-            slope = np.r_[by_noise, by_column.sum(), by_column]
+            gradient = np.r_[by_noise, by_column.sum(), by_column]
         else:
-            slope = np.array([by_noise, np.vdot(pull, np.square(reach)) / 2])
+            gradient = np.array([by_noise, np.vdot(pull, np.square(distances)) / 2])
         value = size * np.log(misfit) / 2 + np.log(root.diagonal()).sum()
-        return value + logs @ logs / 2, slope + logs
+        return value + parameters @ parameters / 2, gradient + parameters
 
-    return loss, 2 + each * features.shape[1]
-
-
-def _stretched(features: Matrix, scales: Floats) -> Matrix:
-    return features * (scales if len(scales) > 1 else scales[0])
+    return loss, (2 + features.shape[1] if has_scale_for_each else 2)

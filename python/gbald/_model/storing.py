@@ -1,13 +1,15 @@
-"""The model's file: a zip of ``.npy`` arrays, as ``numpy.savez`` writes it, read without pickle.
+"""Saved models, format 2. ``archive.py`` has the container, and ``format_1.py`` the older format.
 
-``header`` is JSON. It holds the format and its version, what the caller adds, and the ``Blend`` as
-a tree of its fields, in which an array is named by its member of the zip.
+The header is JSON, with the keys ``format``, ``version``, ``metric``, ``recipe`` and ``model``.
+``model`` is what ``_stored`` returns, with each array replaced by ``{"array": its member's name}``.
+It holds every constant that a prediction depends on, so a later release can change its defaults.
+
+Every key is written out as a string, here or in a ``stored`` method, so that renaming a class or a
+field cannot change the format. No key and no part's ``kind`` may change without a new version.
 """
 
 from __future__ import annotations
 
-import dataclasses
-import json
 import os
 import zipfile
 from collections.abc import Mapping
@@ -17,98 +19,146 @@ from typing import Any
 import numpy as np
 
 from gbald._files import replacing
-from gbald._model.blend import Blend
-from gbald._model.graph import Graph
-from gbald._model.linear import Plane
-from gbald._model.parts import Parts
-from gbald._model.priors import Prior
-from gbald._model.rows import open_rows
+from gbald._model import archive
+from gbald._model.format_1 import from_format_1
+from gbald._model.graph import GraphPart, Nodes
+from gbald._model.linear import LinearPart
+from gbald._model.parts import BasePart, Part, Stored
+from gbald._model.priors import LearntPrior, PriorPart
+from gbald._model.rows import is_sparse, open_rows
 from gbald._model.scaling import Scaling
-from gbald._model.smooth import Smooth
-from gbald._model.weighing import Weighing
-from gbald._tasks import Task, as_task
+from gbald._model.smooth import SmoothPart
+from gbald._model.stacked import Output, Reader, StackedModel
+from gbald._tasks import as_task
 from gbald._typing import Array
 
-FORMAT, VERSION = "gbald model", 1
+FORMAT, VERSION = "gbald model", 2
 
-_PARTS = {
-    part.__name__: part for part in (Blend, Graph, Parts, Plane, Prior, Scaling, Smooth, Weighing)
-}
+_PART_CLASSES: tuple[type[Part], ...] = (BasePart, LinearPart, SmoothPart, GraphPart, PriorPart)
+#: What reading a file of the wrong content can raise.
 _DAMAGE = (
     zipfile.BadZipFile,
     EOFError,
-    OSError,
     ValueError,
     LookupError,
     TypeError,
     RuntimeError,
     AttributeError,
+    ArithmeticError,
+    AssertionError,
 )
 
 
-def write_model(path: str | os.PathLike[str], blend: Blend, about: Mapping[str, Any]) -> None:
-    arrays: dict[str, Any] = {}
-    tree = _packed(dataclasses.replace(blend, held_out=None), "model", arrays)
-    header = json.dumps({"format": FORMAT, "version": VERSION, **about, "model": tree})
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
+def write_model(
+    path: str | os.PathLike[str], model: StackedModel, about: Mapping[str, Any]
+) -> None:
+    """Write the model, and the JSON values of ``about`` beside it."""
+    arrays: dict[str, Array] = {}
+    config = _without_arrays(_stored(model), "model", arrays)
+    header = {"format": FORMAT, "version": VERSION, **about, "model": config}
+    with replacing(path) as temporary:
+        temporary.write_bytes(archive.pack(header, arrays))
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[Blend, dict[str, Any]]:
-    """The blend, and the header."""
-    with Path(path).open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                header = json.loads(arrays["header"].tobytes())
-                if header["format"] == FORMAT and header["version"] == VERSION:
-                    return _tried(_unpacked(header["model"], arrays)), header
-                newer = header["format"] == FORMAT and header["version"] > VERSION
-        except _DAMAGE as error:
-            raise ValueError(f"{path} is damaged, or is not a gbald model: {error}") from error
-    if newer:
-        raise ValueError(f"{path} is a model of format version {header['version']}; upgrade gbald")
-    raise ValueError(f"{path} is not a gbald model")
+def read_model(path: str | os.PathLike[str]) -> tuple[StackedModel, dict[str, Any]]:
+    """Return the model and the header."""
+    data = Path(path).read_bytes()
+    try:
+        header, arrays = archive.unpack(data)
+        if header["format"] != FORMAT:
+            raise ValueError("it has another format")
+        if header["version"] <= VERSION:
+            stored = _with_arrays(header["model"], arrays)
+            if header["version"] == 1:
+                stored = from_format_1(stored)
+            else:
+                archive.check_digest(data)
+            model = _from_stored(stored)
+            _try_out(model)
+            return model, header
+    except _DAMAGE as error:
+        raise ValueError(f"{path} is damaged, or is not a gbald model: {error}") from error
+    raise ValueError(f"{path} is a model of format version {header['version']}; upgrade gbald")
 
 
-def _tried(blend: Blend) -> Blend:
-    """The zip's checksums catch damage; one prediction shows that the arrays fit together."""
-    origin = open_rows(blend.scaling.origin[None], "euclidean", None, sparse=blend.sparse)
-    width = 1 if blend.classes is None else len(blend.classes)
-    if blend.predict(origin).shape != (1, width):
+def _stored(model: StackedModel) -> Stored:
+    reader, output = model.reader, model.output
+    return {
+        "task": model.task.name,
+        "classes": model.classes,
+        "scaling": reader.scaling.stored(),
+        "nodes": reader.nodes.stored(),
+        "prior": None if reader.prior is None else reader.prior.stored(),
+        "parts": {
+            name: {"kind": part.kind, "weight": model.weights[name], **part.stored()}
+            for name, part in model.parts.items()
+        },
+        "output": {
+            "reserved": output.reserved,
+            "centre": output.centre,
+            "scale": output.scale,
+            "error": output.error,
+        },
+        "suspects": model.suspects,
+        "suspicion": model.suspicion,
+    }
+
+
+def _from_stored(stored: Mapping[str, Any]) -> StackedModel:
+    task, prior, output = as_task(stored["task"]), stored["prior"], stored["output"]
+    part_classes = {part_class.kind: part_class for part_class in _PART_CLASSES}
+    return StackedModel(
+        classes=stored["classes"],
+        reader=Reader(
+            scaling=Scaling.from_stored(stored["scaling"]),
+            nodes=Nodes.from_stored(stored["nodes"]),
+            prior=None if prior is None else LearntPrior.from_stored(prior, task),
+        ),
+        parts={
+            name: part_classes[part["kind"]].from_stored(part, task)
+            for name, part in stored["parts"].items()
+        },
+        weights={name: float(part["weight"]) for name, part in stored["parts"].items()},
+        output=Output(task, output["reserved"], output["centre"], output["scale"], output["error"]),
+        suspects=stored["suspects"],
+        suspicion=stored["suspicion"],
+    )
+
+
+def _try_out(model: StackedModel) -> None:
+    """Predict one row, which shows that the arrays fit together."""
+    row = open_rows(model.reader.scaling.origin[None], "euclidean", None, sparse=model.sparse)
+    width = 1 if model.classes is None else len(model.classes)
+    if model.predict(row).shape != (1, width):
         raise ValueError("its arrays do not fit together")
-    return blend
 
 
-def _packed(value: Any, name: str, arrays: dict[str, Array]) -> Any:
-    if isinstance(value, Task):
-        return value.name
-    if dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value)]
-        fields = {key: _packed(getattr(value, key), f"{name}.{key}", arrays) for key in names}
-        return {"part": type(value).__name__, "fields": fields}
-    if hasattr(value, "indptr"):
-        keys = ("data", "indices", "indptr")
-        pieces = [_packed(getattr(value, key), f"{name}.{key}", arrays) for key in keys]
-        return {"csr": pieces, "shape": [int(size) for size in value.shape]}
+def _without_arrays(value: Any, name: str, arrays: dict[str, Array]) -> Any:
+    """Return ``value`` as JSON data, and move the arrays that it holds into ``arrays``."""
+    if isinstance(value, dict):
+        return {key: _without_arrays(item, f"{name}.{key}", arrays) for key, item in value.items()}
+    if is_sparse(value):
+        pieces = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
+        names = _without_arrays(pieces, name, arrays)
+        return {"csr": list(names.values()), "shape": [int(size) for size in value.shape]}
     if isinstance(value, np.ndarray):
+        # Classes can be Python's strings, which NumPy would pickle.
         arrays[name] = np.array(value.tolist()) if value.dtype.kind in "OT" else value
         return {"array": name}
     return value
 
 
-def _unpacked(node: Any, arrays: Mapping[str, Array]) -> Any:
-    if not isinstance(node, dict):
-        return node
-    if "array" in node:
-        return arrays[node["array"]]
-    if "csr" in node:
+def _with_arrays(value: Any, arrays: Mapping[str, Array]) -> Any:
+    """Undo ``_without_arrays``. Both formats name their arrays in this way."""
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return arrays[value["array"]]
+    if "csr" in value:
         from scipy.sparse import csr_matrix
 
-        pieces = tuple(_unpacked(piece, arrays) for piece in node["csr"])
-        matrix = csr_matrix(pieces, tuple(node["shape"]))
+        pieces = tuple(_with_arrays(piece, arrays) for piece in value["csr"])
+        matrix = csr_matrix(pieces, tuple(value["shape"]))
         matrix.check_format()
         return matrix
-    fields = {key: _unpacked(value, arrays) for key, value in node["fields"].items()}
-    if "task" in fields:
-        fields["task"] = as_task(fields["task"])
-    return _PARTS[node["part"]](**fields)
+    return {key: _with_arrays(item, arrays) for key, item in value.items()}

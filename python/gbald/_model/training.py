@@ -1,4 +1,4 @@
-"""``train``: labels in, a predictor out."""
+"""``train``, which fits any of the models, and the interface that they share."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gbald._model.blend import fit_blend
-from gbald._model.learner import fit_borrowed
+from gbald._model.estimators import fit_user_estimator
 from gbald._model.linear import fit_linear
 from gbald._model.rows import Rows, per_row, take
 from gbald._model.scaling import fit_scaling
 from gbald._model.smooth import learn_scales, search_rows
+from gbald._model.stacking import fit_stacked
 from gbald._model.threads import one_thread
 from gbald._random import row_uniforms
 from gbald._tasks import Labels
@@ -41,29 +41,29 @@ def train(
     rows: Rows,
     labels: Labels,
     seed: int,
-    model: Any = "blend",
+    model: Any = "stacked",
     draws: int = 1,
     prior: Floats | None = None,
 ) -> Any:
     """Fit a ``Predictor`` to the ``labels`` of some of the pool's ``rows``.
 
     Args:
-        model: ``"blend"``, the built-in model; ``"linear"``, its first part alone; or a user's
+        model: ``"stacked"``, the built-in model; ``"linear"``, its linear part alone; or a user's
             unfitted estimator.
-        draws: How many bootstrap fits. Not for the blend.
-        prior: (N, C) checked probabilities from before any label. For the blend alone.
+        draws: How many bootstrap fits. Not for the stacked model.
+        prior: (N, C) checked probabilities from before any label. For the stacked model alone.
     """
     if not isinstance(model, str):
-        return fit_borrowed(model, rows, labels, seed, draws)
+        return fit_user_estimator(model, rows, labels, seed, draws)
     if model == "linear":
         return fit_linear(rows, labels, seed, draws)
-    return fit_blend(rows, labels, seed, prior)
+    return fit_stacked(rows, labels, seed, prior)
 
 
 def column_relevance(rows: Rows, labels: Labels, seed: int) -> Floats:
     """How much each scaled column matters to the smooth part; one number if the rows are wide."""
     order = np.argsort(row_uniforms(seed, labels.rows, "folds"))
-    labels = labels.take(order[search_rows(labels.targets(), classes=False)])
+    labels = labels.take(order[search_rows(labels.targets(), are_classes=False)])
     features = fit_scaling(rows, seed)(take(rows, labels.rows))
     with one_thread():
         return learn_scales(features, labels.standardised()[0])[0]

@@ -1,4 +1,4 @@
-"""Estimators around a user's own. They are apart, since importing scikit-learn is slow."""
+"""Wrappers for a user's estimator. They are kept apart because scikit-learn is slow to import."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 
-from gbald._model.learner import outputs
+from gbald._model.outputs import outputs
 from gbald._typing import Array, Floats
 
 

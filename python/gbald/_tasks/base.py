@@ -60,6 +60,14 @@ class Task(ABC):
     def base_rate(self, targets: Floats) -> Floats:
         """Return the (C,) scaled target to predict for a row that is far from every label."""
 
+    def base_scores(self, base_rate: Floats) -> Floats:
+        """Return the (C,) scores whose outputs are the ``base_rate``."""
+        return np.zeros_like(base_rate)
+
+    @abstractmethod
+    def score_gain(self, base_rate: Floats) -> Floats:
+        """Return the (C,) factors that bring a least-squares fit to about the size of a score."""
+
     @abstractmethod
     def link(self, scores: Floats) -> Floats:
         """Turn scores into outputs, in place."""
@@ -69,6 +77,14 @@ class Task(ABC):
         """Return each row's loss, and turn the scores into outputs in place.
 
         The gradient of the loss by the scores is then ``scores - targets``.
+        """
+
+    @abstractmethod
+    def misfit(self, losses: Floats, random: float, width: int) -> tuple[float, Floats, float]:
+        """Return minus the log likelihood of rows with these losses, and its derivatives.
+
+        ``random`` is the share of rows whose label is one of ``width`` classes at random. The
+        derivatives are by each row's loss, and by ``random``.
         """
 
     @abstractmethod

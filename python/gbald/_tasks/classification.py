@@ -38,6 +38,9 @@ class Classification(Task):
         # Picked rows are not a sample, so the classes' shares among them say little.
         return np.full(targets.shape[1], 1 / targets.shape[1], np.float32)
 
+    def score_gain(self, base_rate: Floats) -> Floats:
+        return np.full_like(base_rate, 5)
+
     def link(self, scores: Floats) -> Floats:
         scores -= scores.max(axis=-1, keepdims=True)
         np.exp(scores, out=scores)
@@ -51,6 +54,12 @@ class Classification(Task):
         sums = np.exp(scores, out=scores).sum(axis=1)
         scores /= sums[:, None]
         return np.log(sums) - true_class_scores
+
+    def misfit(self, losses: Floats, random: float, width: int) -> tuple[float, Floats, float]:
+        true_class = np.exp(-losses)
+        chances = (1 - random) * true_class + random / width
+        by_random = ((true_class - 1 / width) / chances).sum()
+        return -np.log(chances).sum(), (1 - random) * true_class / chances, by_random
 
     def decide(self, outputs: Floats) -> Array:
         return outputs.argmax(axis=1)[:, None]

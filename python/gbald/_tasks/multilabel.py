@@ -36,6 +36,12 @@ class Multilabel(Task):
         # Half a row of each answer keeps every rate above 0 and below 1.
         return ((targets.sum(axis=0) + 0.5) / (len(targets) + 1)).astype(np.float32)
 
+    def base_scores(self, base_rate: Floats) -> Floats:
+        return np.log(base_rate / (1 - base_rate))
+
+    def score_gain(self, base_rate: Floats) -> Floats:
+        return 2.5 / np.sqrt(base_rate * (1 - base_rate))
+
     def link(self, scores: Floats) -> Floats:
         return np.exp(-np.logaddexp(0, -scores), out=scores)
 
@@ -43,6 +49,9 @@ class Multilabel(Task):
         losses = (np.logaddexp(0, scores) - targets * scores).sum(axis=1)
         self.link(scores)
         return losses
+
+    def misfit(self, losses: Floats, random: float, width: int) -> tuple[float, Floats, float]:
+        return losses.sum(), np.ones(len(losses)), 0.0
 
     def decide(self, outputs: Floats) -> Array:
         return outputs > 0.5

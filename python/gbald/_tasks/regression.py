@@ -44,11 +44,19 @@ class Regression(Task):
     def base_rate(self, targets: Floats) -> Floats:
         return np.zeros(1, np.float32)
 
+    def score_gain(self, base_rate: Floats) -> Floats:
+        return np.ones_like(base_rate)
+
     def link(self, scores: Floats) -> Floats:
         return scores
 
     def loss(self, scores: Floats, targets: Floats) -> Floats:
         return np.square(scores - targets)[:, 0] / 2
+
+    def misfit(self, losses: Floats, random: float, width: int) -> tuple[float, Floats, float]:
+        """The errors are taken to be normal, with the variance that fits them best."""
+        mean = losses.mean() + 1e-12
+        return len(losses) * np.log(mean) / 2, np.full(len(losses), 0.5 / mean), 0.0
 
     def decide(self, outputs: Floats) -> Array:
         return outputs

@@ -34,7 +34,7 @@ def simulate(
     n_draws: int = 20,
     checkpoints: Sequence[int] | None = None,
     features: Data | None = None,
-    scoring: str = "accuracy",
+    scoring: str | None = None,
     task: TaskName = "classification",
     target: Any = None,
     seed: int = 0,
@@ -65,8 +65,8 @@ def simulate(
             falls inside a batch uses the batch's first picks.
         features: The rows that strategies measure distances on, such as principal components or
             embeddings; by default ``X``.
-        scoring: The name of a scikit-learn scorer, such as ``"balanced_accuracy"``. For tags the
-            default stands for ``"micro_average_precision"``, and in a regression for
+        scoring: The name of a scikit-learn scorer, such as ``"balanced_accuracy"``. The default
+            is ``"accuracy"`` for classes, ``"micro_average_precision"`` for tags, and for numbers
             ``"neg_root_mean_squared_error"``.
         task: As in ``gbald.select``.
         target: A class to find; by default that of a ``Find`` strategy. Strategies then see it as
@@ -91,7 +91,7 @@ def simulate(
     x, x_test = _indexable(X, "X"), _indexable(X_test, "X_test")
     problem = Problem(x, y, x_test, y_test, _indexable(features, "features"))
     target = strategy.target if target is None and isinstance(strategy, Find) else target
-    if scoring == "accuracy":
+    if scoring is None:
         scoring = as_task(task).default_scoring
     simulation = Simulation(
         model,

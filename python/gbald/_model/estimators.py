@@ -1,4 +1,4 @@
-"""The one adapter for users' estimators."""
+"""Fitting a user's scikit-learn estimator in place of the built-in model."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from gbald._model.outputs import outputs
 from gbald._model.rows import Rows, count, take
-from gbald._tasks import CLASSIFICATION, Labels, Task
+from gbald._tasks import Labels, Task
 from gbald._typing import Array, Data, Floats, Indices
 from gbald.kernels import Points
 
@@ -22,19 +23,6 @@ def check_estimator(estimator: Any) -> None:
             f"model must be a scikit-learn estimator, such as SVC(), not {estimator!r}; wrap a "
             "function that builds a network in gbald.deep.TorchClassifier"
         )
-
-
-def outputs(fitted: Any, x: Data, task: Task = CLASSIFICATION) -> Floats | None:
-    """(N, C) probabilities or (N, 1) values; None from a classifier that has no probabilities."""
-    if not task.has_classes:
-        return np.asarray(fitted.predict(x), np.float64).reshape(-1, 1)
-    if not hasattr(fitted, "predict_proba"):
-        return None
-    probs = fitted.predict_proba(x)
-    if isinstance(probs, list):  # Forests and MultiOutputClassifier give a table for each tag.
-        pairs = zip(probs, fitted.classes_, strict=True)
-        return np.column_stack([table @ (np.asarray(seen) == 1) for table, seen in pairs])
-    return np.asarray(probs)
 
 
 class Learner:
@@ -134,7 +122,7 @@ def _draw_seed(rng: np.random.Generator) -> int:
 
 
 @dataclass(frozen=True)
-class Borrowed:
+class UserEstimator:
     """Fitted estimators in the place of the built-in model. They see the rows unscaled."""
 
     task: Task
@@ -154,7 +142,9 @@ class Borrowed:
         return draws.astype(np.float32) if self.task.has_classes else draws
 
 
-def fit_borrowed(estimator: Any, rows: Rows, labels: Labels, seed: int, draws: int) -> Borrowed:
+def fit_user_estimator(
+    estimator: Any, rows: Rows, labels: Labels, seed: int, draws: int
+) -> UserEstimator:
     learner = Learner(estimator, _matrix(take(rows, labels.rows)), labels, seed)
     if not (learner.predicts or hasattr(estimator, "decision_function")):
         raise TypeError(
@@ -162,7 +152,7 @@ def fit_borrowed(estimator: Any, rows: Rows, labels: Labels, seed: int, draws: i
             "for a regressor pass task='regression'"
         )
     fits = [learner.fitted] if draws == 1 else learner.refits(draws)
-    return Borrowed(labels.task, labels.classes, fits, draws * labels.width)
+    return UserEstimator(labels.task, labels.classes, fits, draws * labels.width)
 
 
 def _matrix(rows: Rows) -> Floats:
@@ -170,7 +160,7 @@ def _matrix(rows: Rows) -> Floats:
 
 
 def _scores(fitted: Any, x: Floats, task: Task, width: int) -> Floats:
-    """``outputs``, or for a machine with margins alone, probabilities in their order."""
+    """``outputs``, or for an estimator with no probabilities, a softmax of its margins."""
     if (known := outputs(fitted, x, task)) is not None:
         return known
     margins = np.asarray(fitted.decision_function(x), np.float64)
