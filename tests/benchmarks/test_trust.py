@@ -1,12 +1,14 @@
 """The simulations behind docs/trust.md, and the time that ``status`` takes. Run with ``-s``."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
 import gbald
 from benchmarks.harness import measure, record
 from gbald._statistics import count_accepted, estimate_share
+from reference.crowds import dawid_skene
 
 SETS = ("usps", "letter", "pendigits", "segment", "mammography")
 AUDITS = (30, 100, 300)
@@ -218,6 +220,48 @@ def test_consensus_on_cifar10n(benchmark, cifar10n, tmp_path, people):
 
     figures = record(benchmark, study)
     assert figures["consensus"] > figures["majority"]
+
+
+def settled_crowd(shared_data, name, folder, **options):
+    """A real crowd's answers, the truth, and a campaign's consensus. Its features are noise."""
+    answers = pd.read_csv(shared_data / "crowd" / f"{name}_answers.csv.gz")
+    answers = answers.drop_duplicates(["question", "worker"], keep="last")
+    truth = pd.read_csv(shared_data / "crowd" / f"{name}_truth.csv.gz", index_col="question")
+    rows, questions = pd.factorize(answers["question"])
+    votes = rows, pd.factorize(answers["worker"])[0], answers["answer"].to_numpy()
+    X = np.random.default_rng(0).normal(size=(len(questions), 4))
+    campaign = gbald.Campaign.create(folder, X, **options)
+    sheet = pd.DataFrame({"id": rows, "label": votes[2], "labeller": answers["worker"]})
+    campaign.teach(sheet, id_column="id")
+    return votes, truth["truth"][questions].to_numpy(), np.array(campaign.export()["label"], float)
+
+
+@pytest.mark.parametrize("name", ["duck", "product", "dog"])
+def test_consensus_of_a_crowd(benchmark, shared_data, tmp_path, name):
+    def study():
+        votes, truth, ours = settled_crowd(shared_data, name, tmp_path)
+        majority = pd.crosstab(votes[0], votes[2]).to_numpy().argmax(axis=1)
+        is_rare = truth == np.bincount(truth).argmin()
+        labels = {"majority": majority, "Dawid-Skene": dawid_skene(*votes), "gbald": ours}
+        figures = {method: np.mean(found == truth) for method, found in labels.items()}
+        for method, found in labels.items():
+            figures[f"{method}, rarest class"] = np.mean((found == truth)[is_rare])
+        return figures
+
+    figures = record(benchmark, study)
+    assert figures["gbald"] >= figures["Dawid-Skene"] - 0.01
+
+
+def test_consensus_of_a_crowds_numbers(benchmark, shared_data, tmp_path):
+    def study():
+        votes, truth, ours = settled_crowd(shared_data, "emotion", tmp_path, task="regression")
+        mean = np.bincount(votes[0], votes[2]) / np.bincount(votes[0])
+        errors = {"mean": mean - truth, "gbald": ours - truth}
+        figures = {method: np.abs(error).mean() for method, error in errors.items()}
+        return figures | {f"{m}, RMS": np.sqrt(np.mean(e**2)) for m, e in errors.items()}
+
+    figures = record(benchmark, study)
+    assert figures["gbald"] <= figures["mean"]
 
 
 @pytest.fixture(scope="module")

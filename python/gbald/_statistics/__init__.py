@@ -12,25 +12,34 @@ from gbald._statistics.inputs import as_level, as_recall
 from gbald._statistics.intervals import Estimate, estimate_mean, estimate_share
 from gbald._statistics.recall import assured_recall, misses_to_stop, recall_test
 from gbald._statistics.spot_checks import RISK, catches_allowed, choose_rate
-from gbald._statistics.votes import Consensus, agreement, settle_classes, settle_numbers
+from gbald._statistics.votes import (
+    Consensus,
+    Votes,
+    class_agreement,
+    number_agreement,
+    settle_classes,
+    settle_numbers,
+)
 
 __all__ = [
     "RISK",
     "Consensus",
     "Estimate",
-    "agreement",
+    "Votes",
     "as_level",
     "as_recall",
     "assured_recall",
     "audit",
     "catches_allowed",
     "choose_rate",
+    "class_agreement",
     "count_accepted",
     "draw_audit",
     "estimate_accuracy",
     "estimate_mean",
     "estimate_share",
     "misses_to_stop",
+    "number_agreement",
     "recall_test",
     "settle_classes",
     "settle_numbers",
