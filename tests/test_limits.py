@@ -83,3 +83,12 @@ def test_indexing_past_two_billion_values():
     X[-1, 7] = np.nan
     with pytest.raises(ValueError, match=f"NaN in row {len(X) - 1}, column 7"):
         gbald.knn(X, 1)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_large_integers_are_refused_only_where_rounding_would_change_their_distances(dtype):
+    start, offsets = 1_700_000_000_000_000_000, np.array([[0], [100], [110], [220]])
+    with pytest.raises(ValueError, match="subtract an offset"):
+        gbald.knn((start + offsets).astype(dtype), 1)
+    far_apart = (start + 1 + offsets * 10**9).astype(dtype)
+    assert gbald.knn(far_apart, 1).indices[:, 0].tolist() == [1, 2, 1, 2]

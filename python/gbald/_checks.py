@@ -20,6 +20,8 @@ _FRAME_TYPES = {
 }
 #: A sparse matrix with more cells than this (1 GB as float32) is refused.
 MAX_DENSIFIED_CELLS = 250_000_000
+# Rounding changes the difference of integers this many float64 steps apart by at most 0.1%.
+_STEPS_BETWEEN_INTEGERS = 1000
 
 
 def as_array(value: Data, name: str) -> Array:
@@ -37,13 +39,15 @@ def as_array(value: Data, name: str) -> Array:
         raise TypeError(
             f"this call cannot read {name} in blocks; load it into memory or map it from an .npy"
         )
-    if hasattr(value, "detach") and hasattr(value, "cpu"):
+    if hasattr(value, "detach") and hasattr(value, "cpu"):  # a torch tensor
         value = value.detach().cpu()
         if value.is_sparse:
             _check_dense_size(value.shape, name)
             value = value.to_dense()
-        return (value.float() if "bfloat" in str(value.dtype) else value).numpy()
-    if hasattr(value, "toarray"):
+        if "bfloat" in str(value.dtype):  # NumPy has no such type.
+            value = value.float()
+        return value.numpy()
+    if hasattr(value, "toarray"):  # a SciPy sparse matrix
         _check_dense_size(value.shape, name)
         return np.asarray(value.toarray())
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
@@ -86,7 +90,7 @@ def as_floats(value: Data, name: str) -> Floats:
         if largest <= 2**24:
             dtype = np.float32
         elif largest > 2**53:
-            warn(f"{name} has integers beyond 2**53, which are rounded; subtract an offset first")
+            _check_rounding_is_harmless(array, name)
     elif array.dtype.kind == "O":
         for position, cell in enumerate(array.flat):
             if isinstance(cell, str | bytes | type) or not hasattr(cell, "__float__"):
@@ -103,6 +107,22 @@ def as_floats(value: Data, name: str) -> Floats:
         )
     with np.errstate(over="ignore"):  # What overflows is refused later, by its row.
         return np.require(array, dtype, ["C", "A"])
+
+
+def _check_rounding_is_harmless(integers: Array, name: str) -> None:
+    """Refuse integers that lie so close together that float64 would change their differences."""
+    for column in integers.reshape(len(integers), -1).T:
+        values = np.unique(column)
+        # How far each value is from the next float64.
+        step = np.spacing(np.abs(values.astype(np.float64)))
+        is_rounded = values % np.maximum(step, 1).astype(values.dtype) != 0
+        gaps = np.diff(values.astype(np.uint64))  # Unsigned differences cannot overflow.
+        is_too_close = gaps < _STEPS_BETWEEN_INTEGERS * np.maximum(step[:-1], step[1:])
+        if (is_too_close & (is_rounded[:-1] | is_rounded[1:])).any():
+            raise ValueError(
+                f"{name} has integers beyond 2**53 that differ by too little to be told apart as "
+                "floats; subtract an offset first, such as the smallest value of each column"
+            )
 
 
 def as_matrix(value: Data, name: str = "X") -> Floats:
@@ -212,7 +232,7 @@ def other_rows(size: int, *taken: Indices) -> Indices:
 
 
 def without(rows: Indices, taken: Indices) -> Indices:
-    """The ascending ``rows`` less ``taken``, all of which are among them."""
+    """The ascending ``rows`` without those in ``taken``, which must all be among them."""
     return np.delete(rows, np.searchsorted(rows, taken))
 
 

@@ -23,7 +23,7 @@ from gbald._model import (
     write_model,
 )
 from gbald._selection import Selection
-from gbald._tasks import Labels, TaskName, as_labels, as_task
+from gbald._tasks import Labels, TaskName, admit_labels, as_task
 from gbald._typing import Array, Data, Floats, Metric
 from gbald.kernels import Runtime, runtime
 
@@ -35,6 +35,7 @@ def fit(
     *,
     task: TaskName = "classification",
     classes: Data | None = None,
+    missing_label: Any = None,
     prior: Data | None = None,
     metric: Metric = "euclidean",
     seed: int = 0,
@@ -49,6 +50,7 @@ def fit(
         task: ``"classification"``; ``"multilabel"``, for a 0/1 matrix or a list of tags a row; or
             ``"regression"``.
         classes: All classes or tags, in the order wanted. By default the sorted ones of ``labels``.
+        missing_label: A value, or a list of values, that means a row has no label, such as -1.
         prior: (N, C) probabilities from before any label, with a column for each of ``classes``,
             which a frame may name. They count as far as the labels bear them out, and with them
             no label is needed.
@@ -68,7 +70,7 @@ def fit(
     X, recipe = as_features(X, labels)
     with runtime(None) as run:
         rows = open_rows(X, metric, run)
-        known = as_labels(labeled, labels, count(rows), as_task(task), classes)
+        known = admit_labels(labeled, labels, count(rows), as_task(task), classes, missing_label)
         if prior is not None:
             prior, known = as_prior(*_by_name(prior, known), count(rows))
         elif not len(known) or not known.width:

@@ -1,4 +1,4 @@
-"""Row numbers are positions. These checks notice where a pandas index was meant instead."""
+"""Row numbers are positions. These checks refuse a pandas index that may be meant instead."""
 
 from typing import Any
 
@@ -6,57 +6,99 @@ import numpy as np
 
 from gbald._selection import Selection
 from gbald._typing import Data
-from gbald._warnings import warn
 
 _ROW_LISTS = ("labeled", "pending", "candidates")
+#: For the arguments that may hold values for only some rows, the argument that lists those rows.
+_LISTED_IN = {"labels": "labeled", "probs": "candidates", "uncertainty": "candidates"}
 
 
 def check_positions(X: Data, **arguments: Data | None) -> None:
-    """Warn where an argument seems to go by the index of the frame ``X``, and not by position."""
-    if (index := _index_of(X)) is None:
-        return
-    labeled, labels = arguments.get("labeled"), _index_of(arguments.get("labels"))
+    """Refuse an argument that seems to go by the index of the frame ``X``, and not by position.
+
+    An array has no index. Where it comes with a whole column of labels, theirs stands in for it.
+    """
+    index = _index_of(X)
+    if index is None:
+        index = _index_of(arguments.get("labels"))
+        if index is None or (len(index),) != getattr(X, "shape", ())[:1]:
+            return
     for name, value in arguments.items():
-        if _is_reordering(_index_of(value), index):
-            message = (
+        rows = arguments.get(_LISTED_IN.get(name, ""))
+        if _is_paired_with(value, rows):
+            continue
+        if _is_reordering(_index_of(value), index) and not _is_row_list(name, value):
+            raise ValueError(
                 f"{name} has the index of X in another order, but rows are paired by position; "
                 f"pass {name}.reindex(X.index), or {name}.to_numpy() if its order is right"
             )
-            if name == "labels" and labeled is None:
-                raise ValueError(message)
-            warn(message)
-        elif name in _ROW_LISTS:
-            _check_row_list(name, value, index, labels if name == "labeled" else None)
+    for name in _ROW_LISTS:
+        paired = {key: arguments.get(key) for key, rows in _LISTED_IN.items() if rows == name}
+        _check_row_list(name, arguments.get(name), index, paired)
 
 
-def _check_row_list(name: str, value: Data, index: Any, labels: Any) -> None:
-    """``labels`` is the index of the labels that go with these rows, if they have one."""
+def _check_row_list(name: str, value: Data, index: Any, paired: dict[str, Data]) -> None:
+    """Check a list of rows, and the arguments in ``paired``, which have a value for each."""
     rows = _plain_list(value)
-    if not rows or isinstance(rows[0], bool | np.bool_):
+    if not rows:
         return
-    are_labels = set(rows) <= set(index[index.isin(rows)])
-    cure = f"row numbers are positions, so pass X.index.get_indexer({name})"
+    if isinstance(rows[0], bool | np.bool_):
+        if len(rows) == len(index):
+            _check_order(name, index[np.array(rows, bool)], paired)
+        return
+    are_in_index = set(rows) <= set(index[index.isin(rows)])
     if not all(isinstance(row, int | np.integer) and 0 <= row < len(index) for row in rows):
-        if are_labels:
-            raise ValueError(f"{name} holds labels of the index of X; {cure}")
+        if are_in_index:
+            raise ValueError(
+                f"{name} holds labels of the index of X; row numbers are positions, so pass "
+                f"X.index.get_indexer({name})"
+            )
         return
-    named = index[rows]
-    from_index = hasattr(value, "get_indexer") or (labels is not None and list(labels) == rows)
-    if are_labels and from_index and list(named) != rows:
-        warn(f"{name} looks like labels of the index of X; {cure}")
-    elif _is_reordering(labels, named):
-        warn("labels has the rows of labeled in another order, but they are paired by position")
+    indexes = [found for found in map(_index_of, paired.values()) if found is not None]
+    is_from_index = hasattr(value, "get_indexer") or any(list(other) == rows for other in indexes)
+    if are_in_index and is_from_index and list(index[rows]) != rows:
+        raise ValueError(
+            f"{name} looks like labels of the index of X, but row numbers are positions; pass "
+            f"X.index.get_indexer({name}), or plain lists if they are positions already"
+        )
+    others = {key: other for key, other in paired.items() if not _is_paired_with(other, value)}
+    _check_order(name, index[rows], others)
+
+
+def _check_order(name: str, index_of_rows: Any, paired: dict[str, Data]) -> None:
+    for key, other in paired.items():
+        if _is_reordering(_index_of(other), index_of_rows):
+            raise ValueError(
+                f"{key} has the rows of {name} in another order, but they are paired by position; "
+                f"put them in the same order, or pass {key}.to_numpy() if its order is right"
+            )
+
+
+def _is_row_list(name: str, value: Data) -> bool:
+    """Say whether an argument lists row numbers, unlike a mask, which has an entry for each row."""
+    return name in _ROW_LISTS and not _is_mask(value)
+
+
+def _is_paired_with(values: Data, rows: Data) -> bool:
+    """Say whether values and their row numbers are columns of one frame, so in the same order."""
+    index, index_of_rows = _index_of(values), _index_of(rows)
+    if index is None or index_of_rows is None or _is_mask(rows):
+        return False
+    return bool(index.equals(index_of_rows))
+
+
+def _is_mask(value: Data) -> bool:
+    return getattr(getattr(value, "dtype", None), "kind", "") == "b"
 
 
 def _plain_list(value: Data) -> list[Any]:
-    """The entries of a flat sequence. Anything else is left to the later checks."""
+    """Return the entries of a flat sequence. Anything else is left to the later checks."""
     rows = value.tolist() if hasattr(value, "tolist") else value
     is_flat = isinstance(rows, list | tuple | range | Selection) and all(map(np.isscalar, rows))
     return list(rows) if is_flat else []
 
 
 def _index_of(value: Data) -> Any:
-    """The index of a pandas frame or Series. Lists have a method of that name."""
+    """Return the index of a pandas frame or Series, or None. A list's ``index`` is a method."""
     index = getattr(value, "index", None)
     return index if hasattr(index, "get_indexer") else None
 

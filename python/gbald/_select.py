@@ -26,6 +26,8 @@ def select(
     weights: Data | None = None,
     strategy: str | Strategy = "auto",
     task: TaskName = "classification",
+    classes: Data | None = None,
+    missing_label: Any = None,
     model: Any = None,
     metric: Metric = "euclidean",
     seed: int = 0,
@@ -59,6 +61,9 @@ def select(
         task: ``"classification"``, whose labels are integers or strings; ``"multilabel"``, with a
             0/1 matrix or a list of tags a row, and a column of ``probs`` for each tag; or
             ``"regression"``, with numbers.
+        classes: All the classes or tags. Each is then a class whatever it looks like, such as
+            ``"NA"`` or -1.
+        missing_label: A value, or a list of values, that means a row has no label, such as -1.
         model: An unfitted scikit-learn estimator, to fit in place of the built-in model.
         metric: ``"euclidean"``, or ``"cosine"``, which is Euclidean on unit rows.
         seed: The same input and seed give the same picks, at any thread count.
@@ -105,12 +110,15 @@ def select(
             metric=metric,
             seed=seed,
             task=task,
+            classes=classes,
+            missing_label=missing_label,
             model=model,
             stream=declared(chosen, "streams"),
             encode=partial(like, recipe) if recipe and recipe["text"] else None,
         )
         count = clamp_picks(n, len(pool.candidates))
         if pool.labels is not None and isinstance(pool.features, Points):
-            expect_sampling(pool.points, count, pool.covered, pool.seed)  # For a model's scaling.
+            # A model scales its inputs by a sample, which is then drawn in the same pass over X.
+            expect_sampling(pool.points, count, pool.covered, pool.seed)
         picks = checked_picks(chosen, pool, count) if count else no_picks()
     return with_info(picks, **run.info)

@@ -32,7 +32,7 @@ def test_an_audit_estimates_what_is_true_of_the_free_rows(run):
     guesses = np.array(campaign.export(predictions=True)["prediction"])
     free = guesses != None  # noqa: E711
     batch = campaign.audit(300)
-    assert batch.path.read_text(encoding="utf-8-sig").startswith("row,id,label\n")
+    assert batch.path.read_text(encoding="utf-8-sig").startswith("row,id,gbald_campaign,label\n")
     label(batch.rows)
     status = campaign.status(confidence=0.99)
     found, is_right = status.estimates, guesses == y

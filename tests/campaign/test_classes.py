@@ -119,12 +119,12 @@ def test_a_workbook_offers_the_classes_and_comes_back_as_typed(project, closed):
     path = campaign.next(3, format="xlsx").path
     book = openpyxl.load_workbook(path)
     (rule,) = book.active.data_validations.dataValidation
-    assert (str(rule.sqref), rule.formula1) == ("F2:F4", "choices!$A$1:$A$43")
+    assert (str(rule.sqref), rule.formula1) == ("G2:G4", "choices!$A$1:$A$43")
     assert bool(rule.showErrorMessage) == closed
     offered = [cell.value for cell in book["choices"]["A"]]
     assert offered[2:] == [*classes[2:], "skip"]
     for place in range(2):
-        cell = book.active.cell(place + 2, 6, offered[place])
+        cell = book.active.cell(place + 2, 7, offered[place])
         cell.data_type = "s"
     book.save(path)
     campaign.teach(path)
@@ -157,7 +157,7 @@ def test_another_models_guesses_are_neither_features_nor_shown(project):
         ({"task": "tags"}, "task"),
         ({"closed": True}, "need the names"),
         ({"task": "regression", "classes": ["a"]}, "no classes"),
-        ({"task": "multilabel", "find": "a"}, "one class"),
+        ({"task": "multilabel", "find": "a"}, "looks for a class"),
         ({"find": "c", "classes": ["a", "b"]}, "not among"),
         ({"find": "a", "examples": ["nobody"]}, "not in the pool"),
         ({"query": "words"}, "find"),
@@ -172,7 +172,42 @@ def test_settings_that_do_not_fit_leave_nothing(project, options, message):
     assert not (project.folder / "other").exists()
 
 
-def test_near_classes_that_are_both_new_are_pointed_out(project):
-    labels = ["biling", "billing", "billing", "grade A", "grade B"]
-    lesson = project.campaign.teach({f"00{i + 5}": label for i, label in enumerate(labels)})
-    assert lesson.notes == ["check the spelling: 'biling' is close to 'billing'"]
+def test_a_rare_name_one_letter_from_a_common_one_is_refused(project):
+    def teach(*labels, **options):
+        answers = {f"{row + 5:03}": label for row, label in enumerate(labels)}
+        return project.campaign.teach(answers, dry_run=True, **options)
+
+    with pytest.raises(ValueError, match="'biling' is close to 'billing'"):
+        teach("biling", "billing", "billing")
+    assert teach("biling", "billing", "billing", spelling="keep").added == 3
+    assert teach(*["alkane", "alkene"] * 3).added == 6
+    assert teach("grade A", "grade A", "grade B", "horse", "horse", "house").added == 6
+
+
+@pytest.mark.parametrize(
+    ("lessons", "is_refused"),
+    [
+        ([["irrelevant"], ["relevant", "irrelevant"]], False),
+        ([["relevant", "not relevant"], ["irrelevant"]], True),
+        ([["wanted", "unwanted"]], True),
+        ([["Include"]], True),
+        ([["0"], ["0", "1"]], True),
+    ],
+)
+def test_a_search_takes_one_word_for_the_other_rows(project, lessons, is_refused):
+    campaign = start(project, find="relevant")
+    *earlier, last = (dict(zip(campaign.next(2).ids, words, strict=False)) for words in lessons)
+    for answers in earlier:
+        campaign.teach(answers)
+    if is_refused:
+        with pytest.raises(ValueError, match="only 'relevant' counts as found"):
+            campaign.teach(last)
+        campaign.classes(last.values())
+    assert campaign.teach(last).added == len(last)
+
+
+def test_a_search_starts_from_labels_only_if_they_use_its_word(project):
+    with pytest.raises(ValueError, match="only 'relevant' counts as found"):
+        start(project, find="relevant", labels={"005": 1, "006": 0})
+    campaign = start(project, find="cat", labels={"005": "cat", "006": "dog", "007": "yak"})
+    assert campaign.classes() == ["cat", "dog", "yak"]

@@ -53,11 +53,11 @@ def test_the_index_of_a_matrix_is_not_taken_for_positions(tmp_path, numbers):
     campaign = Campaign.create(tmp_path, numbers)
     batch = campaign.next(3)
     by_index = pd.Series(list("abc"), index=numbers.index[batch.rows], name="label")
-    for labels in (by_index, by_index.to_frame()):
+    for labels in (by_index, by_index.to_frame(), dict(by_index), by_index.set_axis(batch.rows)):
         with pytest.raises(ValueError, match="not its index"):
             campaign.teach(labels)
-    assert "not its index" in campaign.teach(dict(by_index), dry_run=True).notes[0]
     assert campaign.teach(pd.Series(list("abc"), index=batch.ids)).notes == []
+    assert campaign.teach(pd.DataFrame({"row": range(40), "label": "d"})).added == 37
 
 
 @pytest.mark.parametrize("is_whole", [True, False])
@@ -86,7 +86,7 @@ def test_sparse_rows_with_a_frame_that_describes_them(tmp_path):
     X = sparse.random(30, 5000, density=0.01, format="csr", random_state=0)
     rows = pd.DataFrame({"id": [f"r{i}" for i in range(30)], "title": "Some words"})
     Campaign.create(tmp_path / "run", X, rows=rows)
-    assert Campaign(tmp_path / "run").next(2).path.read_text().startswith("row,id,title,label")
+    assert Campaign(tmp_path / "run").next(2).path.read_text().startswith("row,id,title,")
     np.save(tmp_path / "pool.npy", np.eye(3))
     with pytest.raises(TypeError, match="pass its path"):
         Campaign.create(tmp_path / "other", open_source(tmp_path / "pool.npy"))

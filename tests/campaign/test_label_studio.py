@@ -48,7 +48,7 @@ def test_tasks_match_their_config(project):
 
     for row, task in zip(batch.rows, json.loads(batch.path.read_bytes()), strict=True):
         name, *_, words = project.rows[row + 1]
-        assert task["data"] == {"gbald_id": name, "gbald_row": row, "text": words}
+        assert task["data"].items() >= {"gbald_id": name, "gbald_row": row, "text": words}.items()
         (prediction,) = task["predictions"]
         assert 1 / 3 < prediction["score"] <= 1
         assert prediction["result"] == [json.loads(json.dumps(choice(project.truth(row))))]
@@ -70,12 +70,15 @@ def test_a_json_export(project, key):
         ([annotation(cat, ground_truth=True), annotation(dog, by=2), annotation(dog, by=3)], "cat"),
         ([annotation(cat), annotation(dog, by=2)], None),
         ([annotation()], None),
+        ([annotation(cat, last_action="rejected"), annotation(dog, by=2)], "dog"),
+        ([annotation(cat, last_action="updated", reviews=[{"accepted": False}])], "cat"),
+        ([annotation(cat, reviews=[{"accepted": True}, {"accepted": False}])], None),
         ([], None),
     ]
     ids, tasks = export(project, *(annotations for annotations, _ in cases), key=key)
     lesson = teach(project, tasks)
     assert project.labels() == {i: label for i, (_, label) in zip(ids, cases, strict=True) if label}
-    assert (lesson.skipped, lesson.blank, lesson.disputed) == (1, 2, 2)
+    assert (lesson.skipped, lesson.blank, lesson.disputed) == (1, 3, 2)
     assert f"split evenly: '{ids[7]}'" in lesson.notes[0]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from gbald.campaign import Campaign
-from gbald.io import read_pool
 from gbald.io._labels import keep_untaught, label_text
 from gbald.io._tables import read_table, write_table
 
@@ -30,6 +29,7 @@ def start(project, **options):
     [
         (["cat", "dog", "cat, dog"], "multilabel"),
         (["cat|dog"], "multilabel"),
+        (["cat", "dog", "cat or dog"], "multilabel"),
         (['["cat", "dog"]'], "multilabel"),
         (["cat", "dog", "cat#dog"], "multilabel"),
         (["a,b", "b,c", "a,c"], "multilabel"),
@@ -58,13 +58,27 @@ def test_measurements_are_noticed_one_at_a_time_and_places_are_no_tags(project):
     assert project.campaign.teach(lines_of(project, ["Salem, OR", "Bend, OR", "C#"])).added == 3
 
 
-@pytest.mark.parametrize(
-    ("cells", "note"),
-    [(["TODO", "-", "-999"], "'TODO', '-', '-999' as a class"), (["250.0"], "'250.0' as '250'")],
-)
-def test_a_class_that_may_be_none_is_pointed_out(project, cells, note):
+@pytest.mark.parametrize("cell", ["TODO", "to-do", "(tbd)", "--", "...", "-999", "unlabeled"])
+def test_a_placeholder_is_refused_until_an_option_says_what_it_is(project, cell):
+    sheet = lines_of(project, ["cat", cell])
+    with pytest.raises(ValueError, match="may be a class, or may mean that a row has no label"):
+        project.campaign.teach(sheet, spelling="keep")
+    lesson = project.campaign.teach(sheet, missing_label=cell)
+    assert (lesson.added, lesson.blank) == (1, 1)
+    project.campaign.classes([cell])
+    assert project.campaign.teach(sheet).added == 1
+
+
+def test_a_vague_word_is_doubted_only_beside_a_list_of_classes(project):
+    sheet = lines_of(project, ["paid", "Pending"])
+    assert project.campaign.teach(sheet).added == 2
+    with pytest.raises(ValueError, match="'Pending' may be a class"):
+        start(project, classes=["paid", "late"]).teach(sheet)
+
+
+def test_a_whole_number_that_a_frame_saved_as_a_float(project):
     project.campaign.teach({"020": 250})
-    assert note in " ".join(project.campaign.teach(lines_of(project, cells)).notes)
+    assert project.campaign.teach(lines_of(project, ["250.0"])).new_classes == []
 
 
 def test_doubtful_classes_can_be_kept_or_declared(project):
@@ -74,60 +88,18 @@ def test_doubtful_classes_can_be_kept_or_declared(project):
     assert start(project, classes=codes).teach(lines_of(project, codes)).added == 5
 
 
-def test_objects_of_argilla_and_highlighted_words_are_no_labels(project):
-    response = {"id": "005", "responses": {"label": [{"value": "x", "user_id": "u"}]}}
-    with pytest.raises(ValueError, match="tool's record"):
-        project.campaign.teach(json_lines(project, [response] * 2), label_column="responses.label")
-    value = {"start": 0, "end": 3, "text": "Row", "labels": ["Positive"]}
-    done = [{"result": [{"from_name": "label", "type": "labels", "value": value}]}]
-    with pytest.raises(ValueError, match="marked region"):
-        project.campaign.teach(
-            json_lines(project, [{"data": {"gbald_id": "005"}, "annotations": done}])
-        )
-
-
 @pytest.mark.parametrize(
-    "answer", [{"label": "spam"}, {"accept": ["spam"]}, {"label": "TOPIC", "accept": ["spam"]}]
-)
-def test_prodigy_gives_only_what_was_accepted(project, answer):
-    verdicts = {"005": "accept", "006": "reject", "007": "ignore"}
-    rows = [{"id": name, "answer": verdict, **answer} for name, verdict in verdicts.items()]
-    lesson = project.campaign.teach(json_lines(project, rows))
-    assert (project.labels(), lesson.skipped, lesson.blank) == ({"005": "spam"}, 1, 1)
-
-
-@pytest.mark.parametrize(
-    ("column", "verdicts"),
+    "cell",
     [
-        ("answer", ["Accept", "Reject"]),
-        ("AssignmentStatus", ["Approved", "Rejected"]),
-        ("label.status", ['["submitted"]', '["draft"]']),
+        """["it's" 'b']""",
+        """("it's", 'b')""",
+        "[b, it's]",
+        "b#it's",
+        "b\r\nit's",
+        "- b\n- it's",
+        "b,\nit's",
     ],
 )
-def test_other_tools_verdicts(project, column, verdicts):
-    rows = [["id", "label", column], ["005", "a", verdicts[0]], ["006", "b", verdicts[1]]]
-    project.campaign.teach(project.sheet(rows))
-    assert project.labels() == {"005": "a"}
-
-
-def test_a_column_of_the_pool_is_no_verdict(project):
-    pool = project.sheet([["x", "answer"], [1.5, "accept"], [2.5, "reject"]], "offers.csv")
-    campaign = Campaign.create(project.folder / "offers", pool)
-    assert campaign.teach(project.sheet(project.filled(campaign.next(2)))).added == 2
-
-
-def test_prodigy_asks_tag_by_tag(project):
-    said = {"a": "accept", "b": "reject", "c": "accept"}
-    rows = [
-        {"id": "005", "label": tag, "answer": said[tag], "_input_hash": 1, "_timestamp": 17e8 + i}
-        for i, tag in enumerate(said)
-    ]
-    campaign = start(project, task="multilabel")
-    campaign.teach(json_lines(project, rows))
-    assert project.stored_labels(campaign) == {0: ("a", "c")}
-
-
-@pytest.mark.parametrize("cell", ["""["it's" 'b']""", """("it's", 'b')""", "[b, it's]", "b#it's"])
 def test_tags_as_other_programs_print_them(project, cell):
     campaign = start(project, task="multilabel")
     campaign.teach(lines_of(project, [cell]))
@@ -142,26 +114,31 @@ def test_numbered_tags_in_lists_and_marks_for_two_tags(project):
         campaign.teach({"006": [0, 1]})
 
 
-def test_the_models_accepted_labels_do_not_come_back_as_answers(project):
-    rows = [["id", "label", "label_source"], ["005", "cat", "person"], ["006", "dog", "model"]]
-    project.campaign.teach(project.sheet(rows))
-    assert project.labels() == {"005": "cat"}
+@pytest.mark.parametrize(
+    "cells", [["[1, 0]", "[0, 1]"], ["1;0", "0;1"], ["0 1 0"], ["[1. 0.]"], ["True,False"], [1, 0]]
+)
+def test_a_mark_for_each_tag_is_refused(project, cells):
+    with pytest.raises(ValueError, match=r"line \d: .* a mark for each tag"):
+        start(project, task="multilabel").teach(lines_of(project, cells))
+
+
+def test_the_tags_0_and_1_are_tags_beside_others(project):
+    campaign = start(project, task="multilabel")
+    campaign.teach(lines_of(project, ["[0, 1]", "[2]"]))
+    campaign.teach({"010": [1, 0]})
+    assert list(project.stored_labels(campaign).values()) == [("0", "1"), ("2",), ("0", "1")]
 
 
 @pytest.mark.parametrize(
-    ("cells", "labels", "note"),
-    [
-        ([0, 1, -1, -1], ["0", "1"], "took '-1' as no label"),
-        ([0, 1, -1, ""], ["0", "1", "-1"], "took '-1' as a class"),
-        ([1, -1, 1, -1], ["1", "-1", "1", "-1"], "4 rows labelled"),
-        ([0.5, 1.25, 3.1, 7.7], ["0.5", "1.25", "3.1", "7.7"], "regression"),
-    ],
+    ("saved", "read"),
+    [("cp1250", "cp1252"), ("utf-8", "cp1252"), ("mac-latin2", "mac-roman"), ("cp1252", "cp1252")],
 )
-def test_numbers_in_a_pools_label_column(project, cells, labels, note):
-    path = project.sheet([["x", "label"], *([i / 2, cell] for i, cell in enumerate(cells))])
-    pool = read_pool(path, label_column="label")
-    assert pool.labels == labels
-    assert any(note in line for line in pool.notes)
+def test_a_known_class_with_garbled_letters_is_refused(project, saved, read):
+    campaign = start(project, classes=["doručení", "účet"])
+    garbled = "účet".encode(saved, "replace").decode(read, "replace")
+    with pytest.raises(ValueError, match="is the class 'účet' with garbled letters"):
+        campaign.teach(lines_of(project, ["doručení", garbled]), spelling="keep")
+    assert campaign.teach(lines_of(project, ["půjčka", "возврат"])).added == 2
 
 
 def test_tags(project):

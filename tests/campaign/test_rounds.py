@@ -26,7 +26,7 @@ def test_a_sheet_has_ids_text_and_an_empty_label(project):
     batch = project.campaign.next(3)
     assert batch.path == project.folder / "run" / "batch-001.csv"
     header, *rows = project.read(batch.path)
-    assert header == ["row", "id", "x", "y", "text", "label"]
+    assert header == ["row", "id", "x", "y", "text", "gbald_campaign", "label"]
     assert rows == [[str(row), *map(str, project.rows[row + 1]), ""] for row in batch.rows]
 
 
@@ -89,7 +89,13 @@ def test_labels_at_the_start_and_declared_classes(project):
     options = {"label_column": "region", "classes": ["NA", "APAC"], "show": "text"}
     campaign = Campaign.create(project.folder / "other", pool, **options)
     assert campaign.status().classes == {"NA": 1, "EU": 1, "APAC": 0}
-    assert project.read(campaign.next(2).path)[0] == ["row", "id", "text", "label"]
+    assert project.read(campaign.next(2).path)[0] == [
+        "row",
+        "id",
+        "text",
+        "gbald_campaign",
+        "label",
+    ]
 
 
 def test_a_start_that_fails_leaves_nothing(tmp_path):

@@ -70,7 +70,8 @@ def test_a_ranking_that_is_worse_than_random_is_pointed_out(campaign):
 def test_labellers_are_told_what_counts_as_found(campaign):
     batch = campaign.next(2)
     assert batch.notes[0].startswith("label each row 'yes' or ")
-    assert "only 'yes' counts as found, and 'y'" in campaign.teach({batch.ids[0]: "y"}).notes[0]
+    with pytest.raises(ValueError, match="only 'yes' counts as found"):
+        campaign.teach({batch.ids[0]: "y"})
 
 
 def test_a_search_in_ris_starts_from_words_and_ends_in_ris(tmp_path):

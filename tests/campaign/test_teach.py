@@ -74,17 +74,20 @@ def test_ids_survive_what_a_spreadsheet_does_to_them(project):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        (lambda rows: [*rows, ["", "x9", "", "", "", "cat"]], "line 8: 1 id is not in .* 'x9'"),
+        (lambda rows: [*rows, ["", "x9", "", "", "", "", "cat"]], "line 8: 1 id is not in .* 'x9'"),
         (lambda rows: [*rows, [*rows[1][:-1], "yak"]], "line 8: .* 'yak' here and .*line 2"),
         (lambda rows: [*rows[:-1], [rows[1][0], *rows[-1][1:]]], "line 7: .* belongs to row"),
-        (lambda rows: [*rows[:-1], [*rows[-1], "more"]], "line 7 has 7 cells"),
-        (lambda rows: [*rows[:-1], [*rows[-1][:4], "one", "two", ""]], "line 7 has 7 cells"),
+        (lambda rows: [*rows[:-1], [*rows[-1], "more"]], "line 7 has 8 cells"),
+        (
+            lambda rows: [*rows[:-1], [*rows[-1][:4], "one", "two", *rows[-1][-2:]]],
+            "line 7 has 8 cells",
+        ),
         (lambda rows: [row[:-1] for row in rows], "no 'label' column"),
         (lambda rows: [[row[2], row[-1]] for row in rows], "no 'id' or 'row' column"),
         (lambda rows: [[*row, row[-1]] for row in rows], "both called 'label'"),
-        (lambda rows: [*rows, ["", "064", "", "", "", "Cat"]], "'Cat' beside 'cat'"),
-        (lambda rows: [*rows, ["", "064", "", "", "", "emeu."]], "'emeu.' beside 'émeu'"),
-        (lambda rows: [*rows, ["", "6E+01", "", "", "", "cat"]], "not in the pool: '6E"),
+        (lambda rows: [*rows, ["", "064", "", "", "", "", "Cat"]], "'Cat' beside 'cat'"),
+        (lambda rows: [*rows, ["", "064", "", "", "", "", "emeu."]], "'emeu.' beside 'émeu'"),
+        (lambda rows: [*rows, ["", "6E+01", "", "", "", "", "cat"]], "not in the pool: '6E"),
     ],
 )
 def test_one_fault_means_that_nothing_is_taught(project, fault, message):
@@ -106,7 +109,8 @@ def test_spellings_are_merged_or_kept_on_request(project):
     assert campaign.teach({"011": "CAT"}, spelling="keep").new_classes == ["CAT"]
     assert campaign.teach({"012": "CAT", "013": " cat ", "014": "1.0"}).added == 3
     assert campaign.status().classes == {"cat": 3, "1": 3, "CAT": 2, "card_lost": 2}
-    assert "'card_lsot' is close to 'card_lost'" in campaign.teach({"015": "card_lsot"}).notes[0]
+    with pytest.raises(ValueError, match="'card_lsot' is close to 'card_lost'"):
+        campaign.teach({"015": "card_lsot"}, spelling="merge")
 
 
 def test_repeating_an_old_sheet_never_undoes_a_correction(project):

@@ -100,7 +100,7 @@ def test_labels_come_from_another_file(tmp_path, array, rows, text):
 
 @pytest.mark.parametrize(
     ("values", "labeled"),
-    [([0, -1, 1, -1], [0, 2]), ([1, -1, 1, -1], [0, 1, 2, 3]), (["a", "", "", "b"], [0, 3])],
+    [([2, -1, -1, -1], [0]), ([1, -1, 1, -1], [0, 1, 2, 3]), (["a", "", "", "b"], [0, 3])],
 )
 def test_labels_come_from_an_array(tmp_path, array, values, labeled):
     np.save(tmp_path / "y.npy", values)

@@ -61,11 +61,12 @@ def test_a_label_column_is_not_a_feature_even_when_not_named(tmp_path):
 
 def test_label_cells_that_mean_nothing_are_unlabelled(tmp_path):
     cells = ["1.0", "NA", "?", "None", " 1 ", "Cat", "cat"] + [""] * (SIZE - 7)
-    pool = read_pool(clean(tmp_path, with_first("y0", cells)), label_column="Y0")
+    path = clean(tmp_path, with_first("y0", cells))
+    pool = read_pool(path, label_column="Y0", missing_label="NA", spelling="merge")
     assert pool.labeled.tolist() == [0, 3, 4, 5, 6]
-    assert pool.labels == ["1", "None", "1", "Cat", "cat"]
+    assert pool.labels == ["1", "None", "1", "Cat", "Cat"]
     assert any("'NA'" in note for note in pool.notes)
-    assert any("'cat' beside 'Cat'" in note for note in pool.notes)
+    assert any("'cat' into 'Cat'" in note for note in pool.notes)
 
 
 def test_columns_are_chosen_by_name_position_and_range(tmp_path):

@@ -11,10 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gbald._tasks import Rules
 from gbald.io import read_pool
 from gbald.io._embeddings.cache import VectorCache
 from gbald.io._embeddings.embedded import EmbeddedRows, sample_digest, write_rows
-from gbald.io._labels import Rules, Target, read_answers
+from gbald.io._labels import Target, read_answers
 from gbald.io._pools import read_probs
 from saved_tables import EFFORT, WAYS, clean, damaged, workbook
 

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gbald._tasks import Rules
 from gbald.io import read_pool
-from gbald.io._labels import Rules, Target, read_answers
+from gbald.io._labels import Target, read_answers
 from gbald.io._tables import read_table, write_table
 from saved_tables import EFFORT, text_file
 
@@ -75,7 +76,7 @@ def test_a_filled_sheet_gives_each_label_to_its_row(suffix, data, names):
     sheet = {"row": rows, "id": [names[row] for row in rows], "text": shown, "label": labels}
     with tempfile.TemporaryDirectory() as folder:
         write_table(path := Path(folder) / f"sheet{suffix}", sheet)
-        answers = read_answers(path, Target(names), Rules())
+        answers = read_answers(path, Target(names, campaign="ours"), Rules())
     expected = [(row, label) for row, label in zip(rows, labels, strict=True) if label]
     assert [vote[:2] for vote in answers.votes] == expected
     assert answers.blank == labels.count("")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gbald._tasks import MULTILABEL, REGRESSION, as_labels, as_task
+from gbald._tasks import MULTILABEL, REGRESSION, admit_labels, as_labels, as_task
 
 
 def test_classes_keep_the_callers_order_and_lose_repeats():
@@ -74,3 +74,17 @@ def test_bad_labels_are_refused_with_their_row(labels, options, message):
 def test_measurements_never_become_classes():
     with pytest.raises(ValueError, match="task='regression'"):
         _ = as_labels([0, 1], [0.5, 2.0], 5).classes
+
+
+def test_a_row_that_is_said_to_be_labelled_must_have_a_label():
+    for mark in ("", "nan", "skip"):
+        with pytest.raises(ValueError, match=f"no class for row 3 \\('{mark}'\\)"):
+            admit_labels([1, 3], ["a", mark], 5)
+    assert admit_labels([1, 3], ["a", "todo"], 5, missing_label="todo").rows.tolist() == [1]
+
+
+def test_a_matrix_of_tags_can_mark_whole_rows_as_missing():
+    matrix = np.array([[1, 0], [-1, -1], [0, 0]])
+    assert admit_labels(None, matrix, 3, MULTILABEL, missing_label=-1).rows.tolist() == [0, 2]
+    with pytest.raises(ValueError, match="must hold 0 or 1"):
+        admit_labels(None, matrix, 3, MULTILABEL)

@@ -59,8 +59,8 @@ def test_picks_give_index_labels():
         {"candidates": DONE},
     ],
 )
-def test_an_index_passed_for_positions_is_noticed(known):
-    with pytest.warns(UserWarning, match=r"looks like labels of the index.*get_indexer"):
+def test_an_index_passed_for_positions_is_refused(known):
+    with pytest.raises(ValueError, match=r"looks like labels of the index.*get_indexer"):
         gbald.select(FRAME, 5, **known)
 
 
@@ -70,13 +70,19 @@ def test_index_labels_that_are_no_positions_are_refused(index):
         gbald.select(FRAME.set_axis(index), 5, labeled=list(index[:3]))
 
 
-def test_a_series_in_another_order_is_noticed():
+def test_a_series_in_another_order_is_refused():
     with pytest.raises(ValueError, match=r"labels\.reindex\(X\.index\)"):
         gbald.select(FRAME, 5, labels=LABELS.where(np.arange(60) < 9).sort_index())
-    with pytest.warns(UserWarning, match="weights has the index of X in another order"):
+    with pytest.raises(ValueError, match="weights has the index of X in another order"):
         gbald.select(FRAME, 5, weights=FRAME[1].abs().sort_index())
-    with pytest.warns(UserWarning, match="labels has the rows of labeled in another order"):
+    with pytest.raises(ValueError, match="labels has the rows of labeled in another order"):
         gbald.select(FRAME, 5, labeled=range(20), labels=LABELS[DONE].sort_index())
+    with pytest.raises(ValueError, match="labels has the rows of labeled in another order"):
+        gbald.fit(FRAME, FRAME.index.isin(DONE), LABELS[DONE].sort_index())
+    with pytest.raises(ValueError, match="uncertainty has the rows of candidates in another"):
+        gbald.select(FRAME, 5, candidates=range(20), uncertainty=FRAME[1][:20].abs().sort_index())
+    with pytest.raises(ValueError, match="labeled looks like labels of the index"):
+        gbald.fit(FRAME.to_numpy(), DONE, LABELS)
 
 
 def test_true_positions_pass_in_silence():
@@ -84,6 +90,8 @@ def test_true_positions_pass_in_silence():
     for labeled in (FRAME.index.get_indexer(DONE), FRAME.index.isin(DONE), range(20)):
         assert gbald.select(FRAME, 5, labeled=labeled, labels=LABELS[DONE]) == expected
     plain = FRAME.reset_index(drop=True)
+    sheet = pd.DataFrame({"row": range(20), "label": list(LABELS[DONE])}, range(19, -1, -1))
+    assert gbald.select(plain, 5, labeled=sheet["row"], labels=sheet["label"]) == expected
     assert gbald.select(plain, 5, labeled=plain.index[:20], labels=list(LABELS[DONE])) == expected
 
 

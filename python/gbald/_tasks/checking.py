@@ -1,14 +1,19 @@
-"""Check the labels that a user passes as a list, an array or a frame."""
+"""Check the labels that are passed as a list, an array or a frame."""
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from gbald._checks import as_array, as_rows, first_occurrences
-from gbald._tasks.base import Labels, Task
+from gbald._tasks.base import Label, Labels, Task
 from gbald._tasks.classification import CLASSIFICATION, COLLECTIONS, as_classes
+from gbald._tasks.new_classes import admit_classes
+from gbald._tasks.no_label import find_non_labels
+from gbald._tasks.rules import Rules, as_missing_labels, name_of
 from gbald._typing import Array, Data, Indices
 
 
@@ -19,75 +24,63 @@ def as_labels(
     task: Task = CLASSIFICATION,
     classes: Data | None = None,
 ) -> Labels:
-    """Check ``labels``, which go with the ``labeled`` rows of a pool of ``n_rows``.
+    """Pair ``labels`` with the ``labeled`` rows of a pool of ``n_rows``, and take them as they are.
 
-    Without ``labeled`` they go with all rows, and are missing where there is none yet.
+    Without ``labeled`` they go with all rows, and are None or NaN where there is no label yet.
+    This is for labels that are already known to be good. A user's go to ``admit_labels``.
     """
-    if isinstance(labeled, set | frozenset) and labeled:
-        raise TypeError("labeled is a set, which has no order to pair values by; pass a list")
-    names = None if classes is None else _names(classes, task)
-    if names is None and task.has_tags and hasattr(labels, "columns"):
-        names = _names(list(getattr(labels, "column_names", None) or labels.columns), task)  # type: ignore[union-attr]
-    rows, cells = as_rows(labeled, "labeled", n_rows), _cells(labels, "labels")
-    if len(cells) == n_rows != len(rows):
-        if labeled is None:
-            rows = np.flatnonzero(~(_missing(cells) | _blank(cells)))
-        if labeled is None or hasattr(labels, "to_numpy"):
-            cells = cells[rows]
-            if task.one_class_per_row and cells.dtype.kind == "f" and (cells % 1 == 0).all():
-                cells = cells.astype(np.int64)  # The gaps had made them floats.
-    if len(cells) != len(rows) or cells.ndim > (2 if task.has_tags else 1):
-        hint = "; for several tags a row pass task='multilabel'" if cells.ndim == 2 else ""
-        raise ValueError(
-            f"labels has shape {cells.shape}, but labeled names {len(rows)} rows; give one "
-            f"{task.label_noun} for each labelled row, in the same order{hint}"
-        )
-    if (missing := _missing(cells)).any():
-        raise ValueError(
-            f"labels has no {task.label_noun} for row {rows[missing][0]} ({cells[missing][0]}); "
-            "leave that row out of labeled"
-        )
-    values, names = task.check_values(rows, cells, names)
-    keep = _without_repeats(rows, values)
-    return Labels(task, rows[keep], values[keep], names)
+    names = _class_names(labels, task, classes)
+    rows, cells = _pair(labeled, labels, n_rows, task)
+    is_gap = _is_empty(cells)
+    if labeled is not None:
+        _refuse_gaps(rows, cells, is_gap, task)
+    return _without_gaps(rows, cells, is_gap, task, names)
 
 
-def _cells(labels: Data | None, name: str) -> Array:
-    """One entry a row. Python's own values stay objects, or NumPy would make NaN a string."""
-    if labels is None:
-        return np.empty(0, np.int64)
-    if isinstance(labels, list | tuple) and any(isinstance(row, COLLECTIONS) for row in labels):
-        return np.fromiter(labels, object, len(labels))
-    cells = as_array(labels, name)
-    if cells.ndim == 0:
-        raise TypeError(f"{name} must be a list or an array, not {type(labels).__name__}")
-    listed = isinstance(labels, list | tuple) and cells.dtype.kind in "US"
-    return np.array(labels, object) if listed else cells
+def labels_by_row(labels: Mapping[int, Label], n_rows: int, task: Task) -> Labels | None:
+    """Return labels that were checked when they were read, in a form that ``select`` trusts."""
+    return as_labels(list(labels), list(labels.values()), n_rows, task) if labels else None
 
 
-def _missing(cells: Array) -> Array:
-    """Which rows hold nothing but None, NaN or pandas' NA."""
-    if cells.dtype.kind == "O":
-        blank = np.fromiter(map(_is_missing, cells.flat), bool).reshape(cells.shape)
-    else:
-        blank = cells != cells
-    return np.asarray(blank.all(axis=tuple(range(1, cells.ndim))))
+def admit_labels(
+    labeled: Data | None,
+    labels: Data | None,
+    n_rows: int,
+    task: Task = CLASSIFICATION,
+    classes: Data | None = None,
+    missing_label: Any = None,
+) -> Labels:
+    """Do what ``as_labels`` does, and check the values by the same rules as a file's labels."""
+    if isinstance(labels, Labels):  # checked already, by another part of gbald
+        return labels
+    names = _class_names(labels, task, classes)
+    declared = [] if names is None else list(map(name_of, names.tolist()))
+    rules = Rules(task, declared, missing=as_missing_labels(missing_label))
+    rows, cells = _pair(labeled, labels, n_rows, task)
+
+    is_gap = _is_empty(cells)
+    texts = _texts(cells[~is_gap], rules)
+    uses = Counter(text for text in texts if text is not None)
+    uses += Counter({"": n_rows - len(texts)})  # The other rows count as empty cells.
+    non_labels = find_non_labels(uses, rules, is_whole_pool=len(rows) == n_rows)
+    is_declared_gap = np.zeros(len(rows), bool)
+    is_declared_gap[~is_gap] = [text in rules.missing for text in texts]
+    is_gap[~is_gap] = [text in non_labels for text in texts]
+    if labeled is not None:
+        _refuse_gaps(rows, cells, is_gap & ~is_declared_gap, task)
+
+    known = _without_gaps(rows, cells, is_gap, task, names)
+    if task.has_classes and names is None:
+        admit_classes(_class_uses(known), rules)
+    return known
 
 
-def _blank(cells: Array) -> Array:
-    """Which rows hold a text of nothing but spaces, as an empty cell of a file is read."""
-    if cells.dtype.kind not in "OUT":
-        return np.zeros(len(cells), bool)
-    return np.array([isinstance(cell, str) and not cell.strip() for cell in cells.tolist()], bool)
-
-
-def _is_missing(cell: Any) -> bool:
-    if isinstance(cell, COLLECTIONS):
-        return len(cell) > 0 and all(map(_is_missing, cell))
-    return cell is None or str(cell == cell) != "True"  # pandas' NA has no truth value.
-
-
-def _names(classes: Data, task: Task) -> Array:
+def _class_names(labels: Data | None, task: Task, classes: Data | None) -> Array | None:
+    """Return the classes that the caller listed, or the tags that head a frame's columns."""
+    if classes is None and task.has_tags and hasattr(labels, "columns"):
+        classes = list(getattr(labels, "column_names", None) or labels.columns)  # type: ignore[union-attr]
+    if classes is None:
+        return None
     if not task.has_classes:
         raise ValueError("a regression has no classes; drop classes, or change task")
     if isinstance(classes, set | frozenset):
@@ -102,8 +95,110 @@ def _names(classes: Data, task: Task) -> Array:
     return names
 
 
+def _pair(
+    labeled: Data | None, labels: Data | None, n_rows: int, task: Task
+) -> tuple[Indices, Array]:
+    """Return the rows that the labels are about, and one cell for each."""
+    if isinstance(labeled, set | frozenset) and labeled:
+        raise TypeError("labeled is a set, which has no order to pair values by; pass a list")
+    rows, cells = as_rows(labeled, "labeled", n_rows), _cells(labels, "labels")
+    if len(cells) == n_rows != len(rows):
+        if labeled is None:
+            rows = np.arange(n_rows)
+        elif hasattr(labels, "to_numpy"):  # a whole column of a frame
+            cells = cells[rows]
+    if len(cells) != len(rows) or cells.ndim > (2 if task.has_tags else 1):
+        hint = "; for several tags a row pass task='multilabel'" if cells.ndim == 2 else ""
+        raise ValueError(
+            f"labels has shape {cells.shape}, but labeled names {len(rows)} rows; give one "
+            f"{task.label_noun} for each labelled row, in the same order{hint}"
+        )
+    return rows, cells
+
+
+def _cells(labels: Data | None, name: str) -> Array:
+    """Return one entry a row. A list's values stay objects, or NumPy would make NaN a string."""
+    if labels is None:
+        return np.empty(0, np.int64)
+    if isinstance(labels, list | tuple) and any(isinstance(row, COLLECTIONS) for row in labels):
+        return np.fromiter(labels, object, len(labels))
+    cells = as_array(labels, name)
+    if cells.ndim == 0:
+        raise TypeError(f"{name} must be a list or an array, not {type(labels).__name__}")
+    is_list_of_strings = isinstance(labels, list | tuple) and cells.dtype.kind in "US"
+    return np.array(labels, object) if is_list_of_strings else cells
+
+
+def _is_empty(cells: Array) -> Array:
+    """Return which rows hold nothing but None, NaN, pandas' NA or spaces."""
+    if cells.dtype.kind in "OUT":
+        is_empty = np.fromiter(map(_is_empty_cell, cells.flat), bool).reshape(cells.shape)
+    else:
+        is_empty = cells != cells
+    return np.asarray(is_empty.all(axis=tuple(range(1, cells.ndim))))
+
+
+def _is_empty_cell(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    if isinstance(cell, COLLECTIONS):
+        return len(cell) > 0 and all(map(_is_empty_cell, cell))
+    return cell is None or str(cell == cell) != "True"  # pandas' NA has no truth value.
+
+
+def _texts(cells: Array, rules: Rules) -> list[str | None]:
+    """Return each row's value as text, or None for a row of tags that is an answer."""
+    if cells.ndim == 1 and cells.dtype.kind != "O":
+        distinct, places = np.unique(cells, return_inverse=True)
+        names = np.array([name_of(value).strip() for value in distinct], object)
+        return list(names[places])
+
+    def text_of(cell: Any) -> str | None:
+        if not isinstance(cell, COLLECTIONS):
+            return name_of(cell).strip()
+        items = set(map(name_of, cell)) if rules.missing else set()
+        return items.pop() if len(items) == 1 and items <= set(rules.missing) else None
+
+    return list(map(text_of, cells))
+
+
+def _refuse_gaps(rows: Indices, cells: Array, is_gap: Array, task: Task) -> None:
+    if is_gap.any():
+        first = is_gap.argmax()
+        raise ValueError(
+            f"labels has no {task.label_noun} for row {rows[first]} "
+            f"({cells[first : first + 1].tolist()[0]!r}); leave that row out of labeled"
+        )
+
+
+def _without_gaps(
+    rows: Indices, cells: Array, is_gap: Array, task: Task, names: Array | None
+) -> Labels:
+    rows, cells = rows[~is_gap], cells[~is_gap]
+    if task.one_class_per_row and cells.dtype.kind == "f" and _are_whole(cells):
+        cells = cells.astype(np.int64)  # NaN for the gaps makes whole numbers floats.
+    values, names = task.check_values(rows, cells, names)
+    keep = _without_repeats(rows, values)
+    return Labels(task, rows[keep], values[keep], names)
+
+
+def _are_whole(numbers: Array) -> bool:
+    return bool((np.abs(numbers) < 2**53).all() and (numbers == np.round(numbers)).all())
+
+
+def _class_uses(known: Labels) -> Counter[str]:
+    """Return how many rows have each class or tag."""
+    if known.names is not None:
+        names, counts = known.names, known.values.sum(axis=0)
+    elif known.values.dtype.kind == "f":  # ``Labels.classes`` refuses these if a model needs them.
+        return Counter()
+    else:
+        names, counts = np.unique(known.values, return_counts=True)
+    return +Counter(dict(zip(map(name_of, names.tolist()), counts.tolist(), strict=True)))
+
+
 def _without_repeats(rows: Indices, values: Array) -> Indices:
-    """The positions at which each row is first named."""
+    """Return the positions at which each row is first named. A row must not have two labels."""
     keep = first_occurrences(rows)
     if len(keep) < len(rows):
         seen: dict[int, object] = {}

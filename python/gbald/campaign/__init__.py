@@ -12,7 +12,6 @@
 Only the names in ``__all__`` are public. The others are for the commands and the labelling page.
 """
 
-from gbald.campaign._answers import Lesson
 from gbald.campaign._answers import as_labeller as as_labeller
 from gbald.campaign._answers import record_answer as record_answer
 from gbald.campaign._answers import undo_answer as undo_answer
@@ -21,6 +20,7 @@ from gbald.campaign._batches import BatchPlan as BatchPlan
 from gbald.campaign._campaign import Campaign
 from gbald.campaign._export import acceptance as acceptance
 from gbald.campaign._export import as_cells as as_cells
+from gbald.campaign._lessons import Lesson
 from gbald.campaign._picking import NothingToHandOut as NothingToHandOut
 from gbald.campaign._picking import pick as pick
 from gbald.campaign._picking import plan_audit as plan_audit

@@ -10,12 +10,13 @@ from typing import Any
 
 from gbald._checks import as_count, as_seed, check_choice, warn
 from gbald._statistics import as_level, as_recall
-from gbald._tasks import TaskName, as_task
+from gbald._tasks import SPELLING_RULES, TaskName, as_task
 from gbald._typing import Data, Metric
-from gbald.campaign._answers import Lesson, as_labeller, teach
+from gbald.campaign._answers import as_labeller, teach
 from gbald.campaign._batches import Batch, Delivery, release
 from gbald.campaign._classes import Classes, as_classes, declare, rename
 from gbald.campaign._export import export
+from gbald.campaign._lessons import Lesson
 from gbald.campaign._picking import (
     PickOptions,
     hand_out,
@@ -30,7 +31,6 @@ from gbald.campaign._status import Status, check_page_path, measure, write_page
 from gbald.campaign._store import FILE_NAME, Settings, back_up, iso_time, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import (
-    SPELLING_RULES,
     Names,
     PoolOptions,
     StrPath,
@@ -241,6 +241,7 @@ class Campaign:
         encoding: str | None = None,
         labeller: str | None = None,
         decide: bool = False,
+        missing_label: Any = None,
     ) -> Lesson:
         """Take labels in, all or nothing. An answer that was taught before changes nothing.
 
@@ -255,9 +256,11 @@ class Campaign:
             sheet, header, delimiter, encoding: As in ``gbald.io.read_pool``.
             labeller: Who gave the answers, where they do not say so themselves.
             decide: They are the ``labeller``'s decision, which stands over all votes.
+            missing_label: A value, or a list of values, that means a row has no answer yet.
 
         Raises:
-            ValueError: An id is unknown, a row has two labels, or a class has two spellings.
+            ValueError: The sheet is another campaign's, an id is unknown, a row has two labels, or
+                a label can be read in two ways.
         """
         check_choice(spelling, "spelling", SPELLING_RULES)
         return teach(
@@ -269,6 +272,7 @@ class Campaign:
             labeller=as_labeller(labeller),
             decide=decide,
             spelling=spelling,
+            missing_label=missing_label,
             overwrite=overwrite,
             dry_run=dry_run,
         )

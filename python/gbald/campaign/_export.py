@@ -14,6 +14,7 @@ from gbald._tasks import Label
 from gbald._wording import count
 from gbald.campaign._accepting import accepted_guesses
 from gbald.campaign._predictions import guess_columns
+from gbald.campaign._row_proof import with_proof_of_rows
 from gbald.campaign._snapshot import Snapshot, Workspace
 from gbald.campaign._store import Store, transaction
 from gbald.campaign._stored_pool import StoredPool
@@ -222,6 +223,8 @@ def export(
         columns = accepted_columns(now, accept, confidence)
     else:
         columns = (prediction_columns if predictions else label_columns)(now)
+    if answers or (now is None and not history):
+        columns = with_proof_of_rows(folder, columns)
     if now and model:
         save_model(now, model)
     if output:

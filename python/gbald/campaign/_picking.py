@@ -19,6 +19,7 @@ from gbald._random import sample_rows
 from gbald._select import select
 from gbald._selection import Selection
 from gbald._statistics import draw_audit
+from gbald._tasks import labels_by_row
 from gbald._typing import Data
 from gbald._wording import count, quote
 from gbald.campaign._batches import Batch, BatchPlan, Delivery, batch_numbered, send, send_again
@@ -123,8 +124,7 @@ def _select(now: Snapshot, n: int, strategy: Strategy, how: PickOptions) -> Sele
         return select(
             X,
             n,
-            labeled=list(labels) or None,
-            labels=list(labels.values()) or None,
+            labels=labels_by_row(labels, len(source), now.settings.task),
             probs=probs,
             pending=sorted(now.state.taken - labels.keys()) or None,
             strategy=strategy,

@@ -14,10 +14,10 @@ import numpy as np
 
 from gbald._features import like
 from gbald._model import Blend, Rows, count, per_row, prior_from_names, take, train
-from gbald._tasks import Label, Labels, Task, as_labels
+from gbald._tasks import Label, Labels, Rules, Task, as_labels
 from gbald._typing import Array, Floats, Indices
 from gbald.campaign._store import Settings
-from gbald.io import OpenedPool, Rules, classes_in, read_labels
+from gbald.io import OpenedPool, classes_in, read_labels
 
 RowList = Sequence[int] | Indices
 

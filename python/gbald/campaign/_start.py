@@ -17,25 +17,26 @@ from gbald._features import like
 from gbald._files import replacing
 from gbald._model import open_rows
 from gbald._source import Source
+from gbald._tasks import Rules
 from gbald._typing import Data
 from gbald._wording import name_some
-from gbald.campaign._answers import learn
+from gbald.campaign._classes import check_other_classes, opposite_of
+from gbald.campaign._lessons import learn
 from gbald.campaign._repeats import Origin
 from gbald.campaign._store import FILE_NAME, Settings, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import (
     Answers,
-    Column,
     IdIndex,
     Names,
     OpenedPool,
     PoolOptions,
-    Rules,
     StrPath,
     Vote,
     admit,
     as_cell,
     as_text,
+    classes_in,
     is_table,
     open_pool,
     to_arrow,
@@ -81,7 +82,7 @@ def as_files(
         return save("pool.parquet", lambda path: _write_frame(pool, path)), options, False
     index = getattr(pool, "index", None) if is_frame(pool) and options.rows is None else None
     has_index = index is not None and list(index) != list(range(len(index)))
-    if has_index and hasattr(options.labels, "set_axis"):
+    if index is not None and _is_keyed_by(options.labels, index):
         options = replace(options, labels=_by_position(options.labels, index))
     array = as_matrix(pool, "pool")
     return save("pool.npy", lambda path: np.save(path, array)), options, has_index
@@ -93,17 +94,24 @@ def _write_frame(frame: Any, path: Path) -> None:
     parquet.write_table(to_arrow(frame), path)
 
 
+def _is_keyed_by(labels: Any, index: Any) -> bool:
+    """Say whether pandas labels name their rows by an index of this kind, and not in a column."""
+    if not hasattr(labels, "set_axis") or labels.index.inferred_type != index.inferred_type:
+        return False
+    return {"id", "row"}.isdisjoint(map(str, getattr(labels, "columns", ())))
+
+
 def _by_position(labels: Any, index: Any) -> Any:
     """Return pandas labels under the positions that their index has in the pool's."""
     if labels.index.equals(index):
         return labels.reset_index(drop=True)
     if not (index.is_unique and labels.index.isin(index).all()):
         raise ValueError("the index of the labels must be the pool's, or a part of it.")
-    return labels.set_axis(index.get_indexer(labels.index))
+    return labels.set_axis(index.get_indexer(labels.index)).sort_index()
 
 
 def try_to(remove: Callable[[], None]) -> None:
-    """A folder that is not empty stays, and so on Windows does a file that is still mapped."""
+    """Remove a file or a folder if possible. Windows cannot remove a file that is still mapped."""
     with contextlib.suppress(OSError):
         remove()
 
@@ -119,7 +127,7 @@ def start(
     """Create the campaign file and return notes. If that fails, nothing is left behind."""
     names = [as_text(name) for name in ([examples] if isinstance(examples, str) else examples)]
     _check_settings(settings, bool(names))
-    if settings.prior_column:
+    if settings.prior_column:  # Another model's guesses are no feature, and would sway labellers.
         options = replace(options, exclude=(*(options.exclude or ()), settings.prior_column))
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file. Name the campaign's folder, then the pool.")
@@ -129,26 +137,26 @@ def start(
             undo.callback(try_to, folder.rmdir)
         path, options, had_index = as_files(folder, pool, options, show is not None, undo)
         known = [*settings.classes, *filter(None, [settings.find])]
-        source = open_pool(path, replace(options, task=settings.task.name), classes=known)
-        source.shown = [c for c in source.shown if c not in _guesses(source, settings)]
+        source = open_pool(path, replace(options, task=settings.task.name, classes=known))
         if show is not None:
             source.show(show)
-        source.cells([0])  # refuses text in an encoding that is in doubt
+        source.cells([0])  # This refuses text whose encoding is in doubt.
         _check_words(source, settings)
-        with runtime(None) as run:  # Leaving it checks every value.
+        with runtime(None) as run:  # Every value is checked at the end of this block.
             open_rows(source.X, settings.metric, run)
         stored = replace(StoredPool.to(folder, path, options, source), had_index=had_index)
         votes = [*source.votes, *_examples(source, names, settings.find)]
         origin = options.labels if isinstance(options.labels, (str, os.PathLike)) else path
-        settings = _with_both_classes(settings, votes)
-        rules = Rules(settings.task, settings.classes, settings.closed)
-        admit((vote.label for vote in votes), rules, [])  # before there is a file to leave behind
+        # Reading the pool has checked the labels. Only a closed list is left to refuse some, and it
+        # does so here, before there is a file to leave behind.
+        rules = Rules(settings.task, known, closed=settings.closed, spelling="keep")
+        admit((vote.label for vote in votes), rules, [])
+        settings = _with_classes_of_search(settings, source.votes)
         with transaction(folder, create=True) as store:
             store.set(**asdict(settings) | {"task": settings.task.name})
             stored.save(store, source)
             answers = Answers(votes, {vote.row for vote in votes})
-            lesson = Origin(as_cell(Path(origin).name))
-            learn(store, answers, lesson, rules, source.ids)
+            learn(store, answers, Origin(as_cell(Path(origin).name)), rules, source.ids)
         undo.pop_all()
     if source.shown:
         return [*source.notes, f"sheets will show {name_some((c.name for c in source.shown), 30)}"]
@@ -177,17 +185,12 @@ def _check_settings(settings: Settings, has_examples: bool) -> None:
 
 
 def _check_words(source: OpenedPool, settings: Settings) -> None:
-    """Refuse now what every later command would fail on."""
+    """Refuse a query or class names that cannot be compared with the pool's rows."""
     if (settings.query or settings.prior_from_names) and not source.recipe["text"]:
         raise ValueError("`query=` and `prior_from_names=True` need features made from texts.")
     query = settings.query
     if query and sparse.issparse(source.X) and not abs(like(source.recipe, [query])).sum():
         raise ValueError("no word of `query=` is in two or more texts of the pool; reword it.")
-
-
-def _guesses(source: OpenedPool, settings: Settings) -> list[Column]:
-    """Return the column of another model's guesses, which would sway labellers."""
-    return source.table.find_all(settings.prior_column or ()) if source.table else []
 
 
 def _examples(source: OpenedPool, names: list[str], label: str | None) -> list[Vote]:
@@ -199,10 +202,15 @@ def _examples(source: OpenedPool, names: list[str], label: str | None) -> list[V
     return [Vote(row, label) for row in set(rows.values()) if row is not None]
 
 
-def _with_both_classes(settings: Settings, votes: list[Vote]) -> Settings:
-    """Declare the class to find, and one for the other rows unless there is one."""
-    if not settings.find:
+def _with_classes_of_search(settings: Settings, votes: list[Vote]) -> Settings:
+    """Declare the class to find and the other classes so far, or else one for the other rows."""
+    sought = settings.find
+    if not sought:
         return settings
-    names = list(dict.fromkeys([settings.find, *settings.classes]))
-    has_other = names[1:] or any(vote.label != settings.find for vote in votes)
-    return replace(settings, classes=names if has_other else [*names, f"not {settings.find}"])
+    declared = [name for name in settings.classes if name != sought]
+    used = {name for vote in votes for name in classes_in(vote.label)}
+    undeclared = sorted(used - {sought, *declared})
+    if sought not in used:
+        check_other_classes(sought, undeclared, declared)
+    others = [*declared, *undeclared] or [opposite_of(sought)]
+    return replace(settings, classes=[sought, *others])

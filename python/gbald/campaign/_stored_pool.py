@@ -33,8 +33,9 @@ from gbald.io import (
 
 _KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding")
 _CURE = (
-    "Restore the file (new rows go at its end), or start afresh with the labels so far: "
-    "`gbald export DIR -o labels.csv`, then `gbald init NEW POOL --labels labels.csv`."
+    "Restore the file (new rows go at its end), or start afresh with every answer so far: "
+    "`gbald export DIR --answers -o answers.csv`, then `gbald init NEW POOL --labels answers.csv` "
+    "with the options that you started with. A pool without ids must have kept its order."
 )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import functools
 import inspect
 import re
@@ -47,6 +48,11 @@ class PlainCommand(_BareFlags, TyperCommand):
 
 class PlainGroup(_BareFlags, TyperGroup):
     """The same for the application."""
+
+
+def split_names(values: list[str] | None) -> list[str]:
+    """Return the names in an option that is repeated or has commas."""
+    return [name for line in csv.reader(values or ()) for name in line]
 
 
 def _file_or_stdout(path: Path | None) -> Path | None:
@@ -124,11 +130,29 @@ _FILE_OPTIONS = {
     "id_column": _column("The column that names each row. By default one called `id` or the like."),
     "label_column": _column("The column with the labels. An empty cell is unlabelled."),
     "labels": _option(Path | None, "Columns", "A file of ids and the labels so far."),
+    "classes": Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Names that are classes whatever they look like, such as `NA,EU`.",
+            metavar="NAMES",
+            rich_help_panel="Columns",
+            callback=split_names,
+        ),
+    ],
+    "missing_label": _option(
+        list[str] | None,
+        "Columns",
+        "A value that means a row has no label, such as `todo`; can be repeated.",
+        metavar="VALUE",
+    ),
+    "spelling": _option(
+        str, "Columns", "For `Cat` beside `cat` among the labels: `refuse`, `merge` or `keep`."
+    ),
     "columns": _columns(
         "Use only these as features, or join them to an array or to words: names or positions, "
         "such as `age,3,5-9`."
     ),
-    "exclude": _columns("Do not use these as features."),
+    "exclude": _columns("Do not use these as features or ids, and do not show them to labellers."),
     "categorical": _columns("Treat these as categories, though they hold numbers."),
     "text_columns": _option(
         list[str] | None,
@@ -147,6 +171,7 @@ _FILE_OPTIONS = {
     "decimal": _format(str | None, "The decimal mark: `point` or `comma`."),
     "encoding": _format(str | None, "The text encoding, such as `cp1251`."),
 }
+_DEFAULTS = {"standardize": True, "spelling": "refuse"}
 
 
 def reads_file(*names: str) -> Callable[[Command], Command]:
@@ -159,7 +184,7 @@ def reads_file(*names: str) -> Callable[[Command], Command]:
             inspect.Parameter(
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
-                default=True if name == "standardize" else None,
+                default=_DEFAULTS.get(name),
                 annotation=_FILE_OPTIONS[name],
             )
             for name in names
@@ -179,5 +204,7 @@ def reads_file(*names: str) -> Callable[[Command], Command]:
 
 #: Every argument of ``gbald.io.read_pool``.
 reads_pool = reads_file(*_FILE_OPTIONS)
+#: The same without `--classes`, for a command that has its own.
+reads_pool_but_classes = reads_file(*(name for name in _FILE_OPTIONS if name != "classes"))
 #: The options for the format of a table whose cells are all text.
 TABLE_FORMAT = ("sheet", "header", "delimiter", "encoding")

@@ -1,6 +1,5 @@
 """``gbald classes``: list, add, rename and merge a campaign's classes."""
 
-import csv
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,7 @@ _FILE_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".xlsx")
 
 def names_or_file(values: list[str] | None) -> list[str] | Path:
     """Return the classes in an option that is repeated or has commas, or the file that it names."""
-    names = [name for line in csv.reader(values or ()) for name in line]
+    names = options.split_names(values)
     if values and len(values) == 1:
         path = Path(values[0])
         if path.suffix.lower() in _FILE_SUFFIXES or (len(names) == 1 and path.is_file()):

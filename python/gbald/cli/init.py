@@ -17,7 +17,7 @@ def _option(panel: str, text: str, *flags: str, metavar: str | None = None) -> A
 _LABELS, _FINDING = "Labels", "Finding a rare class"
 
 
-@options.reads_pool
+@options.reads_pool_but_classes
 def command(
     context: typer.Context,
     folder: options.Folder,

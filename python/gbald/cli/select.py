@@ -40,6 +40,7 @@ def command(
     import gbald
     from gbald._features import like
     from gbald._plots import check_picture_path, picks_map, save_picture
+    from gbald._tasks import labels_by_row
     from gbald.cli._output import check_output, emit
     from gbald.io import PoolOptions, beside, label_text, on_cluster, open_pool, read_probs
     from gbald.kernels import check_device
@@ -61,8 +62,7 @@ def command(
         picks = gbald.select(
             X,
             n,
-            labeled=list(source.labels) or None,
-            labels=list(source.labels.values()) or None,
+            labels=labels_by_row(source.labels, len(source), as_task(task)),
             probs=read_probs(probs, source.ids, source.id_name) if probs else None,
             strategy=chosen,
             metric=metric,  # type: ignore[arg-type]

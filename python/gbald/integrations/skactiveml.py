@@ -6,6 +6,7 @@ import numpy as np
 
 from gbald._extras import require
 from gbald._select import select
+from gbald._tasks import as_labels
 from gbald._typing import Data, Floats, Indices, Metric
 from gbald.integrations._hosts import predictions_for
 from gbald.strategies import Strategy
@@ -86,7 +87,7 @@ class QueryStrategy(SingleAnnotatorPoolQueryStrategy):
                 X,
                 batch_size,
                 labeled=labeled,
-                labels=y[labeled],
+                labels=as_labels(labeled, y[labeled], len(X)),  # The host marks its own gaps.
                 probs=predictions_for(self.strategy, clf, members, X) if len(labeled) else None,
                 candidates=None if candidates is None else np.sort(free),
                 strategy=self.strategy,

@@ -7,7 +7,7 @@ import numpy as np
 
 from gbald._checks import as_row_values, as_rows, as_seed, first_occurrences, other_rows
 from gbald._model import check_estimator, count, open_rows
-from gbald._tasks import TaskName, as_labels, as_task
+from gbald._tasks import TaskName, admit_labels, as_task
 from gbald._typing import Data, Indices, Metric
 from gbald.kernels import Runtime
 from gbald.strategies._pool import Call, Pool, as_probs
@@ -27,6 +27,8 @@ def make_pool(
     metric: Metric = "euclidean",
     seed: int = 0,
     task: TaskName = "classification",
+    classes: Data | None = None,
+    missing_label: Any = None,
     model: Any = None,
     stream: bool = False,
     encode: Callable[[list[str]], Data] | None = None,
@@ -40,8 +42,8 @@ def make_pool(
         rows = as_rows(labeled, "labeled", size)
         rows = rows[first_occurrences(rows)]
     else:
-        known = as_labels(labeled, labels, size, kind)
-        rows, labels, tags = known.rows, known.values, known.names
+        known = admit_labels(labeled, labels, size, kind, classes, missing_label)
+        rows, labels, tags = known.rows, known.values, known.names if kind.has_tags else None
     waiting = np.setdiff1d(as_rows(pending, "pending", size), rows)
     free = other_rows(size, rows, waiting)
     listed = None

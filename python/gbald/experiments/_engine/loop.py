@@ -16,7 +16,7 @@ import numpy as np
 
 from gbald._checks import as_count, as_rows, first_occurrences, other_rows
 from gbald._select import select
-from gbald._tasks import CLASSIFICATION, Labels, TaskName, as_task
+from gbald._tasks import CLASSIFICATION, Labels, TaskName, as_labels, as_task
 from gbald._typing import Array, Indices
 from gbald.experiments._curve import Round, curve_from
 from gbald.experiments._engine.describe import changed_settings
@@ -157,7 +157,8 @@ class Simulation:
         n = self.coreset_size - held
         if n <= 0:
             n = min(self.batch_size, self.budget - held)
-            known["labels"] = y[labeled] if held else None
+            if held:  # These are the true labels, so every value is one, even -1.
+                known["labels"] = as_labels(labeled, y[labeled], len(y), as_task(self.task))
             needs = declared(strategy, "needs")
             if isinstance(strategy, Find) and self.model is not None:
                 needs = "predictions"  # It has a ranker of its own, which a given model replaces.

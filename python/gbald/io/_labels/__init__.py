@@ -1,18 +1,28 @@
 """What labellers said, and which rows they meant.
 
-Labels in any form become one table (``sources``, ``labelstudio``). Its cells become labels
-(``meaning``) and its lines rows of the pool (``matching``, ``ids``); ``answers`` joins these steps.
-``votes`` reduces the answers about a row to its label.
+``answers`` joins these steps:
+
+1. ``sources`` and ``labelstudio`` make one table of labels in any form.
+2. ``tools`` empties the cells that the tool which wrote them does not mean as answers.
+3. ``meaning`` turns cells into labels.
+4. ``matching`` finds each line's row of the pool, with ``ids`` and ``rewriting``.
+5. ``votes`` reduces the answers about a row to its label.
 """
 
 from gbald.io._labels import labelstudio
 from gbald.io._labels.answers import Answers, pool_labels, read_answers
+from gbald.io._labels.columns import (
+    CAMPAIGN_COLUMN,
+    CHANGED_POOL_COLUMN,
+    ID_KEY,
+    IDS_STILL_HOLD,
+    ONLY_POSITIONS,
+    ROW_KEY,
+)
 from gbald.io._labels.ids import IdIndex, RowNumbers, read_ids
-from gbald.io._labels.matching import COMPARED_CHARACTERS, Target
+from gbald.io._labels.matching import Target
 from gbald.io._labels.meaning import (
     BLANK,
-    SPELLING_RULES,
-    Rules,
     admit,
     classes_in,
     label_text,
@@ -20,18 +30,23 @@ from gbald.io._labels.meaning import (
     with_names,
 )
 from gbald.io._labels.overwriting import keep_beside, keep_untaught
+from gbald.io._labels.rewriting import COMPARED_CHARACTERS
 from gbald.io._labels.sources import as_text, is_mapping
 from gbald.io._labels.votes import Outcome, Vote, settle
 
 __all__ = [
     "BLANK",
+    "CAMPAIGN_COLUMN",
+    "CHANGED_POOL_COLUMN",
     "COMPARED_CHARACTERS",
-    "SPELLING_RULES",
+    "IDS_STILL_HOLD",
+    "ID_KEY",
+    "ONLY_POSITIONS",
+    "ROW_KEY",
     "Answers",
     "IdIndex",
     "Outcome",
     "RowNumbers",
-    "Rules",
     "Target",
     "Vote",
     "admit",

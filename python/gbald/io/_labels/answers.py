@@ -7,12 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gbald._tasks import CLASSIFICATION, Label, Task
+from gbald._tasks import Label, Rules
 from gbald._wording import count, name_some, quote
-from gbald.io._labels.labelstudio import DECISION, ID_KEY, NEW_LABEL, ROW_KEY
-from gbald.io._labels.matching import LABELLER_NAMES, OWN_NAMES, TIME_NAMES, Matcher, Target
-from gbald.io._labels.meaning import BLANK, Rules, admit, classes_in, read_labels
-from gbald.io._labels.sources import is_mapping, label_cells, label_table
+from gbald.io._labels import labelstudio, tools
+from gbald.io._labels.columns import (
+    ID_KEY,
+    LABELLER_NAMES,
+    OWN_NAMES,
+    ROW_KEY,
+    TIME_NAMES,
+    is_record_of_answers,
+)
+from gbald.io._labels.matching import Matcher, Target
+from gbald.io._labels.meaning import BLANK, admit, classes_in, read_labels, with_names
+from gbald.io._labels.sources import is_mapping, label_table
 from gbald.io._labels.votes import Vote, settle
 from gbald.io._tables import (
     LABEL_NAMES,
@@ -26,19 +34,24 @@ from gbald.io._tables import (
     unguard,
 )
 
+_SECONDS_A_DAY = 86_400
+
 
 @dataclass
 class Answers:
     """What a file says about the pool's rows."""
 
     votes: list[Vote]
-    #: Every row that the file has a line for, and how many lines have no answer.
+    #: Every row that the file has a line for.
     rows: set[int]
+    #: How many of them have no answer.
     blank: int = 0
     #: Whether it has the form of a table that gbald wrote: a sheet, or an export.
     is_ours: bool = False
-    #: Whether it has the form of a batch's file, but no cell shows that it is for this pool.
+    #: Whether it has the form of a batch's file, but nothing in it shows that it is for this pool.
     is_unconfirmed_sheet: bool = False
+    #: Whether it names its rows by a column of row numbers, or by cells that the pool has too.
+    names_positions: bool = False
     notes: list[str] = field(default_factory=list)
 
 
@@ -52,99 +65,67 @@ def read_answers(
     label_column: str | None = None,
     label_names: Sequence[str] = (),
 ) -> Answers:
-    """Return the answers in a file, a frame or a mapping, each on its row, or refuse them all."""
+    """Return the answers in a file, a frame or a mapping, each on its row, or refuse them all.
+
+    Without ``label_column``, the labels may also be in a column with one of the ``label_names``.
+    """
     expected = tuple(filter(None, (id_column, label_column)))
     options = replace(options or TableOptions(), expected=expected)
     table = label_table(given, target, options, label_column, rules.task)
-    key = table.find(id_column) if id_column else None
-    if table.unit == "task" or is_mapping(given):
+    if table.unit == labelstudio.UNIT or is_mapping(given):
         column = table.find("label")
+    elif label_column:
+        column = table.find(label_column)
     else:
-        column = table.find(label_column) if label_column else _labels(table, target, label_names)
-    matcher = Matcher(table, target, column, key)
-    is_whole = len(table) == len(target.ids) and not matcher.numbers
-    cells = label_cells(table, column, matcher.shared)
-    labels = read_labels(cells, table.where, rules, table.notes, is_whole_pool=is_whole)
-    rows = matcher.match(line for line, label in enumerate(labels) if label != BLANK)
-    votes = _votes(matcher, rows, labels)
-    if target.header and not rows:
-        _point_to_filled(table, column, target)
-    blank = [line for line, label in enumerate(labels) if label == BLANK]
-    listed = {matcher.find(line) for line in blank} if target.header else set()
-    is_ours = bool(matcher.key and matcher.numbers) and not table.get(ID_KEY)
-    is_batch = is_ours and not table.get("score", "prediction", "label_source", "decision")
-    is_batch = is_batch or bool(table.get(ID_KEY) and not target.id_name)
-    return Answers(
-        votes,
-        {row for row in (*rows.values(), *listed) if row is not None},
-        len(blank),
-        is_ours,
-        is_batch and not matcher.is_confirmed,
+        column = _find_label_column(table, target, label_names)
+    matcher = Matcher(table, target, column, table.find(id_column) if id_column else None)
+
+    responses = tools.read_responses(table, column, matcher.shared)
+    added = [
+        other for other in table.columns if other is not column and other not in matcher.shared
+    ]
+    tools.check_no_status(table, responses, added)
+    labels = read_labels(
+        responses.cells,
+        lambda place: table.where(responses.lines[place]),
+        rules,
         table.notes,
+        is_whole_pool=len(table) == len(target.ids) and not matcher.numbers,
+    )
+    answered = (line for line, label in zip(responses.lines, labels, strict=True) if label != BLANK)
+    answered_lines = dict.fromkeys(answered)
+    rows = matcher.match(answered_lines)
+
+    answered_rows, blank_rows = set(rows.values()), set[int]()
+    if target.campaign:  # Only a campaign waits for the rows that have no answer yet.
+        found = (matcher.find(line) for line in range(len(table)) if line not in answered_lines)
+        blank_rows = {row for row in found if row is not None} - answered_rows
+        if not rows:
+            _point_to_filled_columns(table, column, target)
+    is_ours = bool(matcher.key and matcher.numbers) and not table.get(ID_KEY)
+    is_sheet = is_ours and not table.get("score", "prediction", "label_source", "decision")
+    is_tasks_by_position = bool(table.get(ID_KEY)) and not target.id_name
+    return Answers(
+        _votes(matcher, rows, responses, labels),
+        answered_rows | blank_rows,
+        blank=len(blank_rows),
+        is_ours=is_ours,
+        is_unconfirmed_sheet=(is_sheet or is_tasks_by_position) and not matcher.is_confirmed,
+        names_positions=matcher.is_confirmed or bool(matcher.numbers and not is_mapping(given)),
+        notes=table.notes,
     )
 
 
-def _votes(matcher: Matcher, rows: dict[int, int], labels: list[Label | None]) -> list[Vote]:
-    """Return the answers on these lines, with who gave them and when, each once."""
-    table = matcher.table
-
-    def about(*names: str) -> list[str]:
-        found = table.get(*names)
-        is_own = found and (found not in matcher.shared or table.get("annotation_id", "row"))
-        return table.words(found) if found and is_own else [""] * len(table)
-
-    is_record = all(map(table.get, ("time", "labeller", "decision", "source")))  # export's answers
-    names, times = about(*LABELLER_NAMES), about(*("time",) * is_record, *TIME_NAMES)
-    decisions = about("decision" if is_record else DECISION)
-    # Prodigy can ask about one tag at a time.
-    is_tag_by_tag = bool(table.get("answer") and table.get("_input_hash", "_annotator_id"))
-    is_tag_by_tag &= not table.get("accept")
-    votes: dict[tuple[Any, ...], tuple[int, Vote]] = {}
-    typed = {cell: tidy(unguard(cell)) for cell in dict.fromkeys(names)}
-    spelt = {fold(name): name for name in reversed(typed.values())}  # Ann and ann are one person
-    people = {cell: spelt[fold(name)] for cell, name in typed.items()}
-    for line, row in rows.items():
-        name, is_decision = people[names[line]], decisions[line].lower() == "true"
-        vote = Vote(row, labels[line], name, _seconds(times[line]), is_decision)
-        is_part = is_tag_by_tag and isinstance(vote.label, tuple)
-        key = (row, name) if is_part else (row, *vote[2:], is_record and line)
-        first, other = votes.setdefault(key, (line, vote))
-        if is_part:
-            tags = tuple(sorted({*classes_in(other.label), *classes_in(vote.label)}))
-            votes[key] = line, vote._replace(label=tags)
-        elif other.label is None:
-            votes[key] = line, vote
-        elif vote.label not in (None, other.label):
-            raise ValueError(
-                f"{table.where(line)}: the id {quote(matcher.target.ids[row])} is labelled "
-                f"{vote.label!r} here and {other.label!r} at {table.where(first)}. Keep one of "
-                "them, or say who gave each in a column 'labeller'."
-            )
-    return [vote for _, vote in votes.values()]
-
-
-def _seconds(cell: str) -> float | None:
-    """Return a time in ISO 8601, to the month or finer, or in (milli)seconds since 1970."""
-    if not cell:
-        return None
-    if (days := parse_date(cell, "iso") or parse_date(f"{cell}-01", "iso")) is not None:
-        return round(days * 86400, 3)
-    times = (value / unit for value in readings(cell) for unit in (1, 1000))
-    return next((value for value in times if 1e9 < value < 1e10), None)
-
-
-def _labels(table: Table, target: Target, names: Sequence[str]) -> Column:
+def _find_label_column(table: Table, target: Target, names: Sequence[str]) -> Column:
     """Return the column that holds the labels, where the caller has not named one."""
-    tools = (NEW_LABEL, "label.choices") * bool(table.get("annotation_id"))
-    if found := table.get(*LABEL_NAMES, *names, *tools, *("accept",) * bool(table.get("answer"))):
+    if found := table.get(*LABEL_NAMES, *names) or tools.tool_label_column(table):
         return found
-    keys = {fold(name) for name in (ID_KEY, ROW_KEY, "id", "row", target.id_name or "id")}
-    rest = [
-        column for column in table.columns if fold(column.name) not in keys and not column.is_index
-    ]
-    is_pair = len(table.columns) <= 2 or len(rest) == 1
-    written = (*target.header, *OWN_NAMES * bool(table.get("row") and table.get("id")))
-    if rest and is_pair and fold(rest[-1].name) not in map(fold, written):
+    keys = set(map(fold, (ID_KEY, ROW_KEY, "id", "row", target.id_name or "id")))
+    rest = [c for c in table.columns if fold(c.name) not in keys and not c.is_index]
+    is_ours = table.get("row") and table.get("id")
+    written_by_gbald = set(map(fold, (*target.header, *OWN_NAMES) if is_ours else target.header))
+    is_keys_and_labels = len(table.columns) <= 2 or len(rest) == 1
+    if rest and is_keys_and_labels and fold(rest[-1].name) not in written_by_gbald:
         table.notes.append(f"took the labels from column {quote(rest[-1].name)}")
         return rest[-1]
     raise ValueError(
@@ -153,23 +134,101 @@ def _labels(table: Table, target: Target, names: Sequence[str]) -> Column:
     )
 
 
-def _point_to_filled(table: Table, labels: Column, target: Target) -> None:
-    ours = {fold(name) for name in (*target.header, *OWN_NAMES)}
-    added = [c for c in table.columns if fold(c.name) not in ours and not table.get(ID_KEY)]
-    if filled := [column.name for column in added if column.is_vector or any(column.text())]:
+def _point_to_filled_columns(table: Table, labels: Column, target: Target) -> None:
+    """Say where the labels may be, when a sheet comes back with none in its label column."""
+    if table.get(ID_KEY):
+        return
+    ours = set(map(fold, (*target.header, *OWN_NAMES)))
+    added = [column for column in table.columns if fold(column.name) not in ours]
+    filled = [c.name for c in added if c is not labels and (c.is_vector or any(c.text()))]
+    if filled:
         table.notes.append(
             f"column {quote(labels.name)} is empty; if the labels are in {name_some(filled)}, "
             "name that column in `label_column=`"
         )
 
 
-def _target_of(table: Table | None, ids: Sequence[str], id_name: str | None) -> Target:
-    """Return a pool that is at hand as the target of labels."""
-    if table is None:
-        return Target(ids)
-    columns = {c.name: c for c in table.columns if c.named and not c.is_vector}
-    columns.pop(id_name or "", None)
-    return Target(ids, id_name, columns, lambda name, rows: table.find(name).take(rows))
+def _votes(
+    matcher: Matcher, rows: dict[int, int], responses: tools.Responses, labels: list[Label | None]
+) -> list[Vote]:
+    """Return the answers, with who gave them and when. One that is repeated counts once."""
+    table = matcher.table
+    is_record = is_record_of_answers(table)
+    joins_tags = tools.asks_tag_by_tag(table)
+    votes: dict[tuple[Any, ...], Vote] = {}
+    first_lines: dict[tuple[Any, ...], int] = {}
+    for line, vote in _every_vote(matcher, rows, responses, labels):
+        is_some_tags = joins_tags and isinstance(vote.label, tuple)
+        key: tuple[Any, ...] = (vote.row, vote.labeller, vote.time, vote.is_decision)
+        if is_some_tags:
+            key = (vote.row, vote.labeller)
+        elif is_record:  # It can hold an answer and its correction from the same second.
+            key = (line,)
+        earlier = votes.setdefault(key, vote)
+        first_line = first_lines.setdefault(key, line)
+        if is_some_tags:
+            tags = {*classes_in(earlier.label), *classes_in(vote.label)}
+            votes[key] = vote._replace(label=tuple(sorted(tags)))
+        elif earlier.label is None:
+            votes[key], first_lines[key] = vote, line
+        elif vote.label not in (None, earlier.label):
+            raise ValueError(
+                f"{table.where(line)}: the id {quote(matcher.target.ids[vote.row])} is labelled "
+                f"{vote.label!r} here and {earlier.label!r} at {table.where(first_line)}. Keep one "
+                "of them, or say who gave each in a column 'labeller'."
+            )
+    return list(votes.values())
+
+
+def _every_vote(
+    matcher: Matcher, rows: dict[int, int], responses: tools.Responses, labels: list[Label | None]
+) -> list[tuple[int, Vote]]:
+    """Return each answer with its line."""
+    table = matcher.table
+    is_by_gbald_or_label_studio = bool(table.get("annotation_id", "row"))
+
+    def cells_of(*names: str) -> list[str]:
+        """A column of the pool with one of these names says nothing about the answers."""
+        column = table.get(*names)
+        if column and (is_by_gbald_or_label_studio or column not in matcher.shared):
+            return table.words(column)
+        return [""] * len(table)
+
+    if is_record_of_answers(table):
+        times, decisions = cells_of("time"), cells_of("decision")
+    else:
+        times, decisions = cells_of(*TIME_NAMES), cells_of(labelstudio.DECISION)
+    by_line = cells_of(*LABELLER_NAMES)
+    names = _one_spelling_each(responses.labellers or [by_line[line] for line in responses.lines])
+    return [
+        (
+            line,
+            Vote(rows[line], label, name, _seconds(times[line]), decisions[line].lower() == "true"),
+        )
+        for line, label, name in zip(responses.lines, labels, names, strict=True)
+        if label != BLANK and line in rows
+    ]
+
+
+def _one_spelling_each(cells: Sequence[str]) -> list[str]:
+    """Return labellers' names as each was first written, since Ann and ann are one person."""
+    first_spellings: dict[str, str] = {}
+    people = {}
+    for cell in dict.fromkeys(cells):
+        name = tidy(unguard(cell))
+        people[cell] = first_spellings.setdefault(fold(name), name)
+    return [people[cell] for cell in cells]
+
+
+def _seconds(cell: str) -> float | None:
+    """Read a time in ISO 8601, to the month or finer, or in seconds or milliseconds since 1970."""
+    if not cell:
+        return None
+    days = parse_date(cell, "iso") or parse_date(f"{cell}-01", "iso")
+    if days is not None:
+        return round(days * _SECONDS_A_DAY, 3)
+    times = (value / unit for value in readings(cell) for unit in (1, 1000))
+    return next((value for value in times if 1e9 < value < 1e10), None)  # the years 2001 to 2286
 
 
 def pool_labels(
@@ -177,52 +236,87 @@ def pool_labels(
     column: Column | None,
     labels: Any,
     ids: Sequence[str],
+    rules: Rules,
     *,
     id_column: Column | None = None,
     label_name: str | None = None,
     encoding: str | None = None,
-    classes: Sequence[str] = (),
-    task: Task = CLASSIFICATION,
 ) -> tuple[dict[int, Label], list[Vote], list[str]]:
     """Return a pool's labels by row, the answers behind them, and notes.
 
     They come from its own label ``column``, overridden by ``labels``: a file, a frame or a mapping.
     """
-    rules, notes, votes = Rules(task, classes), list[str](), list[Vote]()
-    if table and column:
-        found = read_labels(
-            label_cells(table, column),
-            lambda row: table.where(row, column),
-            rules,
-            notes,
-            is_whole_pool=True,
-        )
-        votes = [Vote(row, x) for row, x in enumerate(found) if x is not None and x != BLANK]
+    if column is None and labels is None:
+        return {}, [], []
+    notes: list[str] = []
+    votes = _own_votes(table, column, rules, notes) if table and column else []
     if labels is not None:
         answers = read_answers(
             labels,
-            _target_of(table, ids, id_column.name if id_column else None),
+            _as_target(table, ids, id_column.name if id_column else None),
             rules,
             TableOptions(encoding=encoding),
             label_column=None if column else label_name,
             label_names=[column.name] if column and column.named else [],
         )
         notes += answers.notes
-        given = [vote for vote in answers.votes if vote.label is not None]
-        own, rows = {vote.row: vote.label for vote in votes}, {vote.row for vote in given}
-        if changed := {ids[v.row] for v in given if own.get(v.row, v.label) != v.label}:
-            notes.append(f"`labels=` overrides the pool's label of {name_some(sorted(changed))}")
-        votes = [vote for vote in votes if vote.row not in rows] + given
-    admit((vote.label for vote in votes), rules, notes)
+        votes = _overridden(votes, [v for v in answers.votes if v.label is not None], ids, notes)
+    if names := admit((vote.label for vote in votes), rules, notes):
+        votes = [v._replace(label=v.label and with_names(v.label, names)) for v in votes]
+
+    by_row = _settled(votes, ids, notes)
+    summary = f"{count(len(by_row), 'row')} labelled"
+    if rules.task.has_classes:
+        classes = {name for label in set(by_row.values()) for name in classes_in(label)}
+        summary += f", in {count(len(classes), 'class', 'classes')}"
+    return by_row, votes, [*notes, summary]
+
+
+def _as_target(table: Table | None, ids: Sequence[str], id_name: str | None) -> Target:
+    if table is None:
+        return Target(ids)
+    names = {column.name for column in table.columns if column.named and not column.is_vector}
+    return Target(
+        ids, id_name, sorted(names - {id_name}), lambda name, rows: table.find(name).take(rows)
+    )
+
+
+def _own_votes(table: Table, column: Column, rules: Rules, notes: list[str]) -> list[Vote]:
+    """Return the answers in the pool's own label column."""
+    cells, rows, labellers = tools.read_responses(table, column)
+    labels = read_labels(
+        cells, lambda place: table.where(rows[place], column), rules, notes, is_whole_pool=True
+    )
+    return [
+        Vote(rows[place], label, labellers[place] if labellers else "")
+        for place, label in enumerate(labels)
+        if label not in (None, BLANK)
+    ]
+
+
+def _overridden(
+    own: list[Vote], given: list[Vote], ids: Sequence[str], notes: list[str]
+) -> list[Vote]:
+    own_labels = {vote.row: vote.label for vote in own}
+    changed = {ids[v.row] for v in given if own_labels.get(v.row, v.label) != v.label}
+    if changed:
+        notes.append(f"`labels=` overrides the pool's label of {name_some(sorted(changed))}")
+    given_rows = {vote.row for vote in given}
+    return [vote for vote in own if vote.row not in given_rows] + given
+
+
+def _settled(votes: list[Vote], ids: Sequence[str], notes: list[str]) -> dict[int, Label]:
+    """Return the label of each row, in the order of the rows."""
     by_row = defaultdict(list)
     for vote in votes:
         by_row[vote.row].append(vote)
-    settled = {r: c[0].label if len(c) == 1 else settle(c).label for r, c in sorted(by_row.items())}
-    if ties := [ids[row] for row, label in settled.items() if label is None]:
+    labels, ties = {}, []
+    for row, of_row in sorted(by_row.items()):
+        label = of_row[0].label if len(of_row) == 1 else settle(of_row).label
+        if label is None:
+            ties.append(ids[row])
+        else:
+            labels[row] = label
+    if ties:
         notes.append(f"left out, because labellers are split evenly: {name_some(ties, 20)}")
-    kept = {row: label for row, label in settled.items() if label is not None}
-    if column or labels is not None:
-        kinds = {name for label in set(kept.values()) for name in classes_in(label)}
-        among = f", in {count(len(kinds), 'class', 'classes')}" if task.has_classes else ""
-        notes.append(f"{count(len(kept), 'row')} labelled{among}")
-    return kept, votes, notes
+    return labels

@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import overload
 
 from gbald._wording import quote
-from gbald.io._tables import MISSING, Column, Table, fold, readings, tidy, unguard, whole_number
-
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
-_DATE_LIKE = re.compile(
-    rf"\d+(?:[-/.:]\d+)+\.?(?:[ T][\d:]+)?(?: ?[ap]m)?|(?:\d+[-. ]*)?{_MONTH}[-. ]*\d*",
-    re.IGNORECASE,
-)
+from gbald.io._labels.rewriting import is_same_id
+from gbald.io._tables import Column, Table, tidy, unguard, whole_number
 
 
 class RowNumbers(Sequence[str]):
@@ -58,24 +51,6 @@ def read_ids(table: Table, column: Column, otherwise: str = "name another column
     return ids
 
 
-def _is_same_number(original: str, cell: str) -> bool:
-    tolerance = 6e-3 if "e" in cell.lower() else 1e-14
-    pairs = ((a, b) for a in readings(original) for b in readings(cell))
-    return any(math.isclose(a, b, rel_tol=tolerance) for a, b in pairs)
-
-
-def is_rewritten(original: str, cell: str, *, letters: bool = True) -> bool:
-    """Say whether a spreadsheet, or ``letters`` lost in saving, can turn one into the other."""
-    if fold(original) == fold(cell) or _is_same_number(original, cell):
-        return True
-    if _DATE_LIKE.fullmatch(original):
-        return bool(_DATE_LIKE.fullmatch(cell) or readings(cell))
-    if cell.startswith("#") and cell.casefold() in MISSING:
-        return original[0] in "=+-@"
-    plain = re.sub(r"[^\x00-\x7f]+", "\0", original).split("\0")
-    return letters and bool(re.fullmatch(r"[?\x80-\U0010ffff]+".join(map(re.escape, plain)), cell))
-
-
 class IdIndex:
     """Finds the pool row that an id, a row number or both refer to."""
 
@@ -86,11 +61,11 @@ class IdIndex:
 
     @cached_property
     def _row_of(self) -> Callable[[str], int | None]:
-        if hasattr(self.ids, "row_of"):  # a campaign's ids are looked up, not loaded
+        if hasattr(self.ids, "row_of"):  # A campaign looks its ids up, without loading them.
             return self.ids.row_of
         rows: dict[str, int | None] = {}
         for row, name in enumerate(self.ids):
-            rows[name] = None if name in rows else row
+            rows[name] = None if name in rows else row  # A repeated id names no row.
         return rows.get
 
     @cached_property
@@ -102,6 +77,7 @@ class IdIndex:
 
     @staticmethod
     def _loose(name: str) -> int | str:
+        """Return what 007, 7 and 7.0 have in common."""
         number = whole_number(name)
         return tidy(name) if number is None else number
 
@@ -118,7 +94,7 @@ class IdIndex:
         return self._row_of(cell) if row is None else row
 
     def find(self, cell: str, row_cell: str = "") -> int | None:
-        """Return the row for an id. A row number beside it vouches for an id that was rewritten."""
+        """Return the row for an id. The row number beside it helps if the id was rewritten."""
         row = self.row_number(row_cell)
         if not cell or (row is not None and self.ids[row] in (cell, unguard(cell))):
             return row
@@ -127,7 +103,7 @@ class IdIndex:
             return exact
         if (
             row is not None
-            and is_rewritten(self.ids[row], unguard(cell))
+            and is_same_id(self.ids[row], unguard(cell))
             # "7" beside the row of "007" means that row, even if "7" is an id too.
             and (exact is None or self._loose(cell) == self._loose(self.ids[row]))
         ):

@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 
 from gbald._tasks import Label, Task
 from gbald._wording import name_some
-from gbald.io._labels.meaning import classes_in
+from gbald.io._labels.columns import CAMPAIGN_COLUMN, ID_KEY, ROW_KEY
+from gbald.io._labels.meaning import SKIP_CELL, classes_in
 from gbald.io._tables import (
     JSON_SUFFIXES,
     Column,
@@ -22,15 +23,19 @@ from gbald.io._tables import (
     tidy,
 )
 
-# Label Studio gives each task a new "id", so ours travel inside the task's data.
-ID_KEY, ROW_KEY = "gbald_id", "gbald_row"
+#: The names of our two controls: the list of classes, and the box for typing a new one.
 LABEL, NEW_LABEL = "label", "new_label"
+#: What messages call a line of the table that is made of a JSON export.
+UNIT = "task"
+#: The columns that Label Studio adds to a flat export.
+FLAT_EXPORT_NAMES = ("annotation id", "annotator", "created at", "updated at", "lead time")
 #: Where Label Studio serves files below its LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT.
 LOCAL_FILES = "/data/local-files/?d="
 #: The mark on an annotation that settles its task.
 DECISION = "ground_truth"
 # A project pre-labels only with the first version that it met, so ours never changes.
 _MODEL_VERSION = "gbald"
+# A list of this many classes or more gets a search box.
 _FILTER_FROM_CLASSES = 13
 _LABEL_TYPES = ("choices", "taxonomy", "number", "rating")
 
@@ -61,19 +66,26 @@ def config(kind: str, task: Task, classes: Sequence[str], *, closed: bool) -> st
 
 
 def task(
-    kind: str, row: int, name: str, content: str, guess: tuple[Label, float | None] | None
+    data: dict[str, Any], kind: str, guess: tuple[Label, float | None] | None
 ) -> dict[str, Any]:
     """Return one task. ``guess`` is the model's label and its confidence."""
-    made: dict[str, Any] = {"data": {ID_KEY: name, ROW_KEY: row, kind: content}}
-    if guess:
-        label, score = guess
-        form, value = (
-            ("number", label) if isinstance(label, float) else ("choices", classes_in(label))
-        )
-        result = {"from_name": LABEL, "to_name": kind, "type": form, "value": {form: value}}
-        made["predictions"] = [{"model_version": _MODEL_VERSION, "result": [result]}]
-        made["predictions"][0] |= {} if score is None else {"score": score}
-    return made
+    if guess is None:
+        return {"data": data}
+    label, confidence = guess
+    result: dict[str, Any] = {"from_name": LABEL, "to_name": kind}
+    if isinstance(label, float):
+        result |= {"type": "number", "value": {"number": label}}
+    else:
+        result |= {"type": "choices", "value": {"choices": classes_in(label)}}
+    prediction: dict[str, Any] = {"model_version": _MODEL_VERSION, "result": [result]}
+    if confidence is not None:
+        prediction["score"] = confidence
+    return {"data": data, "predictions": [prediction]}
+
+
+def is_flat_export(table: Table) -> bool:
+    """Say whether a table has a line for each of Label Studio's annotations."""
+    return table.get("annotation_id") is not None
 
 
 def _is_task(value: Any) -> bool:
@@ -116,38 +128,50 @@ def _annotations(values: list[Any]) -> Iterator[tuple[int, Mapping[str, Any], Ma
 def _table(path: Path, values: list[Any], wanted: str | None, task: Task) -> Table:
     found = list(_annotations(values))
     results = [result for _, _, annotation in found for result in annotation.get("result") or ()]
-    types = {_control(result): result.get("type") for result in results}
-    controls = _controls(path, types, wanted)
-    lines = []
+    controls = _controls(path, {_control(result): result.get("type") for result in results}, wanted)
+    lines, other_controls = [], set()
     for _, data, annotation in found:
-        who = annotation.get("completed_by")
+        author = annotation.get("completed_by")
+        label = _cell(annotation, controls, task)
+        if not label and not _is_rejected(annotation):
+            other_controls |= _controls_with_labels(annotation) - set(controls)
         lines.append(
             {
-                **{name: cell for name, cell in data.items() if not isinstance(cell, (dict, list))},
+                **{name: cell for name, cell in data.items() if not isinstance(cell, dict | list)},
                 "annotation_id": annotation.get("id"),
-                "annotator": who.get("id") if isinstance(who, dict) else who,
+                "annotator": author.get("id") if isinstance(author, dict) else author,
                 "updated_at": annotation.get("updated_at") or annotation.get("created_at"),
                 DECISION: bool(annotation.get(DECISION)),
-                LABEL: _cell(annotation, controls, task),
+                LABEL: label,
             }
         )
-    names = dict.fromkeys(
-        [*lines[0], *lines[-1], *(k for k in (ID_KEY, ROW_KEY) if any(k in line for line in lines))]
-    )
+    # Tasks from a synced storage, or from before sheets named their campaign, lack some keys.
+    ours = [key for key in (ID_KEY, ROW_KEY, CAMPAIGN_COLUMN) if any(key in line for line in lines)]
+    names = dict.fromkeys([*lines[0], *lines[-1], *ours])
     columns = [Column(name, [as_cell(line.get(name)) for line in lines]) for name in names]
-    table = Table(path, columns, [number for number, _, _ in found], "task")
-    elsewhere = {
-        _control(result)
-        for line, (_, _, annotation) in zip(lines, found, strict=True)
-        for result in (not line[LABEL] and annotation.get("result")) or ()
-        if result.get("type") in _LABEL_TYPES
-    }
-    if others := sorted(elsewhere - set(controls)):
+    table = Table(path, columns, [number for number, _, _ in found], UNIT)
+    if other_controls:
         table.notes.append(
-            f"some annotations have no label but a choice in {name_some(others)}; if those are "
-            "labels, name that control in `label_column=`"
+            f"some annotations have no label but a choice in {name_some(sorted(other_controls))}; "
+            "if those are labels, name that control in `label_column=`"
         )
     return table
+
+
+def _controls_with_labels(annotation: Mapping[str, Any]) -> set[str]:
+    results = annotation.get("result") or ()
+    return {_control(result) for result in results if result.get("type") in _LABEL_TYPES}
+
+
+def _is_rejected(annotation: Mapping[str, Any]) -> bool:
+    """Say whether a reviewer has rejected an annotation, and it has not been edited since."""
+    if last_action := annotation.get("last_action"):
+        return bool(last_action == "rejected")
+    reviews = sorted(annotation.get("reviews") or (), key=lambda r: r.get("created_at") or "")
+    if not reviews:
+        return False
+    verdict = reviews[-1] if "accepted" in reviews[-1] else reviews[-1].get("result") or {}
+    return verdict.get("accepted") is False
 
 
 def _control(result: Mapping[str, Any]) -> str:
@@ -172,7 +196,9 @@ def _controls(path: Path, types: dict[str, Any], wanted: str | None) -> tuple[st
 def _cell(annotation: Mapping[str, Any], controls: tuple[str, ...], task: Task) -> str:
     """Return an annotation as a sheet's label cell would have it."""
     if annotation.get("was_cancelled") or annotation.get("skipped"):
-        return "?"
+        return SKIP_CELL
+    if _is_rejected(annotation):
+        return ""
     picked: list[Any] = []
     for control in controls:
         if picked and not task.has_tags:
@@ -180,9 +206,14 @@ def _cell(annotation: Mapping[str, Any], controls: tuple[str, ...], task: Task) 
         for result in annotation.get("result") or ():
             if _control(result) == control:
                 picked += _picked(result.get("value") or {})
-    if picked[1:] or (task.has_tags and "result" in annotation):
+    if not picked:
+        # An annotation without any choice says that no tag applies. One with a choice in another
+        # control may have its tags there.
+        is_answer = task.has_tags and "result" in annotation
+        return "[]" if is_answer and _controls_with_labels(annotation) <= set(controls) else ""
+    if len(picked) > 1 or task.has_tags:
         return json.dumps(picked, ensure_ascii=False)
-    return as_cell(picked[0]) if picked else ""
+    return as_cell(picked[0])
 
 
 def _picked(value: Mapping[str, Any]) -> list[Any]:

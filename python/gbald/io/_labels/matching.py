@@ -1,47 +1,43 @@
 """The one rule for which row of the pool a line of labels is about.
 
 One column is the key. Every other column that the table shares with the pool must agree with the
-row that the key gives, as far as a spreadsheet leaves cells alone, or nothing is taken. A key that
-may be another tool's count is taken only if such a column bears it out.
+row that the key gives, or no label is taken. A key that may be another tool's numbering, or a
+position in a pool that has since changed, is taken only if such a column confirms it.
 """
 
 from __future__ import annotations
 
 import re
-import unicodedata
-import urllib.parse
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from gbald._wording import count, name_some, quote
-from gbald.io._labels.ids import IdIndex, RowNumbers, is_rewritten
-from gbald.io._labels.labelstudio import ID_KEY, ROW_KEY
-from gbald.io._tables import (
-    LABEL_NAMES,
-    MISSING,
-    Column,
-    Table,
-    fold,
-    readings,
-    unguard,
-    whole_number,
+from gbald.io._labels import labelstudio
+from gbald.io._labels.columns import (
+    CAMPAIGN_COLUMN,
+    CHANGED_POOL_COLUMN,
+    ID_KEY,
+    IDS_STILL_HOLD,
+    LABELLER_NAMES,
+    OWN_NAMES,
+    RECORD_NAMES,
+    ROW_KEY,
+    TIME_NAMES,
+    is_record_of_answers,
 )
+from gbald.io._labels.ids import IdIndex, RowNumbers
+from gbald.io._labels.rewriting import is_same_cell, is_within, letters_of
+from gbald.io._tables import LABEL_NAMES, Column, Table, fold, readings, unguard, whole_number
 
-#: The columns that gbald writes. A column of the pool with such a name gets ``(pool)`` after it.
-OWN_NAMES = (
-    *("row", "id", "score", "labeller", "current", "suggestion", "why"),
-    *("prediction", "confidence", "std", "label source"),
-)
-#: Cells are compared this far, so that a campaign need keep no more of them.
-COMPARED_CHARACTERS = 200
-#: Columns that say who gave an answer, and when.
-LABELLER_NAMES = ("labeller", "labeler", "annotator", "_annotator_id", "workerid")
-TIME_NAMES = ("updated_at", "labelled_at", "labeled_at", "_timestamp")
-# Where Prodigy, Argilla, Mechanical Turk and their like put the columns that they were given.
-_NESTED = re.compile(r"^(?:meta|metadata|data|fields|input)\.", re.IGNORECASE)
-_LABEL_STUDIO_NAMES = ("annotation id", "annotator", "created at", "updated at", "lead time")
+# Prodigy, Argilla and Mechanical Turk put these before the names of the columns they were given.
+_TOOL_PREFIX = re.compile(r"^(?:meta|metadata|data|fields|input)\.", re.IGNORECASE)
 _POSITION_NAMES = ("index", "idx", "position", "row number", "row id", "unnamed: 0")
+_WHO_AND_WHEN = frozenset(map(fold, (*LABELLER_NAMES, *TIME_NAMES)))
+
+
+def _no_cells(name: str, rows: Sequence[int]) -> Sequence[str]:
+    return [""] * len(rows)
 
 
 @dataclass
@@ -50,12 +46,13 @@ class Target:
 
     ids: Sequence[str]
     id_name: str | None = None
-    #: The names of its other columns, and a call that gives some rows' cells in one of them.
+    #: The names of its other columns, and a function that gives some rows' cells in one of them.
     columns: Collection[str] = ()
-    cells: Callable[[str, Sequence[int]], Sequence[str]] = lambda _, rows: [""] * len(rows)
-    #: In a campaign, the header of its sheets, and the pool's columns that they show.
+    cells: Callable[[str, Sequence[int]], Sequence[str]] = _no_cells
+    #: In a campaign: the header of its sheets, the pool's columns that they show, and its name.
     header: tuple[str, ...] = ()
     shown: Sequence[str] = ()
+    campaign: str | None = None
 
     @cached_property
     def index(self) -> IdIndex:
@@ -63,63 +60,117 @@ class Target:
         return IdIndex(self.ids)
 
 
-@dataclass
 class Matcher:
-    """A table of labels beside its pool."""
+    """Finds the row of the pool for each line of a table of labels.
 
-    table: Table
-    target: Target
-    #: The column that holds the labels, and the one that the caller named as the key.
-    labels: Column
-    named_key: Column | None
+    Attributes:
+        key: The column of ids. Without one, lines go by ``numbers`` or by their order.
+        numbers: The column of row numbers.
+        shared: The pool's name for each column that the table shares with it.
+        is_confirmed: After ``match``, whether anything beside the key showed that the lines are
+            about this pool.
+    """
 
-    def __post_init__(self) -> None:
-        self._take_pool_names()
-        by_name = {fold(name): name for name in self.target.columns}
-        has_own_row = "row" in (*by_name, fold(self.target.id_name or ""))
-        is_pools_row = has_own_row and not self.table.get("id", "row (pool)")
-        self.numbers = self.table.get(ROW_KEY, *("row",) * (not is_pools_row))
-        #: The pool's name for each column that the table shares with it.
-        self.shared = {
-            column: by_name[name]
-            for column in self.table.columns
-            if column.named and column is not self.labels and not column.is_vector
-            if (name := fold(column.name).removesuffix(" (pool)")) in by_name
-        }
+    def __init__(
+        self, table: Table, target: Target, labels: Column, named_key: Column | None
+    ) -> None:
+        self.table, self.target = table, target
+        self._labels, self._named_key = labels, named_key
+        self._use_names_of_pool()
+        self.numbers = self._find_numbers()
+        self.shared = self._find_shared()
         self.key = self._find_key()
+        self.is_confirmed = False
 
-    def _take_pool_names(self) -> None:
-        """Rename ``meta.record_id`` or ``RecordID`` as the pool's, in place of a tool's own."""
+    def find(self, line: int) -> int | None:
+        """Return the row that a line names, without any check."""
+        return self._index.find(*self._keys[line])
+
+    def match(self, lines: Iterable[int]) -> dict[int, int]:
+        """Return the row of each of these lines, or refuse them all."""
+        names_this_campaign = self._check_campaign()
+        rows = self._find_rows(self._without_foreign_tasks(list(lines)))
+        if not self._may_be_reordered():
+            self._check_numbers(rows)
+        confirmed = self._confirmed_lines(rows)
+        if not self._are_picks_from_before_reordering(rows):
+            self._check_numbers({line: row for line, row in rows.items() if line not in confirmed})
+        self.is_confirmed = names_this_campaign or bool(confirmed)
+        self._check_positions_still_hold(rows, confirmed)
+        if rows and self.key and not self.is_confirmed and self._may_be_tools_numbering(self.key):
+            raise ValueError(
+                f"{self.table.path}: column {quote(self.key.name)} may be another tool's "
+                "numbering, and no other column shows that it means the pool's rows. No label was "
+                "taken. Name the column with the pool's ids in `id_column=`."
+            )
+        if repaired := self._index.repaired:
+            returned, original = repaired[0]
+            self.table.notes.append(
+                f"restored {count(len(repaired), 'id')} that had been rewritten, such as "
+                f"{quote(returned)} for {quote(original)}"
+            )
+        return rows
+
+    def _use_names_of_pool(self) -> None:
+        """Rename columns such as ``meta.record_id`` or ``RecordID`` as the pool calls them.
+
+        A column that a tool carried along, such as ``meta.id``, replaces the tool's own ``id``.
+        """
         table, target = self.table, self.target
-        names = (ID_KEY, ROW_KEY, "id", "row", target.id_name or "id", *target.columns)
-        exact, loose = set(map(fold, names)), {_letters(name): name for name in names}
-        loose.setdefault("data", "text" if "text" in exact and not table.get("text") else "")
+        names = [ID_KEY, ROW_KEY, CAMPAIGN_COLUMN, "id", "row", target.id_name or "id"]
+        names += target.columns
+        exact_names = set(map(fold, names))
+        by_letters = {letters_of(name): name for name in names if letters_of(name)}
+        if "text" in exact_names and not table.get("text"):
+            by_letters.setdefault("data", "text")  # doccano's name for the text
         for column in list(table.columns):
-            name = loose.get(_letters(_NESTED.sub("", column.name)) or "?")
-            if not name or column is self.labels or fold(column.name) in exact:
+            name = by_letters.get(letters_of(_TOOL_PREFIX.sub("", column.name)))
+            if name is None or column is self._labels or fold(column.name) in exact_names:
                 continue
             other = table.get(name)
-            if other and other is not self.named_key and _NESTED.match(column.name):
+            if other and other is not self._named_key and _TOOL_PREFIX.match(column.name):
                 table.columns.remove(other)
             if not table.get(name):
                 column.name = name
 
+    def _find_numbers(self) -> Column | None:
+        """Return the column of row numbers. A column ``row`` may instead be one of the pool's."""
+        pool_names = map(fold, (*self.target.columns, self.target.id_name or ""))
+        if "row" in pool_names and not self.table.get("id", "row (pool)"):
+            return self.table.get(ROW_KEY)
+        return self.table.get(ROW_KEY, "row")
+
+    def _find_shared(self) -> dict[Column, str]:
+        pool_names = {fold(name): name for name in self.target.columns}
+        own_names = RECORD_NAMES if is_record_of_answers(self.table) else ()
+        shared = {}
+        for column in self.table.columns:
+            is_other = column is self._labels or column.is_vector or column.name in own_names
+            name = pool_names.get(fold(column.name).removesuffix(" (pool)"))
+            if name is not None and column.named and not is_other:
+                shared[column] = name
+        return shared
+
     def _find_key(self) -> Column | None:
         table, target = self.table, self.target
-        about = {*map(fold, (*LABELLER_NAMES, *TIME_NAMES))}
-        others = [c for c in table.columns if c is not self.labels and fold(c.name) not in about]
-        # Beside a row number, "id" is the one that gbald wrote.
+        # Beside a row number, "id" is the column that gbald wrote.
         names = (ID_KEY, "id" if self.numbers else None, target.id_name, "id")
-        key = self.named_key or table.get(*filter(None, names))
+        key = self._named_key or table.get(*filter(None, names))
         if key or self.numbers:
             return key
+        others = [
+            column
+            for column in table.columns
+            if column is not self._labels
+            and fold(column.name) not in (*_WHO_AND_WHEN, fold(CAMPAIGN_COLUMN))
+        ]
         if others and not target.id_name and _holds_positions(others[0]):
             return others[0]
-        is_in_order = len(table) == len(target.ids) and all(c in self.shared for c in others)
-        distinct = {c: len(set(c.text())) for c in others if c in self.shared and _may_be_key(c)}
-        if distinct and not (is_in_order and max(distinct.values()) < len(table)):
-            return max(distinct, key=lambda c: (distinct[c], sum(map(len, c.text()))))
-        if is_in_order:
+        may_be_in_order = len(table) == len(target.ids) and all(c in self.shared for c in others)
+        best = self._most_distinct([c for c in others if c in self.shared and _may_be_key(c)])
+        if best and (not may_be_in_order or len(set(best.text())) == len(table)):
+            return best
+        if may_be_in_order:
             return None
         if len(others) == 1 and not self.shared and self._must_be_ids(others[0]):
             return others[0]
@@ -135,181 +186,199 @@ class Matcher:
             f"{name_some((column.name for column in table.columns), 20)}."
         )
 
+    @staticmethod
+    def _most_distinct(columns: list[Column]) -> Column | None:
+        """Return the column with the most distinct cells, and of those the longest."""
+
+        def rank(column: Column) -> tuple[int, int]:
+            return len(set(column.text())), sum(map(len, column.text()))
+
+        return max(columns, key=rank, default=None)
+
     def _must_be_ids(self, column: Column) -> bool:
-        """Small whole numbers under a name that the pool lacks may count anything."""
+        """Say whether a column of an unknown name holds ids. Small numbers could count anything."""
         if not self.table.has_header:
             return True
-        size = len(self.target.ids)
         numbers = (whole_number(cell) for cell in column.text() if cell)
-        return bool(self.target.id_name) and any(n is None or n > size for n in numbers)
+        has_large_values = any(n is None or n > len(self.target.ids) for n in numbers)
+        return bool(self.target.id_name) and has_large_values
 
-    def _may_be_a_count(self) -> bool:
+    def _may_be_tools_numbering(self, key: Column) -> bool:
         """Say whether the key may be the numbering of the tool that saved the table."""
-        table, key, id_name = self.table, self.key, self.target.id_name
-        if not key or key is self.named_key or self.numbers or table.unit == "task":
+        table, id_name = self.table, self.target.id_name
+        if key is self._named_key or self.numbers or table.unit == labelstudio.UNIT:
             return False
         numbers = [whole_number(cell) for cell in key.text()]
         if None in numbers or key in self.shared:
             return False
-        if fold(key.name) == "id" and table.get("annotation_id"):
-            return True  # Label Studio's flat exports write over the data's id
-        usual = {*map(fold, (*OWN_NAMES, *LABELLER_NAMES, *TIME_NAMES))}
-        placed = (key, self.labels, *self.shared)
-        if all(column in placed or fold(column.name) in usual for column in table.columns):
-            return False
+        if fold(key.name) == "id" and labelstudio.is_flat_export(table):
+            return True  # Label Studio writes its own id over that of the data.
+        usual_names = {*map(fold, OWN_NAMES), *_WHO_AND_WHEN}
+        explained = (key, self._labels, *self.shared)
+        if all(c in explained or fold(c.name) in usual_names for c in table.columns):
+            return False  # No tool has added anything.
         if _holds_positions(key) and not id_name:
             return numbers == list(range(len(table))) and len(table) < len(self.target.ids)
         return fold(key.name) == "id" and fold(id_name or "id") != "id"
 
     @cached_property
     def _keys(self) -> list[tuple[str, str]]:
-        """Each line's id and row number, where it has them."""
-        size = len(self.table)
-        ids, numbers = (self.table.words(c) if c else [""] * size for c in (self.key, self.numbers))
-        return list(
-            zip(ids, numbers if self.key or self.numbers else RowNumbers(size), strict=True)
-        )
+        """Each line's id and row number. Either is "" where the table does not give it."""
+        table = self.table
+        ids = table.words(self.key) if self.key else [""] * len(table)
+        numbers: Sequence[str] = [""] * len(table)
+        if self.numbers and not self._has_outdated_numbers():
+            numbers = table.words(self.numbers)
+        elif not self.key:
+            numbers = RowNumbers(len(table))
+        return list(zip(ids, numbers, strict=True))
+
+    def _has_outdated_numbers(self) -> bool:
+        """Say whether this is an export with ids, whose row numbers are of an earlier pool."""
+        if not (self.key and self.target.id_name):
+            return False
+        if changed := self.table.get(CHANGED_POOL_COLUMN):
+            return IDS_STILL_HOLD in changed.text()
+        return is_record_of_answers(self.table) and not self._has_positions_as_ids(self.key)
+
+    def _has_positions_as_ids(self, key: Column) -> bool:
+        return self.numbers is not None and key.text() == self.numbers.text()
 
     @cached_property
     def _index(self) -> IdIndex:
+        """The rows by their cell in the key, which is the pool's id or another of its columns."""
+        if self.key is None or self.key not in self.shared:
+            return self.target.index
         is_sheet = self.numbers or self.table.get("id (pool)")
-        if (
-            not self.key
-            or self.key not in self.shared
-            or (is_sheet and fold(self.key.name) == "id")
-        ):
+        if is_sheet and fold(self.key.name) == "id":
             return self.target.index
         return IdIndex(self.target.cells(self.shared[self.key], range(len(self.target.ids))))
 
-    def find(self, line: int) -> int | None:
-        """Return the row that a line names, unchecked."""
-        return self._index.find(*self._keys[line])
+    def _check_campaign(self) -> bool:
+        """Refuse another campaign's sheet, and say whether the table names this campaign."""
+        column, ours = self.table.get(CAMPAIGN_COLUMN), self.target.campaign
+        if column is None or ours is None or column in self.shared:
+            return False
+        names = [cell.casefold() for cell in column.text()]
+        for line, name in enumerate(names):
+            if name not in ("", ours.casefold()):
+                raise ValueError(
+                    f"{self.table.where(line)}: this is from another campaign, {quote(name)}, and "
+                    f"this campaign is {quote(ours)}. No label was taken. Teach it to its own "
+                    f"campaign. If its labels are meant for this one too, delete {CAMPAIGN_COLUMN} "
+                    "from it."
+                )
+        return any(names)
 
-    def match(self, lines: Iterable[int]) -> dict[int, int]:
-        """Return the row of each of these lines, or refuse them all."""
-        table, lines = self.table, list(lines)
-        if self.key and self.key.name == ID_KEY:
-            # Label Studio adds tasks of its own when a storage is synced.
-            ours = [line for line in lines if any(self._keys[line])]
-            if foreign := len(lines) - len(ours):
-                table.notes.append(f"left out {count(foreign, 'answer')} to tasks without {ID_KEY}")
-            lines = ours
-        found = {line: self.find(line) for line in lines}
-        rows = {line: row for line, row in found.items() if row is not None}
+    def _without_foreign_tasks(self, lines: list[int]) -> list[int]:
+        """Leave out the tasks that Label Studio adds by itself when a storage is synced."""
+        if not self.key or self.key.name != ID_KEY:
+            return lines
+        ours = [line for line in lines if any(self._keys[line])]
+        if foreign := len(lines) - len(ours):
+            self.table.notes.append(
+                f"left out {count(foreign, 'answer')} to tasks without {ID_KEY}"
+            )
+        return ours
+
+    def _find_rows(self, lines: list[int]) -> dict[int, int]:
+        rows = {line: row for line in lines if (row := self.find(line)) is not None}
         if unknown := [line for line in lines if line not in rows]:
             names = dict.fromkeys(self._keys[line][0] or self._keys[line][1] for line in unknown)
             once = "" if self._index is self.target.index else " exactly once"
             raise ValueError(
-                f"{table.where(unknown[0])}: {count(len(names), 'id is', 'ids are')} not in the "
-                f"pool{once}: {name_some(names, 20)}. No label was taken; correct or delete those "
-                "rows."
-            )
-        self._check_numbers(rows)
-        #: Whether any cell beside the key shows that the lines are about this pool.
-        self.is_confirmed = self._check_cells(rows)
-        if rows and self.key and not self.is_confirmed and self._may_be_a_count():
-            raise ValueError(
-                f"{table.path}: column {quote(self.key.name)} may be another tool's numbering, and "
-                "no other column shows that it means the pool's rows. No label was taken; name "
-                "the column with the pool's ids in `id_column=`."
-            )
-        if repaired := self._index.repaired:
-            table.notes.append(
-                f"restored {count(len(repaired), 'id')} that had been rewritten, such as "
-                f"{quote(repaired[0][0])} for {quote(repaired[0][1])}"
+                f"{self.table.where(unknown[0])}: {count(len(names), 'id is', 'ids are')} not in "
+                f"the pool{once}: {name_some(names, 20)}. No label was taken. Correct or delete "
+                "those rows."
             )
         return rows
 
-    def _check_numbers(self, rows: dict[int, int]) -> None:
-        numbers = {line: self._index.row_number(self._keys[line][1]) for line in rows}
-        wrong = [line for line, row in rows.items() if numbers[line] not in (None, row)]
-        # Outside a campaign the pool may have been reordered since the numbers were written.
-        is_shuffle = set(numbers.values()) == set(rows.values()) and len(rows) < len(
-            self.target.ids
-        )
-        if wrong and (self.target.header or not self.target.id_name or is_shuffle):
-            name, number = self._keys[wrong[0]]
-            raise ValueError(
-                f"{self.table.where(wrong[0])}: the id {quote(name)} belongs to row "
-                f"{rows[wrong[0]]}, not {number}. If one column was sorted alone, undo that; if "
-                "the ids are right, delete the 'row' column."
-            )
+    def _may_be_reordered(self) -> bool:
+        """Outside a campaign, a pool with ids may have been sorted since the labels were saved."""
+        return bool(self.target.id_name) and self.target.campaign is None
 
-    def _check_cells(self, rows: dict[int, int]) -> bool:
-        """Refuse a cell that differs from the pool's, and say whether any could be compared."""
-        table, target = self.table, self.target
-        agree: Callable[[str, str], bool] = _agree
-        ignored = {*OWN_NAMES, *_LABEL_STUDIO_NAMES * bool(table.get("annotation_id"))}
-        pairs = [
-            (column, name)
-            for column, name in self.shared.items()
-            if fold(column.name) not in ignored and not _is_label(column)
-        ]
-        if self.key and self.key.name == ID_KEY:  # a task shows all its cells in one field
-            content, agree = table.get("text", "image"), _is_within
-            pairs = [(content, name) for name in target.shown] if content else []
-        elif target.id_name and (ids := table.get(target.id_name)) not in (None, self.key):
-            pairs += [(ids, target.id_name)] if ids and not self.named_key else []
-        is_compared = False
-        for column, name in pairs:
-            cells, places = column.text(), list(rows.values())
-            for line, ours in zip(rows, target.cells(name, places), strict=True):
+    def _are_picks_from_before_reordering(self, rows: dict[int, int]) -> bool:
+        """Say whether this is the output of `gbald select`, which wrote both ids and numbers.
+
+        If its numbers are those of its rows in another order, one column was sorted alone instead.
+        """
+        if not (self._may_be_reordered() and self.table.get("score")):
+            return False
+        numbers = {self._index.row_number(self._keys[line][1]) for line in rows}
+        return numbers != set(rows.values())
+
+    def _check_numbers(self, rows: dict[int, int]) -> None:
+        """Refuse a line whose row number and id name different rows."""
+        for line, row in rows.items():
+            name, number = self._keys[line]
+            if self._index.row_number(number) not in (None, row):
+                raise ValueError(
+                    f"{self.table.where(line)}: the id {quote(name)} belongs to row {row}, not "
+                    f"{number}. No label was taken. If one column was sorted alone, undo that. If "
+                    "the ids are right, delete the 'row' column."
+                )
+
+    def _check_positions_still_hold(self, rows: dict[int, int], confirmed: set[int]) -> None:
+        """Refuse an export from a changed pool without ids, unless cells confirm every line."""
+        changed = self.table.get(CHANGED_POOL_COLUMN)
+        if changed is None or self.key in self.shared:
+            return
+        cells = changed.text()
+        for line in rows:
+            if line not in confirmed and cells[line] != IDS_STILL_HOLD:
+                raise ValueError(
+                    f"{self.table.where(line)}: this was exported after its pool had changed, and "
+                    "only a position says which row it is about. No label was taken. If no row "
+                    f"was removed, inserted or moved, delete the column {CHANGED_POOL_COLUMN}. "
+                    "Otherwise restore the old pool, and export again."
+                )
+
+    def _confirmed_lines(self, rows: dict[int, int]) -> set[int]:
+        """Refuse a cell that differs from the pool's. Return the lines with a cell that agrees."""
+        is_task = self.key is not None and self.key.name == ID_KEY
+        agree = is_within if is_task else is_same_cell
+        confirmed = set()
+        for column, name in self._task_contents() if is_task else self._columns_to_compare():
+            cells, pool_cells = column.text(), self.target.cells(name, list(rows.values()))
+            for line, ours in zip(rows, pool_cells, strict=True):
                 theirs = cells[line]
                 if not (ours and theirs):
                     continue
-                is_compared = True
                 if ours != theirs and not agree(ours, unguard(theirs)):
                     raise ValueError(
-                        f"{table.where(line, column)}: {quote(theirs)} is not the pool's "
-                        f"{quote(ours)} of {quote(name)} for the id {quote(target.ids[rows[line]])}"
-                        ". No label was taken. The file may be for another pool, or keyed by "
-                        "another column (`id_column=`); if the cell was only edited, delete its "
-                        "column."
+                        f"{self.table.where(line, column)}: {quote(theirs)} is not the pool's "
+                        f"{quote(ours)} of {quote(name)} for the id "
+                        f"{quote(self.target.ids[rows[line]])}. No label was taken. The file may "
+                        "be for another pool, or keyed by another column (`id_column=`). If the "
+                        "cell was only edited, delete its column."
                     )
-        return is_compared
+                confirmed.add(line)
+        return confirmed
 
+    def _task_contents(self) -> list[tuple[Column, str]]:
+        """A task for Label Studio shows all the cells of its row in one field."""
+        content = self.table.get("text", "image")
+        return [(content, name) for name in self.target.shown] if content else []
 
-def _is_label(column: Column) -> bool:
-    return fold(column.name) in LABEL_NAMES
+    def _columns_to_compare(self) -> list[tuple[Column, str]]:
+        """Return the table's columns that must agree with the pool, each with the pool's name."""
+        ignored = {*map(fold, OWN_NAMES), *LABEL_NAMES}
+        if labelstudio.is_flat_export(self.table):
+            ignored.update(labelstudio.FLAT_EXPORT_NAMES)
+        pairs = [pair for pair in self.shared.items() if fold(pair[0].name) not in ignored]
+        id_name = self.target.id_name
+        if id_name and not self._named_key:
+            ids = self.table.get(id_name)
+            if ids and ids is not self.key:
+                pairs.append((ids, id_name))
+        return pairs
 
 
 def _may_be_key(column: Column) -> bool:
-    """A spreadsheet rounds fractions, so they name no row."""
+    """Say whether a column can name rows. Fractions cannot, since a spreadsheet rounds them."""
     has_fraction = any(whole_number(cell) is None and readings(cell) for cell in column.text())
-    return not (has_fraction or _is_label(column))
+    return not has_fraction and fold(column.name) not in LABEL_NAMES
 
 
 def _holds_positions(column: Column) -> bool:
     return not column.named or fold(column.name) in _POSITION_NAMES
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text).casefold())
-
-
-def _agree(ours: str, theirs: str) -> bool:
-    """Say whether a cell may be the pool's after a trip through a spreadsheet."""
-    if readings(ours) and readings(theirs):
-        mantissa, _, exponent = theirs.lower().partition("e")
-        decimals = re.search(r"[.,](\d+)\D*$", mantissa)
-        shown = 10.0 ** -min(len(decimals[1]) if decimals else 0, 300)
-        return any(
-            abs(a - b) <= max(0.51 * shown, abs(a) * (6e-3 if exponent else 1e-6 * (a % 1 > 0)))
-            for a in readings(ours)
-            for b in readings(theirs)
-        )
-    if theirs.casefold() in MISSING or is_rewritten(ours, theirs, letters=False):
-        return True
-    if theirs.replace("\\", "/").endswith(f"/{ours}"):  # an image, by its full path
-        return True
-    if re.search("[?\ufffd]", theirs):  # letters that a narrow encoding lost
-        a, b = (re.sub("[^a-z0-9]", "", cell.lower()) for cell in (ours, theirs))
-        if a == b or (len(ours) >= COMPARED_CHARACTERS and b.startswith(a)):
-            return True
-    a, b = _letters(ours[:COMPARED_CHARACTERS]), _letters(theirs)
-    return a == b or (len(ours) >= COMPARED_CHARACTERS and b.startswith(a))
-
-
-def _is_within(ours: str, content: str) -> bool:
-    start = _letters(ours[:COMPARED_CHARACTERS])
-    return start in _letters(content) or start in _letters(urllib.parse.unquote(content))

@@ -1,4 +1,4 @@
-"""The one rule against losing labels to a command's output: they are kept beside it."""
+"""Keeps a copy of a file with labels in it, before a command's output replaces that file."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gbald._tasks import Label
-from gbald.io._labels.matching import OWN_NAMES
+from gbald.io._labels.columns import OWN_NAMES
 from gbald.io._labels.meaning import label_text
-from gbald.io._labels.sources import label_cells
-from gbald.io._tables import LABEL_NAMES, Columns, as_cell, fold, read_table, unguard
+from gbald.io._labels.tools import read_responses
+from gbald.io._tables import LABEL_NAMES, Columns, Table, as_cell, fold, read_table, unguard
 
 
 def keep_untaught(
@@ -27,18 +27,28 @@ def keep_untaught(
     if not path.is_file() or not path.stat().st_size:
         return []
     safe = {(name, label_text(label)) for name, label in taught}
-    safe |= set(zip(*(map(as_cell, columns.get(n, ())) for n in ("id", "label")), strict=False))
-    written = {fold(name) for name in (*columns, *OWN_NAMES)} - set(LABEL_NAMES)
+    new_ids, new_labels = (map(as_cell, columns.get(name, ())) for name in ("id", "label"))
+    safe.update(zip(new_ids, new_labels, strict=False))
     try:
-        table = read_table(path)
-        ids = table.find("id").text()
-        filled = (label_cells(table, c) for c in table.columns if fold(c.name) not in written)
-        pairs = (pair for cells in filled for pair in zip(ids, cells, strict=True) if pair[1])
-        if all((unguard(name), unguard(cell)) in safe for name, cell in pairs):
-            return []
-    except ValueError:  # not one of our tables, so nothing shows that it can go
-        pass
+        is_safe = _labels_in(read_table(path), columns) <= safe
+    except ValueError:  # It is not one of our tables, so nothing shows that it can go.
+        is_safe = False
+    if is_safe:
+        return []
     return [f"{path} may hold labels that were never taught; kept it as {keep_beside(path)}"]
+
+
+def _labels_in(table: Table, new_columns: Columns) -> set[tuple[str, str]]:
+    """Return the id and the text of each filled cell in the columns that may hold labels."""
+    ids = table.find("id").text()
+    not_labels = set(map(fold, (*new_columns, *OWN_NAMES))) - set(LABEL_NAMES)
+    found: set[tuple[str, str]] = set()
+    for column in table.columns:
+        if fold(column.name) not in not_labels:
+            cells, lines, _ = read_responses(table, column)
+            pairs = zip(lines, cells, strict=True)
+            found.update((unguard(ids[line]), unguard(cell)) for line, cell in pairs if cell)
+    return found
 
 
 def keep_beside(path: Path) -> Path:

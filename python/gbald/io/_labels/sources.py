@@ -13,8 +13,8 @@ import numpy as np
 
 from gbald._checks import is_frame
 from gbald._tasks import Task
-from gbald._wording import count
 from gbald.io._labels import labelstudio
+from gbald.io._labels.columns import CAMPAIGN_COLUMN, ID_KEY
 from gbald.io._labels.ids import IdIndex, RowNumbers
 from gbald.io._labels.matching import Target
 from gbald.io._tables import (
@@ -29,13 +29,6 @@ from gbald.io._tables import (
     read_table,
     suffix_of,
 )
-
-# What Prodigy, Mechanical Turk and Argilla say of a label: that it stands, or what replaces it.
-_VERDICTS = {
-    **dict.fromkeys(("accept", "approved", "submitted"), None),
-    **dict.fromkeys(("reject", "rejected", "draft", ""), ""),
-    **dict.fromkeys(("ignore", "discarded"), "?"),
-}
 
 
 def is_mapping(given: Any) -> bool:
@@ -75,23 +68,42 @@ def label_table(
         return _array_table(path, len(target.ids), options.sheet)
     if export := labelstudio.read_export(path, options.encoding, label_column, task):
         return export
-    names = (*options.expected, target.id_name, labelstudio.ID_KEY, "id", "label")
+    return _file_table(path, target, options, label_column)
+
+
+def _file_table(
+    path: Path, target: Target, options: TableOptions, label_column: str | None
+) -> Table:
+    names = (*options.expected, target.id_name, ID_KEY, "id", "label")
     options = replace(options, expected=tuple(filter(None, names)))
     table = read_table(path, options)
-    first = table.columns[0]
-    is_pair = table.has_header and len(table.columns) == 2 and not table.get(*LABEL_NAMES)
-    if is_pair and options.header is None and target.index.exact(first.name) is not None:
+    if options.header is None and _starts_with_an_answer(table, target):
         table = read_table(path, replace(options, header=False))
-    if not table.has_header and len(table.columns) == len(target.header) and not label_column:
-        pairs = zip(target.header, table.columns, strict=True)
-        table.columns = [Column(name, column.text()) for name, column in pairs]
+    if not table.has_header and not label_column:
+        _name_as_sheet(table, target)
     return table
+
+
+def _starts_with_an_answer(table: Table, target: Target) -> bool:
+    """Say whether the supposed header of two columns is really an id and its label."""
+    is_pair = table.has_header and len(table.columns) == 2 and not table.get(*LABEL_NAMES)
+    return is_pair and target.index.exact(table.columns[0].name) is not None
+
+
+def _name_as_sheet(table: Table, target: Target) -> None:
+    """Give a sheet that has lost its header its names again. Older sheets name no campaign."""
+    older_header = [name for name in target.header if name != CAMPAIGN_COLUMN]
+    for header in (target.header, older_header):
+        if len(header) == len(table.columns):
+            pairs = zip(header, table.columns, strict=True)
+            table.columns = [Column(name, column.text()) for name, column in pairs]
+            return
 
 
 def _frame_table(frame: Any, target: Target) -> Table:
     """Beside a column of ids, an index without a name is only what filtering left behind."""
     table = read_table(frame)
-    keys = {labelstudio.ID_KEY, "id", "row", target.id_name or "id"} - {"index"}
+    keys = {ID_KEY, "id", "row", target.id_name or "id"} - {"index"}
     if table.get(*keys):
         table.columns = [c for c in table.columns if not (c.is_index and c.name == "index")]
     return table
@@ -100,39 +112,51 @@ def _frame_table(frame: Any, target: Target) -> Table:
 def _pairs_table(given: Any, target: Target, task: Task) -> Table:
     pairs = list(given.items())
     keys = [as_text(key) for key, _ in pairs]
-    columns = [Column("label", [as_text(v, is_list=task.has_tags) for _, v in pairs])]
-    table = Table(Path("answers"), columns, range(1, len(keys) + 1), "item")
+    columns = [Column("label", [as_text(label, is_list=task.has_tags) for _, label in pairs])]
     if name := _key_name(getattr(given, "index", None), keys, target):
         columns.insert(0, Column(name, keys))
-    if name == "row" and is_frame(given) and len(keys) == len(target.ids):
-        table.notes.append("took the labels' index as row numbers, although it is out of order")
-    return table
+    return Table(Path("answers"), columns, range(1, len(keys) + 1), "item")
 
 
 def _key_name(index: Any, keys: list[str], target: Target) -> str | None:
-    """Return the pool's column that a mapping's keys are from, or None if it is in row order."""
-    ids, name, size = target.id_name or "row", getattr(index, "name", None), len(target.ids)
-    if name is not None and str(name) in target.columns:
-        return str(name)
-    if name is not None and (fold(str(name)) in (fold(ids), "id") or not target.id_name):
-        return str(name)
-    if ids == "index" or getattr(index, "inferred_type", "") != "integer":
-        return ids
-    # Whole numbers in a Series may be ids, or the index of the frame that the pool came from.
+    """Return the pool's column that a mapping's keys are from, or None if it is in row order.
+
+    ``index`` is that of a pandas Series, and None for other mappings.
+    """
+    id_name, index_name = target.id_name or "row", getattr(index, "name", None)
+    if index_name is not None:
+        name = str(index_name)
+        if name in target.columns or fold(name) in (fold(id_name), "id") or not target.id_name:
+            return name
+    if id_name == "index" or getattr(index, "inferred_type", "") != "integer":
+        return id_name
+    return _meaning_of_integer_index(keys, target)
+
+
+def _meaning_of_integer_index(keys: list[str], target: Target) -> str | None:
+    """The integers of a Series may be ids, or the index of the frame that the pool came from."""
+    id_name, size = target.id_name or "row", len(target.ids)
     has_index = "index" in target.columns
-    ours = target.cells("index", range(size)) if has_index else RowNumbers(size)
-    if len(keys) == size and keys == list(ours):
+    pool_index = target.cells("index", range(size)) if has_index else RowNumbers(size)
+    if len(keys) == size and keys == list(pool_index):
         return None
-    frame = IdIndex(ours)
-    as_ids, as_index = ([found.exact(key) for key in keys] for found in (target.index, frame))
-    if None in as_ids:
-        return "index" if has_index and None not in as_index else ids
-    if None not in as_index and as_ids != as_index:
+    rows_by_id = list(map(target.index.exact, keys))
+    rows_by_index = list(map(IdIndex(pool_index).exact, keys))
+    if None in rows_by_id:
+        return "index" if has_index and None not in rows_by_index else id_name
+    if None not in rows_by_index and rows_by_id != rows_by_index:
         raise ValueError(
             "the index of the labels could be the pool's ids or its index. For ids, pass a dict, "
-            f"or name the index {ids!r}; else give every row, missing where it has no label."
+            f"or name the index {id_name!r}; else give every row, missing where it has no label."
         )
-    return ids
+    is_bare_array = not (target.id_name or target.columns or target.header)
+    if len(keys) == size and is_bare_array:
+        raise ValueError(
+            "the labels cover every row of an array, but their index is out of order, so they may "
+            "go by position or by index. No label was taken. For positions, pass "
+            "labels.reset_index(drop=True); for the index, pass labels.sort_index()."
+        )
+    return id_name
 
 
 def _array_table(path: Path, size: int, key: str | None) -> Table:
@@ -144,32 +168,3 @@ def _array_table(path: Path, size: int, key: str | None) -> Table:
         )
     cells = [as_cell(value) for value in array.ravel().tolist()]
     return Table(path, [Column("label", cells)], range(size), "row")
-
-
-def label_cells(table: Table, column: Column, pools: Collection[Column] = ()) -> list[str]:
-    """Return a table's label cells, as the tool that wrote it means them. ``pools`` say nothing."""
-
-    def beside(*names: str) -> list[str]:
-        other = table.get(*names)
-        is_tools = other and other is not column and other not in pools
-        return table.words(other) if other and is_tools else [""] * len(table)
-
-    if column.is_vector:  # lists of numbered tags, all of one length
-        return [as_text(row.tolist(), is_list=True).replace('.0"', '"') for row in column.values]
-    cells = table.words(column)
-    if table.get("annotation_id"):  # Label Studio's flat exports spread an answer over columns
-        parts = (beside(labelstudio.NEW_LABEL), beside(f"{column.name}.choices"), cells)
-        return [typed or several or cell for typed, several, cell in zip(*parts, strict=True)]
-    if "model" in (authors := beside("label_source")):  # an export with accepted guesses
-        return ["" if who == "model" else cell for who, cell in zip(authors, cells, strict=True)]
-    said = beside(f"{column.name}.status", "AssignmentStatus", "answer")
-    verdicts = [cell.strip("[]\"'").casefold() for cell in said]
-    if not any(verdicts) or set(verdicts) - _VERDICTS.keys():
-        return cells
-    if rejected := sum(verdict.startswith("reject") for verdict in verdicts):
-        table.notes.append(f"left out {count(rejected, 'rejected suggestion')}")
-    instead = map(_VERDICTS.get, verdicts)
-    return [
-        chosen or cell if other is None else other
-        for other, chosen, cell in zip(instead, beside("accept"), cells, strict=True)
-    ]

@@ -1,11 +1,9 @@
 """The one place where a path or a data frame becomes a pool."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from gbald._source import ParquetShards, ShardList, Source, number_type
-from gbald._tasks import as_task
 from gbald._wording import count, name_some, quote
 from gbald.io._labels import RowNumbers, pool_labels, read_ids
 from gbald.io._pools.features import add_features, grouped_notes, recipe_of
@@ -25,13 +23,8 @@ from gbald.io._pools.texts import duplicate_notes
 from gbald.io._tables import LABEL_NAMES, Column, Table, fold
 
 
-def open_pool(
-    data: Any, options: PoolOptions, schema: Schema | None = None, *, classes: Sequence[str] = ()
-) -> OpenedPool:
-    """Read a pool, giving its columns the roles in ``schema`` if there is one.
-
-    The ``classes`` are labels even if they look like a missing value, as ``NA`` does.
-    """
+def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> OpenedPool:
+    """Read a pool, giving its columns the roles in ``schema`` if there is one."""
     pool = read_source(data, options, schema)
     table, label_column = pool.table, _label_column(pool, options)
     is_shards = pool.X is None and pool.path.is_dir()
@@ -48,6 +41,8 @@ def open_pool(
     else:
         choose = _shard_roles if is_shards else _table_roles if pool.X is None else _array_roles
         choose(pool, table, options, label_column)
+        excluded = table.find_all(options.exclude or ())
+        pool.shown = [column for column in pool.shown if column not in excluded]
 
     if is_shards:
         _stream(pool)
@@ -64,11 +59,10 @@ def open_pool(
         label_column,
         options.labels,
         pool.ids,
+        options.label_rules(),
         id_column=pool.id_column,
         label_name=options.label_column,
         encoding=options.encoding,
-        classes=classes,
-        task=as_task(options.task),
     )
     pool.notes += notes
     return pool
@@ -136,8 +130,8 @@ def _array_roles(
     if options.id_column is not None:
         pool.id_column = table.find(options.id_column)
     if not pool.shown:  # else `gbald embed` has chosen
-        pool.id_column = pool.id_column or find_id(table)
         excluded = table.find_all(options.exclude or ())
+        pool.id_column = pool.id_column or find_id(table, excluded)
         pool.shown = worth_showing(table, [pool.id_column, labels, *excluded])
     if options.columns or options.categorical or options.text_columns:
         if isinstance(pool.X, Source):
@@ -157,9 +151,10 @@ def _shard_roles(
             f"{pool.path} is streamed as numbers, so `categorical=` and `text_columns=` do not "
             "apply. Save it as one file."
         )
-    chosen = table.find_all(options.columns or ())
-    pool.id_column = table.find(options.id_column) if options.id_column else find_id(table, chosen)
-    taken = [pool.id_column, labels, *table.find_all(options.exclude or ())]
+    chosen, excluded = table.find_all(options.columns or ()), table.find_all(options.exclude or ())
+    named_id = table.find(options.id_column) if options.id_column else None
+    pool.id_column = named_id or find_id(table, [*chosen, *excluded])
+    taken = [pool.id_column, labels, *excluded]
     free = [column for column in table.columns if column not in taken]
     usable = [c for c in free if not has_id_name(c) and fold(c.name) not in LABEL_NAMES]
     floats = [c for c in usable if str(number_type(c.type)).startswith("float")]

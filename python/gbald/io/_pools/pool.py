@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from gbald._checks import is_frame
-from gbald._tasks import Label
+from gbald._checks import check_choice, is_frame
+from gbald._tasks import SPELLING_RULES, Label, Rules, as_missing_labels, as_task
 from gbald._typing import Data
 from gbald.io._embeddings import IMAGE_COLUMN
-from gbald.io._labels import Vote
+from gbald.io._labels import Vote, as_text
 from gbald.io._pools.steps import Step, Values
-from gbald.io._tables import Column, Layout, Table, TableOptions
+from gbald.io._tables import Column, Layout, Table, TableOptions, tidy
 
 StrPath = str | os.PathLike[str]
 Names = Sequence[str] | str
@@ -49,6 +49,9 @@ class PoolOptions:
     encoding: str | None = None
     task: str = "classification"
     text_columns: Names | None = None
+    classes: Iterable[Any] | None = None
+    missing_label: Any = None
+    spelling: str = "refuse"
 
     def __post_init__(self) -> None:
         """Refuse values that mean something else to pandas, and make lists of names uniform."""
@@ -72,6 +75,20 @@ class PoolOptions:
             if (value := getattr(self, name)) is not None:
                 is_one = isinstance(value, str) or not isinstance(value, Iterable)
                 object.__setattr__(self, name, tuple(map(str, [value] if is_one else value)))
+
+    def label_rules(self) -> Rules:
+        """Return what the pool's labels may be."""
+        check_choice(self.spelling, "spelling", SPELLING_RULES)
+        if isinstance(self.classes, str):
+            raise TypeError("classes must be a list of names, not one string.")
+        classes = [] if self.classes is None else [tidy(as_text(name)) for name in self.classes]
+        return Rules(
+            as_task(self.task),
+            classes,
+            is_listed=bool(classes),
+            spelling=self.spelling,
+            missing=as_missing_labels(self.missing_label),
+        )
 
     @property
     def name_lists(self) -> list[Names]:

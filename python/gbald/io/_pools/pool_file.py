@@ -1,6 +1,6 @@
 """``read_pool``: a file as the arguments of ``gbald.select``."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,6 +50,9 @@ def read_pool(
     encoding: str | None = None,
     text_columns: Names | None = None,
     task: str = "classification",
+    classes: Iterable[Any] | None = None,
+    missing_label: Any = None,
+    spelling: str = "refuse",
 ) -> PoolFile:
     """Read a pool from a data frame, or an npy, npz, CSV, Parquet, JSON Lines, xlsx or RIS file.
 
@@ -65,7 +68,7 @@ def read_pool(
         labels: A file, frame or mapping of ids and labels, or an npy file with one label a row.
         columns: Use only these as features, or join them to an array or to words. Ranges such as
             ``"2-9"`` work.
-        exclude: Do not use these as features.
+        exclude: Do not use these as features or ids, and do not show them to labellers.
         categorical: Treat these as categories, though they hold numbers.
         standardize: Scale numeric columns to mean 0 and variance 1.
         rows: For an array, a table with the ids, text and labels of its rows, in the same order.
@@ -76,6 +79,9 @@ def read_pool(
         encoding: Such as ``"cp1251"``. Like the three above, it is detected by default.
         text_columns: Use the words of these columns, as sparse TF-IDF rows.
         task: What the labels are: ``"classification"``, ``"multilabel"`` or ``"regression"``.
+        classes: Names that are classes whatever they look like, such as ``"NA"`` or ``-1``.
+        missing_label: A value, or a list of values, that means a row has no label.
+        spelling: For ``Cat`` beside ``cat``: ``"refuse"``, ``"merge"`` or ``"keep"``.
 
     Raises:
         ValueError: The file is damaged or ambiguous. The message names the place and the cure.

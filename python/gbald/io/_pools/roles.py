@@ -95,7 +95,7 @@ def assign_roles(table: Table, options: PoolOptions, label_column: Column | None
     chosen, excluded, categorical, wordy = (set(table.find_all(n)) for n in options.name_lists)
     asked = chosen | categorical | wordy
     id_column = None if options.id_column is None else table.find(options.id_column)
-    roles = Roles(id=id_column or find_id(table, {*asked, label_column}))
+    roles = Roles(id=id_column or find_id(table, {*asked, *excluded, label_column}))
     rest = [column for column in table.columns if column not in (roles.id, label_column)]
     given = dict.fromkeys(categorical, "category") | dict.fromkeys(wordy, "words")
     kinds = {column: given.get(column) or kind_of(column) for column in rest}
