@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from gbald.campaign import Campaign
+from gbald.campaign._doubts import open_doubts
+from gbald.campaign._search import measure_search
 from gbald.campaign._snapshot import Snapshot, Workspace
-from gbald.campaign._status.search import measure_search
 from gbald.datasets import REVIEWS, load
 
 SEEDS = range(5)
@@ -27,10 +28,13 @@ def screen(folder, pool, is_relevant, seed):
     while True:
         campaign.teach({row: "yes" if is_relevant[row] else "no" for row in rows})
         # This is the part of `status` that decides. The rest would take most of the time.
-        search = measure_search(Snapshot.take(Workspace.open(folder)), "yes", RECALL, CONFIDENCE)
+        now = Snapshot.take(Workspace.open(folder))
+        doubts = open_doubts(now)
+        search = measure_search(now, "yes", doubts, RECALL, CONFIDENCE)
         if search.may_stop:
             break
-        size = min(max(10, search.read // 10), max(search.misses_to_stop, 1))
+        size = min(max(10, search.read // 10), search.misses_to_stop)
+        size = size or sum(len(doubt.rows) for doubt in doubts) or 1
         rows = campaign.next(size).rows
     assert campaign.status().may_stop
     return search.found / is_relevant.sum(), 1 - search.read / len(is_relevant)

@@ -23,7 +23,7 @@ def campaign(tmp_path):
 def test_a_search_stops_when_the_test_passes_on_the_order_of_picking(campaign, tmp_path):
     order = [0]
     while not (status := campaign.status()).may_stop:
-        assert "not yet shown" in status.hint
+        assert "Keep reading" in status.hint
         rows = campaign.next(min(max(status.search.misses_to_stop, 1), 60)).rows
         label(campaign, rows)
         order += rows
@@ -95,13 +95,3 @@ def test_a_search_in_ris_starts_from_words_and_ends_in_ris(tmp_path):
     assert all(f"DO  - 10.1/{row}" in text for row, text in enumerate(written))
     with pytest.raises(ValueError, match="only people's decisions"):
         campaign.export(tmp_path / "all.ris", predictions=True)
-
-
-def test_unread_records_without_an_abstract_are_a_caveat(tmp_path):
-    lines = [f"r{i},Aspirin trial {i},{'' if i in (3, 7) else 'It was given'}" for i in range(20)]
-    (tmp_path / "pool.csv").write_text("\n".join(["id,title,abstract", *lines]))
-    campaign = Campaign.create(tmp_path / "run", tmp_path / "pool.csv", find="yes")
-    campaign.teach({"r3": "yes"})
-    assert "read the 1 still unread before you stop: 'r7'" in campaign.status().hint
-    campaign.teach({"r7": "yes"})
-    assert campaign.status().search.caveats == []

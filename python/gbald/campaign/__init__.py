@@ -7,7 +7,9 @@
 - ``_answers``, ``_repeats`` and ``_classes`` record the labels that come back.
 - ``_snapshot`` reads the record at one moment. ``_predictions`` fits the model to it, and
   ``_consensus`` settles the rows on which labellers disagree.
-- ``_picking``, ``_status``, ``_export`` and ``_accepting`` work from a snapshot.
+- ``_doubts`` lists what is still open, and ``_search`` tests whether a search may stop.
+- ``_picking``, ``_status``, ``_export`` and ``_accepting`` work from a snapshot and those doubts.
+- ``_salvage`` saves the labels of a damaged campaign.
 
 Only the names in ``__all__`` are public. The others are for the commands and the labelling page.
 """
@@ -18,10 +20,13 @@ from gbald.campaign._answers import undo_answer as undo_answer
 from gbald.campaign._batches import Batch
 from gbald.campaign._batches import BatchPlan as BatchPlan
 from gbald.campaign._campaign import Campaign
+from gbald.campaign._export import UNSETTLED as UNSETTLED
+from gbald.campaign._export import Salvage
 from gbald.campaign._export import acceptance as acceptance
 from gbald.campaign._export import as_cells as as_cells
 from gbald.campaign._lessons import Lesson
 from gbald.campaign._picking import NothingToHandOut as NothingToHandOut
+from gbald.campaign._picking import PickOptions as PickOptions
 from gbald.campaign._picking import pick as pick
 from gbald.campaign._picking import plan_audit as plan_audit
 from gbald.campaign._picking import plan_review as plan_review
@@ -31,10 +36,12 @@ from gbald.campaign._predictions import tally as tally
 from gbald.campaign._snapshot import Snapshot as Snapshot
 from gbald.campaign._snapshot import Workspace as Workspace
 from gbald.campaign._status import Status
+from gbald.campaign._status import Summary as Summary
 from gbald.campaign._status import as_json as as_json
 from gbald.campaign._status import findings as findings
 from gbald.campaign._status import headline as headline
 from gbald.campaign._status import measure as measure
+from gbald.campaign._status import summary as summary
 from gbald.campaign._status import tables as tables
 from gbald.campaign._store import AUDIT as AUDIT
 from gbald.campaign._store import FILE_NAME as FILE_NAME
@@ -45,4 +52,4 @@ from gbald.campaign._store import Store as Store
 from gbald.campaign._store import Taken as Taken
 from gbald.campaign._store import transaction as transaction
 
-__all__ = ["Batch", "Campaign", "Lesson", "Status"]
+__all__ = ["Batch", "Campaign", "Lesson", "Salvage", "Status"]

@@ -17,6 +17,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gbald._files import create_file
 from gbald._wording import count, name_some
 from gbald.campaign._sheets import Content, Suggestions
 from gbald.campaign._store import LABELED, PENDING, SKIPPED, BatchRecord, Pick, Store, transaction
@@ -172,7 +173,8 @@ def _stage(
     else:
         data = content.sheet(path.suffix)
     try:
-        with staged.open("xb") as file:
+        create_file(staged)
+        with staged.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -5,24 +5,26 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from gbald._checks import as_count, as_seed, check_choice, warn
+from gbald._files import derived_from
 from gbald._statistics import as_level, as_recall
 from gbald._tasks import SPELLING_RULES, TaskName, as_task
 from gbald._typing import Data, Metric
 from gbald.campaign._answers import as_labeller, teach
 from gbald.campaign._batches import Batch, Delivery, release
 from gbald.campaign._classes import Classes, as_classes, declare, rename
-from gbald.campaign._export import export
+from gbald.campaign._export import Salvage, as_cells, export, salvage
 from gbald.campaign._lessons import Lesson
 from gbald.campaign._picking import (
     PickOptions,
     hand_out,
     hand_out_again,
-    pick,
     plan_audit,
+    plan_next,
     plan_review,
 )
 from gbald.campaign._snapshot import Snapshot, Workspace
@@ -37,7 +39,10 @@ from gbald.io import (
     TableOptions,
     as_text,
     check_folder,
+    check_table_path,
+    rows_path,
     tidy,
+    write_table,
 )
 from gbald.strategies import Strategy, resolve
 
@@ -136,7 +141,10 @@ class Campaign:
             recall=float(recall),
             overlap=float(overlap),
         )
-        notes = start(Path(folder), pool, PoolOptions(**reading), show, settings, examples)
+        options = PoolOptions(**reading)
+        beside_pool = rows_path(Path(pool)) if isinstance(pool, str | os.PathLike) else None
+        with derived_from(pool, beside_pool, options.rows, options.labels):
+            notes = start(Path(folder), pool, options, show, settings, examples)
         campaign = cls(folder)
         campaign.notes = notes
         return campaign
@@ -154,6 +162,7 @@ class Campaign:
         progress: bool = False,
         labeller: str | None = None,
         device: str | None = None,
+        doubts: bool = False,
     ) -> Batch:
         """Pick ``n`` rows, record them as pending, and write them to a file for labelling.
 
@@ -170,10 +179,14 @@ class Campaign:
             progress: Show a progress bar on standard error.
             labeller: Who the batch is for. It then holds their share of second opinions.
             device: As in ``gbald.select``.
+            doubts: Hand out only the rows in ``status().doubts``. A search does that by itself
+                once nothing else keeps it from stopping. Disputes go out as a review.
         """
-        size, how = as_count(n, "n", 1), PickOptions(strategy, probs, scheduler, device, progress)
-        delivery, name = Delivery(_path(output), format, image_url), as_labeller(labeller)
-        return hand_out(self.folder, lambda now: pick(now, size, name, how), delivery)
+        size, name = as_count(n, "n", 1), as_labeller(labeller)
+        how = PickOptions(strategy, probs, scheduler, device, progress, doubts)
+        delivery = Delivery(_path(output), format, image_url)
+        with self._limiting_readers():
+            return hand_out(self.folder, lambda now: plan_next(now, size, name, how), delivery)
 
     def audit(
         self,
@@ -191,7 +204,8 @@ class Campaign:
         """
         size, name = as_count(n, "n", 1), as_labeller(labeller)
         delivery = Delivery(_path(output), format, image_url)
-        return hand_out(self.folder, lambda now: plan_audit(now, size, name), delivery)
+        with self._limiting_readers():
+            return hand_out(self.folder, lambda now: plan_audit(now, size, name), delivery)
 
     def review(
         self,
@@ -209,7 +223,8 @@ class Campaign:
         """
         size, name = as_count(n, "n", 1), as_labeller(labeller)
         delivery = Delivery(_path(output), format, image_url)
-        batch = hand_out(self.folder, lambda now: plan_review(now, size, name), delivery)
+        with self._limiting_readers():
+            batch = hand_out(self.folder, lambda now: plan_review(now, size, name), delivery)
         if len(batch.rows) < size:
             warn(f"n={size}, but only {len(batch.rows)} labels are left to review; returning those")
         return batch
@@ -224,7 +239,8 @@ class Campaign:
     ) -> Batch:
         """Write the rows of a batch that are still pending again, as ``next`` does."""
         delivery = Delivery(_path(output), format, image_url)
-        return hand_out_again(self.folder, as_count(batch, "batch"), delivery)
+        with self._limiting_readers():
+            return hand_out_again(self.folder, as_count(batch, "batch"), delivery)
 
     def teach(
         self,
@@ -305,7 +321,7 @@ class Campaign:
         Args:
             html: Also write a page with plots and examples to this file.
             recall: In a search, the share of the relevant rows to find, if not the campaign's.
-            confidence: That of the intervals, and of a search's test.
+            confidence: The confidence level of the intervals, and of a search's test.
         """
         recall = None if recall is None else as_recall(recall)
         confidence = as_level(confidence, "confidence")
@@ -314,7 +330,8 @@ class Campaign:
         now = Snapshot.take(Workspace.open(self.folder))
         status = measure(now, recall, confidence)
         if html is not None:
-            write_page(Path(html), now, status)
+            with self._limiting_readers():
+                write_page(Path(html), now, status)
         return status
 
     def export(
@@ -330,8 +347,9 @@ class Campaign:
     ) -> dict[str, list[Any]]:
         """Return the labelled rows as columns, which ``pandas.DataFrame`` accepts.
 
-        The columns are ``row``, ``id``, the shown ones and ``label``; tags are a tuple. Labels can
-        be exported even when the pool has changed or is gone.
+        The columns are ``row``, ``id``, the shown ones and ``label``; tags are a tuple. If some
+        rows are in doubt, ``unsettled`` says why. Labels can be exported even when the pool has
+        changed or is gone.
 
         Args:
             output: Also write them to a .csv, .tsv, .xlsx, .jsonl or .parquet file. A pool that
@@ -345,19 +363,20 @@ class Campaign:
             accept: Give every row, with the model's label on as many as can be while at most this
                 share of them is wrong. ``label_source`` says ``"person"`` or ``"model"``. It needs
                 a finished ``audit``.
-            confidence: With which that bound holds.
+            confidence: The confidence level for the error limit of ``accept``.
             model: Also save the model to this file, for ``gbald.load_model`` or `gbald predict`.
         """
-        return export(
-            self.folder,
-            _path(output),
-            _path(model),
-            predictions=predictions,
-            history=history,
-            answers=answers,
-            accept=None if accept is None else as_level(accept, "accept", 0.05),
-            confidence=as_level(confidence, "confidence"),
-        )
+        with self._limiting_readers():
+            return export(
+                self.folder,
+                _path(output),
+                _path(model),
+                predictions=predictions,
+                history=history,
+                answers=answers,
+                accept=None if accept is None else as_level(accept, "accept", 0.05),
+                confidence=as_level(confidence, "confidence"),
+            )
 
     def classes(self, add: Classes = (), *, closed: bool | None = None) -> list[str]:
         """Return the classes or tags, after adding some, or closing or opening their list."""
@@ -390,7 +409,37 @@ class Campaign:
         check_folder(Path(output))
         if os.path.lexists(output):
             raise FileExistsError(f"{output} exists, and may be a better copy; name a new file.")
-        back_up(self.folder, Path(output))
+        with self._limiting_readers():
+            back_up(self.folder, Path(output))
+
+    @staticmethod
+    def salvage(
+        folder: StrPath, output: StrPath | None = None, *, answers: bool = False
+    ) -> Salvage:
+        """Save the labels that can still be read from a damaged campaign, and say what is lost.
+
+        The campaign's file is not changed. To go on, start a new campaign with ``labels=output``.
+
+        Args:
+            folder: The damaged campaign's folder.
+            output: Also write the table to this new file.
+            answers: Give every answer with its labeller, in place of one label for each row.
+        """
+        if output is not None:
+            check_table_path(Path(output))
+            if os.path.lexists(output):
+                raise FileExistsError(f"{output} exists and may hold labels; name a new file.")
+        saved = salvage(Path(folder), answers=answers)
+        if output is not None:
+            with derived_from(Path(folder, FILE_NAME)):
+                write_table(Path(output), as_cells(saved.columns))
+        return saved
+
+    def _limiting_readers(self) -> AbstractContextManager[None]:
+        """Return a block whose files are no more readable than the campaign and its pool."""
+        with transaction(self.folder) as store:
+            pool_files = StoredPool.load(store).files(self.folder)
+        return derived_from(self.folder / FILE_NAME, *pool_files)
 
 
 def _path(path: StrPath | None) -> Path | None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gbald._checks import warn
 from gbald._files import replacing
@@ -13,10 +13,12 @@ from gbald._fit import Model, load_model
 from gbald._tasks import Label
 from gbald._wording import count
 from gbald.campaign._accepting import accepted_guesses
+from gbald.campaign._doubts import APPENDED, DISPUTED, open_doubts
 from gbald.campaign._predictions import guess_columns
 from gbald.campaign._row_proof import with_proof_of_rows
+from gbald.campaign._salvage import Remains, read_remains
 from gbald.campaign._snapshot import Snapshot, Workspace
-from gbald.campaign._store import Store, transaction
+from gbald.campaign._store import Answer, Damaged, Store, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import (
     OpenedPool,
@@ -33,7 +35,24 @@ from gbald.io import (
 Columns = dict[str, list[Any]]
 #: The column that says who gave a label, once the model's are among them, and its values.
 SOURCE, PERSON, MODEL = "label_source", "person", "model"
+#: The column that says why a row is in doubt. It is left out if no exported row is.
+UNSETTLED = "unsettled"
+#: A column of the pool that has one of these names is exported under another.
 _NAMES = ("row", "id", "label", "prediction", "confidence")
+
+
+class Salvage(NamedTuple):
+    """What ``Campaign.salvage`` saved.
+
+    Attributes:
+        columns: The labels or answers, as ``Campaign.export`` gives them.
+        lost: What could not be read, in sentences.
+        has_all_labels: Whether every label is there for certain, with its id.
+    """
+
+    columns: Columns
+    lost: list[str]
+    has_all_labels: bool
 
 
 def with_rows(
@@ -47,15 +66,51 @@ def with_rows(
 
 def label_columns(now: Snapshot) -> Columns:
     """Return the labelled rows."""
-    source = now.workspace.source
-    return with_rows(list(now.labels), source.ids, source, {"label": list(now.labels.values())})
+    source, rows = now.workspace.source, list(now.labels)
+    own = {"label": list(now.labels.values()), **_unsettled_column(rows, _reasons(now))}
+    return with_rows(rows, source.ids, source, own)
 
 
 def bare_label_columns(folder: Path) -> Columns:
-    """Return ids and labels without the pool, and so with disagreements settled by plain votes."""
+    """Return ids and labels without the pool. With no model, the majority decides a dispute."""
     with transaction(folder) as store:
-        labels, ids = store.state().labels, StoredPool.load(store).ids(store)
-        return with_rows(list(labels), ids, None, {"label": list(labels.values())})
+        state, ids = store.state(), StoredPool.load(store).ids(store)
+    rows, reasons = list(state.labels), dict.fromkeys(state.disputed, DISPUTED)
+    own = {"label": list(state.labels.values()), **_unsettled_column(rows, reasons)}
+    return with_rows(rows, ids, None, own)
+
+
+def _reasons(now: Snapshot) -> dict[int, str]:
+    """Return why each row is in doubt. A row that was appended is no more so than any free row."""
+    reasons: dict[int, str] = {}
+    for doubt in open_doubts(now):
+        if doubt.kind != APPENDED:
+            reasons = dict.fromkeys(doubt.rows, doubt.kind) | reasons
+    return reasons
+
+
+def _unsettled_column(rows: Iterable[int], reasons: Mapping[int, str]) -> Columns:
+    cells = [reasons.get(row) for row in rows]
+    return {UNSETTLED: cells} if any(cells) else {}
+
+
+def salvage(folder: Path, *, answers: bool) -> Salvage:
+    """Return the labels or the answers that can be read from a damaged campaign."""
+    remains = read_remains(folder)
+    if answers:
+        columns = _answer_table(remains.answers, remains.ids)
+    else:
+        labels = {row: o.label for row, o in remains.outcomes.items() if o.label is not None}
+        ids = [remains.ids[row] for row in labels]
+        columns = {"row": list(labels), "id": ids, "label": list(labels.values())}
+    columns |= _unsettled_column(columns["row"], _salvage_reasons(remains))
+    lost = [*remains.lost_otherwise, *remains.lost_labels]
+    return Salvage(columns, lost, has_all_labels=not remains.lost_labels)
+
+
+def _salvage_reasons(remains: Remains) -> dict[int, str]:
+    disputed = (row for row, outcome in remains.outcomes.items() if outcome.is_disputed)
+    return dict.fromkeys(disputed, DISPUTED) | dict.fromkeys(remains.unconfirmed, "unconfirmed")
 
 
 def prediction_columns(now: Snapshot) -> Columns:
@@ -87,7 +142,8 @@ def acceptance(columns: Columns, max_error: float, confidence: float) -> str:
 
 def _every_row(now: Snapshot, labels: Mapping[int, Label], more: Columns) -> Columns:
     source, rows = now.workspace.source, range(now.workspace.size)
-    return with_rows(rows, source.ids, source, {"label": list(map(labels.get, rows)), **more})
+    own = {"label": list(map(labels.get, rows)), **more, **_unsettled_column(rows, _reasons(now))}
+    return with_rows(rows, source.ids, source, own)
 
 
 def history_columns(folder: Path) -> Columns:
@@ -110,6 +166,10 @@ def answer_columns(folder: Path) -> Columns:
     """Return every answer that has not been withdrawn, oldest first."""
     with transaction(folder) as store:
         answers, ids = store.answers(), list(StoredPool.load(store).ids(store))
+    return _answer_table(answers, ids)
+
+
+def _answer_table(answers: list[Answer], ids: Sequence[str] | Mapping[int, str | None]) -> Columns:
     return {
         "time": [answer.time for answer in answers],
         "row": [answer.row for answer in answers],
@@ -153,7 +213,12 @@ def write_columns(folder: Path, path: Path, columns: Columns, source: OpenedPool
     if path.suffix.lower() == _RIS:
         if source is None or source.table is None or not source.table.records:
             raise ValueError(f"{path} needs the records of a pool in RIS; write a table instead.")
-        data = ris_bytes(source.table, dict(zip(columns["row"], columns["label"], strict=True)))
+        reasons = dict(zip(columns["row"], columns.get(UNSETTLED, ()), strict=False))
+        doubts = {row: reason for row, reason in reasons.items() if reason}
+        # A reference manager filters by the label's note, so a disputed record gets none.
+        labels = zip(columns["row"], columns["label"], strict=True)
+        settled = {row: label for row, label in labels if doubts.get(row) != DISPUTED}
+        data = ris_bytes(source.table, settled, doubts)
         with replacing(path) as temporary:
             temporary.write_bytes(data)
         return
@@ -209,12 +274,17 @@ def export(
         check_output(folder, output, is_plain=not asked)
     if model:
         check_model_path(model)
-    is_record = history or answers
-    now = (
-        _snapshot_if_possible(folder, is_needed=bool(asked or model))
-        if model or not is_record
-        else None
-    )
+    is_record, now = history or answers, None
+    if model or not is_record:
+        try:
+            now = Snapshot.take(Workspace.open(folder))
+        except (ValueError, OSError, ImportError) as error:
+            # Labels were paid for, so they can leave even if the pool or the file is not whole.
+            if asked or model:
+                raise
+            if isinstance(error, Damaged):
+                return _export_from_damaged(folder, output, error)
+            warn(f"exporting only ids and labels, because {error}")
     if is_record:
         columns = (history_columns if history else answer_columns)(folder)
     elif now is None:
@@ -232,12 +302,14 @@ def export(
     return columns
 
 
-def _snapshot_if_possible(folder: Path, *, is_needed: bool) -> Snapshot | None:
-    """Labels were paid for, so they can leave even if the pool has changed or is gone."""
-    try:
-        return Snapshot.take(Workspace.open(folder))
-    except (ValueError, OSError, ImportError) as error:
-        if is_needed:
-            raise
-        warn(f"exporting only ids and labels, because {error}")
-        return None
+def _export_from_damaged(folder: Path, output: Path | None, damage: Damaged) -> Columns:
+    """Export ids and labels if the damage has spared all of them, and otherwise refuse."""
+    saved = salvage(folder, answers=False)
+    if not saved.has_all_labels or (output and output.suffix.lower() == _RIS):
+        raise damage
+    warn(f"exporting only ids and labels, which are all whole. But {damage}")
+    if output:
+        for note in keep_untaught(output, saved.columns, ()):
+            warn(note)
+        write_table(output, as_cells(saved.columns))
+    return saved.columns

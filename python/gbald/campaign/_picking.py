@@ -6,29 +6,51 @@ drawn when the row goes out, so no later label can change them.
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gbald._checks import clamp_picks
+from gbald._features import like
 from gbald._random import sample_rows
 from gbald._select import select
 from gbald._selection import Selection
 from gbald._statistics import draw_audit
 from gbald._tasks import labels_by_row
 from gbald._typing import Data
-from gbald._wording import count, quote
+from gbald._wording import count, name_some, quote
 from gbald.campaign._batches import Batch, BatchPlan, Delivery, batch_numbered, send, send_again
+from gbald.campaign._doubts import (
+    NO_ABSTRACT,
+    OTHER_WORDS,
+    RELEASED,
+    SECOND_READING,
+    SKIPPED,
+    Doubt,
+    open_doubts,
+)
+from gbald.campaign._search import passes_apart_from_doubts
 from gbald.campaign._snapshot import Snapshot, Workspace
-from gbald.campaign._store import AUDIT, PICKS, REVIEW, Pick, Taken, transaction
-from gbald.io import StrPath, label_text, on_cluster, read_probs
+from gbald.campaign._store import (
+    ASKED_AGAIN,
+    AUDIT,
+    FIND,
+    PICKS,
+    RANDOM,
+    REVIEW,
+    Pick,
+    Taken,
+    transaction,
+)
+from gbald.io import StrPath, as_text, fold, label_text, on_cluster, read_probs
 from gbald.strategies import Find, Random, Strategy, resolve
 
-RANDOM, FIND = "random", "find"
+#: The rows of these doubts are handed out by ``pick``. Disputes go out in a review instead.
+_TO_BE_READ = (SKIPPED, RELEASED, NO_ABSTRACT, OTHER_WORDS)
 
 
 class NothingToHandOut(ValueError):
@@ -43,39 +65,112 @@ class PickOptions(NamedTuple):
     scheduler: str | None = None
     device: str | None = None
     progress: bool = False
+    #: Hand out only rows that are in doubt.
+    doubts: bool = False
+    #: Rows that must not be in the batch, such as those that this labeller has just skipped.
+    leave_out: Collection[int] = ()
+
+
+def plan_next(now: Snapshot, n: int, labeller: str, how: PickOptions) -> BatchPlan:
+    """Return what ``pick`` does, or a review if only disputes keep a search from stopping."""
+    disputes = [row for row in now.contested if row not in now.out]
+    may_review = how.doubts or (now.settings.find is not None and how.strategy is None)
+    if (
+        disputes
+        and may_review
+        and _is_time_for_doubts(now, how)
+        and not any(_rows_in_doubt(now, open_doubts(now), labeller, how))
+    ):
+        return plan_review(now, min(n, len(disputes)), labeller)
+    return pick(now, n, labeller, how)
 
 
 def pick(now: Snapshot, n: int, labeller: str = "", how: PickOptions = PickOptions()) -> BatchPlan:  # noqa: B008
-    """Choose ``n`` rows. A share of them are those that need ``labeller``'s second opinion."""
+    """Choose ``n`` rows: those in doubt, ``labeller``'s second opinions, and the strategy's."""
     name, strategy = _strategy(now, how.strategy)
-    is_sample = name == RANDOM  # If that was asked for, nothing else may be mixed in.
-    seconds = [] if is_sample and how.strategy else _second_opinions(now, n, labeller)
-    picks = []
-    if not seconds:
-        check_free(now)
-    if len(seconds) < n and len(now.free):
-        chosen = _select(now, n - len(seconds), strategy, how)
-        picks = list(map(Pick, chosen.indices.tolist(), chosen.scores.tolist()))
-    if is_sample and not seconds and (guesses := now.guesses([pick.row for pick in picks])):
+    in_doubt: list[int] = []
+    seconds: list[int] = []
+    if name != RANDOM or how.strategy is None or how.doubts:  # A sample must have no other rows.
+        in_doubt, owed = _rows_in_doubt(now, open_doubts(now), labeller, how)
+        in_doubt = in_doubt[:n]
+        room = n - len(in_doubt)
+        others = [] if how.doubts else _second_opinions(now, room, labeller)
+        size = min(max(len(owed), len(others)), room)
+        barred = {*in_doubt, *how.leave_out}
+        seconds = [row for row in dict.fromkeys([*owed, *others]) if row not in barred][:size]
+
+    picks = [Pick(row) for row in in_doubt]
+    barred = {*in_doubt, *how.leave_out} - now.state.taken
+    has_free_rows = len(now.free) > len(barred) and not how.doubts
+    if not (picks or seconds or has_free_rows):
+        raise NothingToHandOut(_why_no_doubts(now) if how.doubts else _why_none_is_free(now))
+    if has_free_rows and len(picks) + len(seconds) < n:
+        chosen = _select(now, n - len(picks) - len(seconds), strategy, how, barred)
+        picks += map(Pick, chosen.indices.tolist(), chosen.scores.tolist())
+
+    is_sample = name == RANDOM and not (in_doubt or seconds or barred)
+    if is_sample and (guesses := now.guesses([pick.row for pick in picks])):
         chance = len(picks) / len(now.free)
         picks = [Pick(pick.row, pick.score, *guesses[pick.row], chance) for pick in picks]
-        return BatchPlan(AUDIT, name, picks, labeller, details=frame_details(now, chance))
-    # Spread through the batch, so that they get the same care as the rest.
+        return BatchPlan(AUDIT, name, picks, labeller, details=_audit_details(now, chance))
+    # Second opinions are spread through the batch, so that they get the same care as the rest.
     for place, row in enumerate(seconds, start=1):
         picks.insert(place * n // (len(seconds) + 1), Pick(row, is_second=True))
-    return BatchPlan(PICKS, name, picks, labeller, details={"rows": now.workspace.size})
+    details: dict[str, Any] = {"rows": now.workspace.size}
+    if again := sorted(now.state.taken.intersection(in_doubt)):
+        details[ASKED_AGAIN] = again
+    return BatchPlan(PICKS, name, picks, labeller, details=details)
 
 
-def check_free(now: Snapshot) -> None:
-    """Refuse to go on if no row is free."""
-    if not len(now.free):
-        state = now.state
-        cure = "teach or release those" if state.pending or state.skipped else None
-        raise NothingToHandOut(
-            f"no row is free: {len(state.labels.keys() | state.disputed):,} are labelled, "
-            f"{len(state.pending):,} pending and {len(state.skipped):,} skipped; "
-            f"{cure or 'append rows to the pool'}."
-        )
+def _is_time_for_doubts(now: Snapshot, how: PickOptions) -> bool:
+    """Say whether the doubts are all that is left to do, or the caller has asked for them."""
+    if how.doubts or not len(now.free):
+        return True
+    return now.settings.find is not None and passes_apart_from_doubts(now, now.settings.find)
+
+
+def _rows_in_doubt(
+    now: Snapshot, doubts: list[Doubt], labeller: str, how: PickOptions
+) -> tuple[list[int], list[int]]:
+    """Return the rows in doubt that ``labeller`` is to answer now, and their second readings.
+
+    Second readings go out at once, and so does a skipped row, one time. The other rows wait until
+    nothing else is left to do, so that they do not hold up the likeliest rows.
+    """
+    barred = {*now.out, *how.leave_out}
+    rows = {doubt.kind: [row for row in doubt.rows if row not in barred] for doubt in doubts}
+    to_read = [row for kind in _TO_BE_READ for row in rows.get(kind, ())]
+    owed = []
+    if labeller and SECOND_READING in rows:
+        with transaction(now.workspace.folder) as store:
+            person, answers = store.person(labeller), store.heard(rows[SECOND_READING])
+        for row in rows[SECOND_READING]:
+            if not any(a.labeller == person and not a.is_withdrawn for a in answers[row]):
+                owed.append(row)
+            elif person not in now.votes.get(row, ()):  # They have skipped it.
+                to_read.append(row)
+    if to_read and not _is_time_for_doubts(now, how):
+        asked_again = {row for b in now.batches for row in b.details.get(ASKED_AGAIN, ())}
+        to_read = [row for row in rows.get(SKIPPED, ()) if row not in asked_again]
+    return list(dict.fromkeys(to_read)), owed
+
+
+def _why_none_is_free(now: Snapshot) -> str:
+    state = now.state
+    if not (state.pending or state.skipped or len(now.free)):
+        return f"no row is free: all {count(now.workspace.size, 'row')} are labelled."
+    return (
+        f"no row is free: {len(state.labels.keys() | state.disputed):,} are labelled, "
+        f"{len(state.pending):,} pending and {len(state.skipped):,} skipped; teach or release "
+        "those."
+    )
+
+
+def _why_no_doubts(now: Snapshot) -> str:
+    kinds = {doubt.kind for doubt in open_doubts(now) if not now.out.issuperset(doubt.rows)}
+    if SECOND_READING in kinds:
+        return "the second readings need someone who has not read those rows; pass `labeller=`."
+    return "no row in doubt is left to hand out; `gbald status` gives the next step."
 
 
 def next_seed(now: Snapshot) -> int:
@@ -83,23 +178,44 @@ def next_seed(now: Snapshot) -> int:
     return (now.settings.seed + len(now.batches)) % 2**64
 
 
-def frame_details(now: Snapshot, least_inclusion: float) -> dict[str, Any]:
-    """Return what an audit keeps about the rows that it was drawn from."""
+def _audit_details(now: Snapshot, least_inclusion: float) -> dict[str, Any]:
+    """Return what an audit stores about the rows that it was drawn from."""
     taken = sorted(now.state.taken)
     return {"rows": now.workspace.size, "taken": taken, "least_inclusion": least_inclusion}
 
 
 def _strategy(now: Snapshot, given: str | Strategy | None) -> tuple[str, Strategy]:
+    """Return the name under which the batch is recorded, and the strategy."""
     strategy = now.settings.strategy if given is None else given
-    if strategy == FIND and now.settings.find is not None:
-        return FIND, Find(now.settings.find, query=now.workspace.query)
     chosen = resolve(strategy)
-    name = strategy if isinstance(strategy, str) else type(strategy).__name__
-    return {Random: RANDOM, Find: FIND}.get(type(chosen), name), chosen
+    if isinstance(chosen, Find):
+        return _find(now, chosen)
+    if type(chosen) is Random:
+        return RANDOM, chosen
+    return strategy if isinstance(strategy, str) else type(strategy).__name__, chosen
+
+
+def _find(now: Snapshot, given: Find) -> tuple[str, Find]:
+    """Complete a ``Find`` with the campaign's class and query, and turn its words into features."""
+    sought = now.settings.find
+    target = sought if given.target is None else as_text(given.target)
+    if target is not None and now.settings.closed and target not in now.classes:
+        raise ValueError(
+            f"no row can be labelled {quote(target)}: the closed list of classes has only "
+            f"{name_some(now.classes)}."
+        )
+    query, recipe = given.query, now.workspace.source.recipe
+    if isinstance(query, str) and recipe["text"]:
+        query = like(recipe, [query])
+    elif query is None and target == sought:
+        query = now.workspace.query
+    # Rows that were ranked for another class are no evidence that this search may stop.
+    name = FIND if sought in (None, target) else f"{FIND} {target}"
+    return name, replace(given, target=target, query=query)
 
 
 def _second_opinions(now: Snapshot, n: int, labeller: str) -> list[int]:
-    """Draw as many as keep the share of rows with two labellers at the campaign's ``overlap``."""
+    """Draw enough rows to keep the share with two labellers at the campaign's ``overlap``."""
     overlap = now.settings.overlap
     if not (labeller and overlap):
         return []
@@ -116,7 +232,9 @@ def _second_opinions(now: Snapshot, n: int, labeller: str) -> list[int]:
     return list(sample_rows(next_seed(now), wanting, size, "second opinions").tolist())
 
 
-def _select(now: Snapshot, n: int, strategy: Strategy, how: PickOptions) -> Selection:
+def _select(
+    now: Snapshot, n: int, strategy: Strategy, how: PickOptions, barred: set[int]
+) -> Selection:
     source, probs, labels = now.workspace.source, how.probs, now.labels
     if isinstance(probs, str | os.PathLike):
         probs = read_probs(Path(probs), source.ids, source.id_name)
@@ -126,7 +244,7 @@ def _select(now: Snapshot, n: int, strategy: Strategy, how: PickOptions) -> Sele
             n,
             labels=labels_by_row(labels, len(source), now.settings.task),
             probs=probs,
-            pending=sorted(now.state.taken - labels.keys()) or None,
+            pending=sorted((now.state.taken | barred) - labels.keys()) or None,
             strategy=strategy,
             task=now.settings.task.name,
             metric=now.settings.metric,
@@ -137,8 +255,9 @@ def _select(now: Snapshot, n: int, strategy: Strategy, how: PickOptions) -> Sele
 
 
 def plan_audit(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:
-    """Draw free rows, the more often the less sure the model is of them."""
-    check_free(now)
+    """Draw free rows at random. A row that the model is unsure of has a higher chance."""
+    if not len(now.free):
+        raise NothingToHandOut(_why_none_is_free(now))
     guesses = now.required_model("an audit needs").guesses(now.free)
     sureness = np.array([guess.confidence for guess in guesses])
     if not now.settings.task.has_classes:  # The confidence of a number is no probability.
@@ -149,23 +268,30 @@ def plan_audit(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:
         Pick(int(now.free[place]), stratum[place], *guesses[place], probability)
         for place, probability in zip(sample, sample.scores.tolist(), strict=True)
     ]
-    details = frame_details(now, sample.info["least_inclusion"])
+    details = _audit_details(now, sample.info["least_inclusion"])
     return BatchPlan(AUDIT, "audit", picks, labeller, details=details)
 
 
 def _suspects(now: Snapshot) -> dict[int, float]:
-    """Return the suspicion of each label, worst first, unless disputed, decided or in review."""
+    """Return how suspect each label is, the most first, but for disputes and decisions."""
     if now.model is None:
         return {}
-    blend, closed = now.model.blend, {*now.decided, *now.contested, *now.state.in_review}
+    blend, closed = now.model.blend, {*now.decided, *now.contested}
     ranked = zip(blend.suspects.tolist(), blend.suspicion.tolist(), strict=True)
     return {row: score for row, score in ranked if row not in closed}
 
 
-def plan_review(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:
-    """Choose up to ``n`` labelled rows, with their label, the model's, and why they were chosen."""
-    doubtful = _suspects(now)
-    rows = [*(row for row in now.contested if row not in now.state.in_review), *doubtful][:n]
+def plan_review(
+    now: Snapshot, n: int, labeller: str = "", leave_out: Collection[int] = ()
+) -> BatchPlan:
+    """Choose up to ``n`` labelled rows, with their label, the model's, and why they were chosen.
+
+    Disputes come first, starting with those in which ``labeller`` took no part. A row that is out
+    with someone else waits until it is back.
+    """
+    doubtful, barred = _suspects(now), {*now.out, *leave_out}
+    disputes = sorted(now.contested, key=lambda row: fold(labeller) in map(fold, now.votes[row]))
+    rows = [row for row in (*disputes, *doubtful) if row not in barred][:n]
     if not rows:
         now.required_model("a review needs")
         raise NothingToHandOut("every label has had a second look, or is out for one.")
@@ -192,17 +318,24 @@ def hand_out(folder: Path, choose: Callable[[Snapshot], BatchPlan], delivery: De
     """Choose a batch and send it, or choose again if its rows were taken meanwhile."""
     delivery.check(folder)
     workspace = Workspace.open(folder)
-    while True:  # Each lost race is another command's progress, so this ends.
-        now = Snapshot.take(workspace)
+    now = Snapshot.take(workspace)
+    while True:
         plan = _with_suggestions(now, choose(now), delivery)
-        with contextlib.suppress(Taken):
+        try:
             batch = send(folder, now.workspace.source, plan, delivery)
-            if now.settings.find:
-                batch.notes.append(f"label each row {' or '.join(map(quote, now.classes))}")
-            if pending := len(now.state.pending):
-                batch.notes.append(f"still pending from before: {count(pending, 'row')}")
-            batch.notes[:0] = [note for note in workspace.notes if note not in batch.notes]
-            return batch
+            break
+        except Taken:
+            before, now = now, Snapshot.take(now.workspace)
+            if (now.state, now.picks) == (before.state, before.picks):
+                raise  # No other command was at work, so another try would end in the same way.
+    if now.settings.find:
+        batch.notes.append(f"label each row {' or '.join(map(quote, now.classes))}")
+    if again := (plan.details or {}).get(ASKED_AGAIN):
+        batch.notes.append(f"asking again about {count(len(again), 'row')} without a clear answer")
+    if pending := len(now.state.pending):
+        batch.notes.append(f"still pending from before: {count(pending, 'row')}")
+    batch.notes[:0] = [note for note in workspace.notes if note not in batch.notes]
+    return batch
 
 
 def hand_out_again(folder: Path, number: int, delivery: Delivery) -> Batch:
@@ -226,7 +359,7 @@ def hand_out_again(folder: Path, number: int, delivery: Delivery) -> Batch:
 
 
 def _with_suggestions(now: Snapshot, plan: BatchPlan, delivery: Delivery) -> BatchPlan:
-    """Audits and second opinions measure the model and people, so they show no guess."""
+    """Add the model's guesses for Label Studio. Audits and second opinions must not show them."""
     if not delivery.is_tasks or plan.kind != PICKS or plan.strategy == RANDOM:
         return plan
     rows = [pick.row for pick in plan.picks if not pick.is_second]

@@ -31,10 +31,11 @@ from gbald.campaign._store import (
     Pick,
     Settings,
     State,
+    read_copy,
     transaction,
 )
 from gbald.campaign._stored_pool import StoredPool
-from gbald.io import OpenedPool
+from gbald.io import OpenedPool, rows_without_abstract
 
 
 class Workspace:
@@ -53,6 +54,7 @@ class Workspace:
     def open(cls, folder: Path) -> Workspace:
         """Read the pool, and refuse it if it has changed."""
         with transaction(folder) as store:
+            store.check_indexes()
             notes = finish_interrupted(store, folder)
             settings, stored = store.settings(), StoredPool.load(store)
             ids = stored.ids(store)
@@ -71,10 +73,15 @@ class Workspace:
         words = self._settings.query
         return like(self.source.recipe, [words]) if words else None
 
+    @functools.cached_property
+    def without_abstract(self) -> list[int]:
+        """The records of a bibliography that have no abstract, if others have one."""
+        return rows_without_abstract(self.source.table)
+
     def fit(
         self, labels: Mapping[int, Label], settings: Settings, classes: Sequence[str]
     ) -> Fit | None:
-        """Return the model of these labels, which is kept until others are asked for."""
+        """Return the model of these labels. The latest model is kept, and not fitted again."""
         key = (settings, sorted(classes))
         known, prior = self._last_prior
         if known != key:
@@ -87,7 +94,7 @@ class Workspace:
         return found
 
 
-#: With fewer answered rows there is nothing to weigh votes by: the most win, and a tie waits.
+#: With fewer answered rows, votes are not weighted: the majority wins, and a tie has no label.
 _ENOUGH_TO_WEIGH = 20
 #: Numbers count as alike within this share of the labels' standard deviation.
 _ALIKE = 0.25
@@ -95,7 +102,7 @@ _ALIKE = 0.25
 
 @dataclass(frozen=True)
 class Snapshot:
-    """What the store held, and the model of it, which is fitted when first asked for."""
+    """What the store held at one moment. The model is fitted when it is first used."""
 
     workspace: Workspace
     settings: Settings
@@ -109,11 +116,13 @@ class Snapshot:
     picks: dict[int, list[Pick]]
     #: Each label and each release, as (step, row, label or None).
     events: list[tuple[int, int, Label | None]]
+    #: How many rows the pool had when the campaign last stored its size.
+    stored_size: int
 
     @classmethod
     def take(cls, workspace: Workspace) -> Snapshot:
         """Read the campaign as it is now, and the pool again if another command saw it grow."""
-        with transaction(workspace.folder) as store:
+        with read_copy(workspace.folder) as store:
             size, batches = StoredPool.load(store).size, store.batches()
             picks: dict[int, list[Pick]] = {batch.number: [] for batch in batches}
             for pick in store.picks():
@@ -129,6 +138,7 @@ class Snapshot:
                 store.tallies(),
                 picks,
                 store.label_events(),
+                size,
             )
         return now if size <= workspace.size else cls.take(Workspace.open(workspace.folder))
 
@@ -136,6 +146,21 @@ class Snapshot:
     def free(self) -> Indices:
         """The rows that have no answer and are not out."""
         return other_rows(self.workspace.size, np.fromiter(self.state.taken, np.int64))
+
+    @cached_property
+    def out(self) -> set[int]:
+        """The rows that wait for an answer, including those that have one and were sent again."""
+        return {pick.row for picks in self.picks.values() for pick in picks if pick.is_out}
+
+    @cached_property
+    def released(self) -> dict[int, int]:
+        """The step at which each row was last released or lost its label."""
+        return {row: step for step, row, label in self.events if label is None}
+
+    def labels_before(self, batch: BatchRecord) -> dict[int, Label]:
+        """Return the labels as they stood when a batch went out. Pending rows had none."""
+        latest = {row: label for step, row, label in self.events if step < batch.step}
+        return {row: label for row, label in sorted(latest.items()) if label is not None}
 
     @cached_property
     def audits(self) -> list[BatchRecord]:
@@ -154,10 +179,10 @@ class Snapshot:
 
     @cached_property
     def contested(self) -> list[int]:
-        """The disputes that are worth someone's time: ties first, or the numbers farthest apart."""
+        """The disputed rows: ties first, or the numbers farthest apart. Close numbers agree."""
         labels, disputed = self.state.labels, sorted(self.state.disputed)
         if self.settings.task.has_classes:
-            return sorted(disputed, key=labels.__contains__)
+            return sorted(disputed, key=lambda row: row in labels)
         gaps = {row: np.ptp(np.array([*self.votes[row].values()])) for row in disputed}
         return sorted((r for r in disputed if gaps[r] > self.tolerance), key=lambda r: -gaps[r])
 
@@ -189,8 +214,9 @@ class Snapshot:
     def required_model(self, purpose: str) -> Fit:
         """Return the model, or say that ``purpose`` needs one."""
         if self.model is None:
-            what = "two classes" if self.settings.task.one_class_per_row else "two kinds"
-            raise ValueError(f"{purpose} labels in {what} or more; teach some first.")
+            is_class = self.settings.task.one_class_per_row
+            what = "labels in two classes or more" if is_class else "labels that are not all alike"
+            raise ValueError(f"{purpose} {what}; teach some first.")
         return self.model
 
     def fit(self, labels: Mapping[int, Label]) -> Fit | None:

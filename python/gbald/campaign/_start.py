@@ -14,7 +14,7 @@ from scipy import sparse
 
 from gbald._checks import as_matrix, is_frame
 from gbald._features import like
-from gbald._files import replacing
+from gbald._files import create_folder, replacing
 from gbald._model import open_rows
 from gbald._source import Source
 from gbald._tasks import Rules
@@ -133,7 +133,7 @@ def start(
         raise NotADirectoryError(f"{folder} is a file. Name the campaign's folder, then the pool.")
     with contextlib.ExitStack() as undo:
         if not folder.exists():
-            folder.mkdir(parents=True, exist_ok=True)
+            create_folder(folder)
             undo.callback(try_to, folder.rmdir)
         path, options, had_index = as_files(folder, pool, options, show is not None, undo)
         known = [*settings.classes, *filter(None, [settings.find])]

@@ -28,7 +28,14 @@ __all__ = ["main"]
 _PANELS = {
     "One batch": ("select", "boundary", "embed"),
     "Labelling": ("label", "init", "next", "teach", "status", "export", "predict"),
-    "Checking and tending a campaign": ("review", "audit", "classes", "release", "backup"),
+    "Checking and tending a campaign": (
+        "review",
+        "audit",
+        "classes",
+        "release",
+        "backup",
+        "salvage",
+    ),
 }
 _OTHER_PANEL = "Studies"
 

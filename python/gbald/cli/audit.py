@@ -16,9 +16,9 @@ def command(
     labeller: sheets.Labeller = None,
     image_url: sheets.ImageUrl = None,
 ) -> None:
-    """Hand out a fair sample of rows, to measure the model on.
+    """Hand out a random sample of rows, to measure the model's accuracy.
 
-    Once all are taught, `status` gives its accuracy, and `export --accept` can take its labels.
+    Once all are taught, `status` gives the accuracy, and `export --accept` can use the audit.
     """
     from gbald.campaign import Campaign
 

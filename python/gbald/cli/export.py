@@ -24,12 +24,14 @@ def command(
             "errors, such as 0.05.",
         ),
     ] = None,
-    confidence: Annotated[float, typer.Option(help="With which that bound holds.")] = 0.95,
+    confidence: Annotated[
+        float, typer.Option(help="Confidence level for the error limit of `--accept`.")
+    ] = 0.95,
     history: Annotated[
-        bool, typer.Option("--history", help="Give every event instead, corrections included.")
+        bool, typer.Option("--history", help="Export the history of every change instead.")
     ] = False,
     answers: Annotated[
-        bool, typer.Option("--answers", help="Give every answer instead, with its labeller.")
+        bool, typer.Option("--answers", help="Export every answer with its labeller instead.")
     ] = False,
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the model, for `gbald predict`.")
@@ -39,7 +41,8 @@ def command(
 
     The records of a pool in RIS can be written with their labels to a .ris file.
     """
-    from gbald.campaign import Campaign, acceptance, as_cells
+    from gbald._wording import count
+    from gbald.campaign import UNSETTLED, Campaign, acceptance, as_cells
     from gbald.cli._output import note_guards, print_csv
 
     columns = Campaign(folder).export(
@@ -58,5 +61,7 @@ def command(
     if output is None:
         print_csv(as_cells(columns))
     note_guards(columns, output)
+    if unsettled := sum(reason is not None for reason in columns.get(UNSETTLED, ())):
+        say(f"Marked {count(unsettled, 'row')} as unsettled; `gbald status` says what to do.")
     if accept:
         say(acceptance(columns, accept, confidence))

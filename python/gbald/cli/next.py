@@ -22,6 +22,9 @@ def command(
     image_url: sheets.ImageUrl = None,
     scheduler: options.Scheduler = None,
     device: options.Device = None,
+    doubts: Annotated[
+        bool, typer.Option("--doubts", help="Hand out only rows that `status` lists as in doubt.")
+    ] = False,
     resend: Annotated[
         int | None,
         typer.Option(metavar="BATCH", help="Instead of -n: write this batch's pending rows again."),
@@ -34,6 +37,7 @@ def command(
     from gbald.campaign import Campaign
 
     campaign, path = Campaign(folder), sheets.file_of(output, format)
+    has_pick_options = any((strategy, probs, scheduler, device, labeller, doubts))
     if n is not None and resend is None:
         batch = campaign.next(
             n,
@@ -46,10 +50,9 @@ def command(
             progress=True,
             labeller=labeller,
             device=device,
+            doubts=doubts,
         )
-    elif (
-        resend is not None and n is None and not any((strategy, probs, scheduler, device, labeller))
-    ):
+    elif resend is not None and n is None and not has_pick_options:
         batch = campaign.resend(resend, path, format=format, image_url=image_url)
     else:
         raise ValueError("pass either -n to pick new rows, or --resend to write a batch again.")

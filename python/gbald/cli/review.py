@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Hand out the disputed and the likeliest wrong labels for a second look.
 
-    Write the right label in each row, even if it is the current one. It then stands as a decision.
+    Write the right label in each row, even if it is the current one. It then overrules all votes.
     """
     from gbald.campaign import Campaign
 

@@ -16,10 +16,11 @@ def command(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
     recall: Annotated[
-        float | None, typer.Option(help="In a search: the share to find, if not the campaign's.")
+        float | None,
+        typer.Option(help="In a search, test for this recall instead of the campaign's."),
     ] = None,
     confidence: Annotated[
-        float, typer.Option(help="That of the intervals, and of a search's test.")
+        float, typer.Option(help="Confidence level of the intervals, and of a search's test.")
     ] = 0.95,
 ) -> None:
     """Show the next step, whether to stop, and how good the model and the labellers are."""

@@ -1,13 +1,15 @@
 """How far a campaign has come.
 
-``measuring`` gathers the numbers of a ``Status`` from ``audits``, and from ``stopping`` or, where
-one class is sought, ``search``. ``wording`` and ``page`` show them, and compute nothing.
+``measuring`` gathers the numbers of a ``Status``. It gets the model's accuracy from ``audits``, and
+the advice on stopping from ``stopping``, or from the campaign's search if it has one. ``wording``,
+``summary`` and ``page`` show a ``Status``, and compute nothing.
 """
 
 from gbald.campaign._status.audits import latest_audit
 from gbald.campaign._status.measuring import Audit, BatchState, Status, as_json, measure
 from gbald.campaign._status.page import check_page_path, write_page
 from gbald.campaign._status.stopping import Change
+from gbald.campaign._status.summary import Summary, summary
 from gbald.campaign._status.wording import findings, headline, tables
 
 __all__ = [
@@ -15,12 +17,14 @@ __all__ = [
     "BatchState",
     "Change",
     "Status",
+    "Summary",
     "as_json",
     "check_page_path",
     "findings",
     "headline",
     "latest_audit",
     "measure",
+    "summary",
     "tables",
     "write_page",
 ]

@@ -1,7 +1,8 @@
 """What an audit shows.
 
-It counts only once all of it is back, since people do the easy rows first. Its rows are judged by
-their plain votes, never by a consensus in which the model has a say.
+An audit counts only once all of it is back, since people do the easy rows first. Its rows are
+judged by their plain votes, never by a consensus in which the model has a say. It describes the
+model and the free rows at the time when it was drawn, so its result says what has changed since.
 """
 
 from __future__ import annotations
@@ -17,11 +18,15 @@ from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._store import BatchRecord
 from gbald.io import classes_in
 
+#: An audit is out of date once the labels have grown or changed by more than this share.
+_OUTDATED_SHARE = 0.25
+
 
 class Estimates(NamedTuple):
-    """What an audit shows of the rows that were free when it was drawn."""
+    """What an audit shows of the model, and of the rows that were free, when it was drawn."""
 
     batch: int
+    #: How many of its rows were labelled, and how many skipped.
     rows: int
     skipped: int
     #: The share of guesses that were right; for numbers, their mean absolute error.
@@ -31,6 +36,14 @@ class Estimates(NamedTuple):
     #: By class or tag: its share of the rows, and the share of its rows that the model finds.
     shares: dict[str, Estimate]
     recalls: dict[str, Estimate]
+    #: How many labels the audited model had.
+    labels: int
+    #: How many were added, changed or removed since, not counting the audit's own.
+    later_labels: int
+    #: How many rows have joined the pool since. The audit says nothing about them.
+    appended: int
+    #: Whether the pool has grown, or the labels differ by over a quarter.
+    is_outdated: bool
 
 
 class Unfinished(NamedTuple):
@@ -63,35 +76,49 @@ def estimate(now: Snapshot, batch: BatchRecord, confidence: float) -> Estimates:
     truths: list[Any] = [now.state.labels.get(pick.row, pick.guess) for pick in picks]
     guesses: list[Any] = [pick.guess for pick in picks]
     answered = np.array([pick.row in now.state.labels for pick in picks])
-    # Batches of format version 1 do not say how many rows they were drawn from.
+    # Release 0.1 did not store the chances. They were equal, and tiny ones give wide intervals.
     inclusion = np.array([pick.probability or 1e-9 for pick in picks])
-    counts = (batch.number, int(answered.sum()), int((~answered).sum()))
-    if not now.settings.task.has_classes:
+    shares, recalls = {}, {}
+
+    def share(hits: Array, among: Array = answered) -> Estimate:
+        return estimate_share(hits, inclusion, confidence, among)
+
+    if now.settings.task.has_classes:
+        model = share(np.array([a == b for a, b in zip(truths, guesses, strict=True)]))
+        baseline = _commonest(truths, inclusion, confidence, answered)
+        has, guessed = _members(truths, now.classes), _members(guesses, now.classes)
+        for name in now.classes:
+            shares[name] = share(has[name])
+            if (has[name] & answered).any():
+                recalls[name] = share(guessed[name], has[name] & answered)
+    else:
         values = np.array(truths)
         model, baseline = (
             estimate_mean(np.abs(values - other), inclusion, confidence, answered)
             for other in (np.array(guesses), np.median(values[answered]))
         )
-        return Estimates(*counts, model, baseline, {}, {})
 
-    def share(hits: Array, among: Array = answered) -> Estimate:
-        return estimate_share(hits, inclusion, confidence, among)
-
-    has, guessed = _members(truths, now.classes), _members(guesses, now.classes)
+    before, labels = now.labels_before(batch), now.state.labels
+    others = (before.keys() | labels.keys()) - {pick.row for pick in picks}
+    later = sum(before.get(row) != labels.get(row) for row in others)
+    appended = now.workspace.size - batch.details.get("rows", now.stored_size)
     return Estimates(
-        *counts,
-        share(np.array([truth == guess for truth, guess in zip(truths, guesses, strict=True)])),
-        _commonest(truths, inclusion, confidence, answered),
-        {name: share(has[name]) for name in now.classes},
-        {
-            name: share(guessed[name], among)
-            for name in now.classes
-            if (among := has[name] & answered).any()
-        },
+        batch=batch.number,
+        rows=int(answered.sum()),
+        skipped=int((~answered).sum()),
+        model=model,
+        baseline=baseline,
+        shares=shares,
+        recalls=recalls,
+        labels=len(before),
+        later_labels=later,
+        appended=appended,
+        is_outdated=appended > 0 or later > _OUTDATED_SHARE * len(before),
     )
 
 
 def _members(labels: list[Any], classes: list[str]) -> dict[str, Array]:
+    """Return, for each class or tag, which of the labels have it."""
     has = {name: np.zeros(len(labels), bool) for name in [*classes, *tally(labels)]}
     for place, label in enumerate(labels):
         for name in classes_in(label):
@@ -100,7 +127,10 @@ def _members(labels: list[Any], classes: list[str]) -> dict[str, Array]:
 
 
 def _commonest(truths: list[Any], inclusion: Floats, confidence: float, among: Array) -> Estimate:
-    """The largest share of any label. Some label leads by luck, so the low end allows for all."""
+    """Estimate the share of the commonest label.
+
+    A label may lead the sample by luck, so the low end is corrected for the number of labels.
+    """
     places = {label: place for place, label in enumerate(dict.fromkeys(truths))}
     codes = np.array([places[truth] for truth in truths])
     hits = codes == np.bincount(codes, among / inclusion).argmax()

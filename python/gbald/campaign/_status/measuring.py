@@ -12,11 +12,11 @@ from gbald._model import take
 from gbald._random import sample_rows
 from gbald._typing import Indices
 from gbald.campaign._consensus import Agreement
-from gbald.campaign._picking import RANDOM
+from gbald.campaign._doubts import Doubt, open_doubts
 from gbald.campaign._predictions import tally
+from gbald.campaign._search import CONFIDENCE, Search, describe_search, measure_search
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._status.audits import Estimates, Unfinished, estimate, latest_audit
-from gbald.campaign._status.search import Search, measure_search, verdict
 from gbald.campaign._status.stopping import Change, judge
 from gbald.campaign._store import LABELED, PENDING, SKIPPED, BatchRecord
 from gbald.io import classes_in
@@ -26,9 +26,11 @@ from gbald.kernels import Points
 SAMPLE_ROWS = 3000
 #: A row is covered when a labelled row is among this share of the pool that is nearest to it.
 NEIGHBOURHOOD = 0.01
+#: The distance to a random row is averaged over this many rows.
 _PARTNER_ROWS = 500
+#: How many weak classes and confused pairs are listed, and how many examples each pair has.
 _LISTED, _EXAMPLES = 10, 3
-#: Fewer labels than this say nothing of a class.
+#: A class with fewer labels than this is not listed as weak.
 _ENOUGH = 3
 
 
@@ -96,14 +98,17 @@ class Status:
             random row. It keeps falling after ``coverage`` is complete. None without labels.
         changes: For recent steps ``labels_before``, ``labels_after``, and the ``share`` of the
             pool whose prediction changed.
-        hint: Whether to stop, in words. ``may_stop`` says it in one.
+        may_stop: Whether to stop. It is False while there are ``doubts``.
+        verdict, hint: The reason in words. ``hint`` goes on with the doubts and caveats.
+        doubts: What is still open. Each has a ``kind``, its ``rows`` and a ``text``.
         audit: For the latest finished audit or random batch, how many of its ``rows`` the model
             had guessed ``correct``, and the ``low`` and ``high`` ends of an interval. Else None.
         estimates: All that it shows, each as ``value``, ``low`` and ``high``: the accuracy of the
             ``model`` and of a ``baseline`` (for numbers, the mean error), and by class the
-            ``shares`` and ``recalls``.
+            ``shares`` and ``recalls``. They describe the model of that time, which had ``labels``
+            labels. ``later_labels``, ``appended`` rows and ``is_outdated`` say what changed since.
         unfinished: Later audits, with how many of their ``rows`` are ``back`` and ``out``.
-        confidence: That of the intervals, and of the test in ``search``.
+        confidence: The confidence level of the intervals, and of the test in ``search``.
         search: In a search for one class: how many were ``found`` among those ``read``, the
             ``curve``, the ``p_value`` for the wanted ``recall``, and ``caveats``. Else None.
         agreement: Of the ``rows`` with several labellers, how many are ``unanimous``, and
@@ -140,33 +145,39 @@ class Status:
     labellers: list[Labeller] = field(default_factory=list)
     weak_classes: list[WeakClass] = field(default_factory=list)
     confusions: list[Confusion] = field(default_factory=list)
+    verdict: str = ""
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def as_json(value: Any) -> Any:
     """Return a ``Status``, or a part of one, as plain dicts and lists."""
-    if isinstance(value, Status | tuple):
-        value = vars(value) if isinstance(value, Status) else value._asdict()  # type: ignore[attr-defined]
+    if isinstance(value, Status):
+        value = vars(value)
+    elif hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, dict):
         return {name: as_json(part) for name, part in value.items()}
     return list(map(as_json, value)) if isinstance(value, list) else value
 
 
-def measure(now: Snapshot, recall: float | None = None, confidence: float = 0.95) -> Status:
+def measure(now: Snapshot, recall: float | None = None, confidence: float = CONFIDENCE) -> Status:
     """Return the status."""
     settings, state, size = now.settings, now.state, now.workspace.size
     sample = sample_rows(settings.seed, np.arange(size), SAMPLE_ROWS)
     coverage, distance = _coverage(now, sample)
     weak_classes, confusions = _weaknesses(now)
-    search = None
+    doubts, search = open_doubts(now), None
     if settings.find is None:
-        changes, hint, may_stop = judge(now, sample)
+        changes, verdict, may_stop = judge(now, sample, has_doubts=bool(doubts))
+        caveats = [doubt.text for doubt in doubts]
+        if len(now.labels) + len(state.skipped) == size:
+            verdict, may_stop = "Every row has an answer.", not doubts
     else:
-        search = measure_search(now, settings.find, recall or settings.recall, confidence)
-        changes, hint, may_stop = [], verdict(search, confidence), search.may_stop
-    if len(now.labels) + len(state.skipped) == size and not search:
-        hint, may_stop = "Every row has an answer.", True
+        search = measure_search(now, settings.find, doubts, recall or settings.recall, confidence)
+        changes, verdict, may_stop = [], describe_search(search, confidence), search.may_stop
+        caveats = search.caveats
     audit, unfinished = latest_audit(now)
-    estimates = audit and estimate(now, audit, confidence)
+    estimates = estimate(now, audit, confidence) if audit else None
     counts = tally(now.labels.values())
     return Status(
         rows=size,
@@ -178,8 +189,10 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = 0.95
         coverage=coverage,
         distance=distance,
         changes=changes,
-        hint=hint,
-        audit=_tally_audit(now, audit, estimates, confidence) if audit and estimates else None,
+        hint=" ".join([verdict, *caveats]),
+        verdict=verdict,
+        doubts=doubts,
+        audit=_tally_audit(now, estimates) if estimates else None,
         notes=now.workspace.notes,
         task=settings.task.name,
         free=len(now.free),
@@ -201,18 +214,13 @@ def _batch_state(batch: BatchRecord, counts: Counter[str]) -> BatchState:
     return BatchState(batch.number, batch.time, batch.strategy, batch.file or "", *sizes)
 
 
-def _tally_audit(
-    now: Snapshot, batch: BatchRecord, estimates: Estimates, confidence: float
-) -> Audit | None:
-    from scipy.stats import binomtest
-
+def _tally_audit(now: Snapshot, estimates: Estimates) -> Audit | None:
     if not now.settings.task.has_classes:
         return None
-    correct = sum(now.state.labels.get(p.row) == p.guess for p in now.picks[batch.number])
+    picks = now.picks[estimates.batch]
+    correct = sum(now.state.labels.get(pick.row) == pick.guess for pick in picks)
     _, low, high = estimates.model
-    if batch.strategy == RANDOM:  # Scripts have had Wilson's interval here since the first release.
-        low, high = binomtest(correct, estimates.rows).proportion_ci(confidence, method="wilson")
-    return Audit(batch.number, correct, estimates.rows, float(low), float(high))
+    return Audit(estimates.batch, correct, estimates.rows, float(low), float(high))
 
 
 def _labellers(now: Snapshot) -> list[Labeller]:
@@ -238,7 +246,7 @@ def _weaknesses(now: Snapshot) -> tuple[list[WeakClass], list[Confusion]]:
                 missed[name] += 1
                 for other in sorted(guessed - given):
                     pairs[name, other].append(row)
-    # Smoothed, so that none of 3 does not come before 1 of 30.
+    # The rates are smoothed, so that a class with 1 of 30 found is weaker than one with 0 of 3.
     weakest = sorted(missed, key=lambda name: -(missed[name] + 1) / (rows[name] + 2))
     commonest = sorted(pairs.items(), key=lambda pair: -len(pair[1]))[:_LISTED]
     return (
@@ -252,7 +260,7 @@ def _coverage(now: Snapshot, sample: Indices) -> tuple[float, float | None]:
     if not now.labels:
         return 0.0, None
     source = now.workspace.source
-    # Texts go by their angle: one of rare words has a short row, which is near to every other.
+    # Texts are compared by angle. A text of rare words has a short vector, near to every other.
     is_words = {s["kind"] for part in source.recipe["parts"] for s in part["steps"]} == {"words"}
     rows = source.X if is_words else now.workspace.rows
     known, others = take(rows, np.array(list(now.labels))), take(rows, sample)

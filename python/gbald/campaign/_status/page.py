@@ -6,7 +6,7 @@ import contextlib
 import io
 from pathlib import Path
 
-from gbald._files import write_text
+from gbald._files import derived_from, write_text
 from gbald._plots import (
     Block,
     Examples,
@@ -18,16 +18,16 @@ from gbald._plots import (
     render_page,
 )
 from gbald._wording import count, quote
+from gbald.campaign._search import Search
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._status.measuring import Status
-from gbald.campaign._status.search import Search
 from gbald.campaign._status.stopping import SETTLED
 from gbald.campaign._status.wording import findings, headline, tables
 from gbald.io import IMAGE_COLUMN, OpenedPool, check_folder, classes_in, decode_image
 
 _BLUE, _GREY = "#0072b2", "#6b6b6b"
 _EXAMPLE_LETTERS, _PICTURE_PIXELS = 200, 160
-_UNSEEN = "Each row is predicted without its own label. Chosen rows are harder than the rest."
+_HELD_OUT_NOTE = "Each row is predicted without its own label. Picked rows are harder than most."
 
 
 def check_page_path(path: Path) -> None:
@@ -48,7 +48,7 @@ def write_page(path: Path, now: Snapshot, status: Status) -> None:
         blocks.append(_changes(status))
     if status.weak_classes:
         rows = [[c.name, f"{c.found:,}", f"{c.rows:,}"] for c in status.weak_classes]
-        blocks.append(Table("Weak classes", ["class", "found", "rows"], rows, _UNSEEN))
+        blocks.append(Table("Weak classes", ["class", "found", "rows"], rows, _HELD_OUT_NOTE))
     if status.confusions:
         blocks.append(_confusions(status, source))
     names = {row: "; ".join(classes_in(label)) or "labelled" for row, label in now.labels.items()}
@@ -58,7 +58,8 @@ def write_page(path: Path, now: Snapshot, status: Status) -> None:
     lead = "\n".join([headline(status), *sentences])
     with any_script():
         page = render_page(f"Campaign {folder.resolve().name}", lead, blocks)
-    write_text(path, page)
+    with derived_from(source.image_folder):
+        write_text(path, page)
 
 
 def _confusions(status: Status, source: OpenedPool) -> Examples:
@@ -80,7 +81,10 @@ def _example(source: OpenedPool, row: int) -> str | bytes:
             picture.thumbnail((_PICTURE_PIXELS, _PICTURE_PIXELS))
             picture.save(jpeg := io.BytesIO(), "jpeg")
             return jpeg.getvalue()
-    text = "; ".join(f"{name}: " * (len(cells) > 1) + cell for name, cell in cells.items())
+    if len(cells) == 1:
+        (text,) = cells.values()
+    else:
+        text = "; ".join(f"{name}: {cell}" for name, cell in cells.items())
     return text if len(text) <= _EXAMPLE_LETTERS else text[:_EXAMPLE_LETTERS] + "…"
 
 

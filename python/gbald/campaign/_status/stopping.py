@@ -1,6 +1,7 @@
-"""Whether more labels still change anything: the model now, against the model some labels ago.
+"""Whether more labels still help, judged by how much the predictions changed in recent rounds.
 
-Audited rows are left out. They were not chosen to teach, so they would look like a reason to stop.
+Audited rows, and those confirmed in the page's grid, are left out. They were not chosen to teach
+the model, so a round of them would look like a reason to stop.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from gbald._typing import Indices
 from gbald._wording import count, name_some, quote
 from gbald.campaign._predictions import tally
 from gbald.campaign._snapshot import Snapshot
+from gbald.campaign._store import GRID
 from gbald.io import classes_in
 
 #: Steps that change fewer predictions than this count as settled.
@@ -22,10 +24,11 @@ SETTLED = 0.02
 _RARE = 1 / 3
 #: A rare class is unsettled when this share of its rows is gained or lost.
 _CHURN = 0.15
+#: At most this many earlier models are fitted, to about ``_BUDGET`` labels in all.
 _MAX_STEPS = 8
-#: Earlier models are fitted to about this many labels in all.
 _BUDGET = 4000
-#: With more labels than half of that, one long step back stands for two.
+#: Each earlier model has at most this share of the next one's labels. With more labels than half
+#: of the budget, there is one long step in place of two short ones.
 _STEP, _LONG_STEP = 0.9, 0.6
 
 Stage = dict[int, Label]
@@ -47,13 +50,14 @@ class Verdict(NamedTuple):
     is_settled: bool
 
 
-def judge(now: Snapshot, sample: Indices) -> Verdict:
+def judge(now: Snapshot, sample: Indices, *, has_doubts: bool) -> Verdict:
     """Compare the predictions of successive models on a ``sample`` of the pool."""
     is_large = len(now.labels) > _BUDGET / 2
     stages = _stages(now, is_large)
-    # Newest first, since the campaign's own model may be at hand.
-    fits = (now.model if stage == now.labels else now.fit(stage) for stage in reversed(stages))
-    guesses = [[guess.label for guess in fit.guesses(sample)] if fit else [] for fit in fits][::-1]
+    guesses: list[list[Label]] = []
+    for stage in reversed(stages):  # The newest is first, since its model may be fitted already.
+        fit = now.model if stage == now.labels else now.fit(stage)
+        guesses.insert(0, [guess.label for guess in fit.guesses(sample)] if fit else [])
     changes = [
         Change(len(before), len(after), now.settings.task.share_changed(old, new, now.tolerance))
         for (before, old), (after, new) in itertools.pairwise(zip(stages, guesses, strict=True))
@@ -61,7 +65,8 @@ def judge(now: Snapshot, sample: Indices) -> Verdict:
     ]
     if not (changes and guesses[-1] and guesses[-2]):
         hint = "Too early to say: it takes two rounds of labels"
-        hint += " besides audits" * (stages[-1] != now.labels)
+        if stages[-1] != now.labels:
+            hint += " besides audits"
         if now.classes and len(tally(stages[-2:][0].values())) < 2:
             hint += ", in two classes or more"
         return Verdict(changes, f"{hint}.", False)
@@ -80,6 +85,8 @@ def judge(now: Snapshot, sample: Indices) -> Verdict:
         hint = f"{facts}, but {rare}: keep labelling."
     elif not is_large and (len(changes) < 2 or changes[-2].share >= SETTLED):
         hint = f"{facts}. If the next round is as quiet, consider stopping."
+    elif has_doubts:
+        hint = f"{facts}: the predictions have settled, but do not stop yet."
     else:
         earlier = "" if is_large else f", and those before {changes[-2].share:.1%}"
         unseen = sorted(set(now.classes) - tally(now.labels.values()).keys())
@@ -98,13 +105,17 @@ def _stages(now: Snapshot, is_large: bool) -> list[Stage]:
     Each stage has a tenth fewer labels than the next, or less still: a handful of labels changes
     little, and would look like a reason to stop.
     """
-    audits = (batch for batch in now.audits if batch.strategy != now.settings.strategy)
-    audited = {pick.row for batch in audits for pick in now.picks[batch.number]}
+    audits = [batch for batch in now.audits if batch.strategy != now.settings.strategy]
+    grids = [batch for batch in now.batches if batch.strategy == GRID]
+    audited = {pick.row for batch in audits + grids for pick in now.picks[batch.number]}
     events = [event for event in now.events if event[1] not in audited]
     seen: set[int] = set()
-    ends = {}
+    ends = {}  # For each step, the position of its last event and the number of labels then.
     for position, (step, row, label) in enumerate(events, start=1):
-        (seen.discard if label is None else seen.add)(row)
+        if label is None:
+            seen.discard(row)
+        else:
+            seen.add(row)
         ends[step] = (position, len(seen))
     stages = [{row: label for row, label in now.labels.items() if row not in audited}]
     spent, step_back = 0, _LONG_STEP if is_large else _STEP
@@ -115,7 +126,7 @@ def _stages(now: Snapshot, is_large: bool) -> list[Stage]:
             latest = {row: label for _, row, label in events[:position]}
             stages.insert(0, {row: label for row, label in latest.items() if label is not None})
             spent += size
-    if is_large:  # Audited rows in both stages save a fit, and count for neither.
+    if is_large:  # With the audited rows in both stages, the campaign's model is the last one.
         kept = {row: now.labels[row] for row in audited & now.labels.keys()}
         return [stage | kept for stage in stages]
     return stages
@@ -124,7 +135,7 @@ def _stages(now: Snapshot, is_large: bool) -> list[Stage]:
 def _rare_class(
     now: Snapshot, before: Counter[str], after: Counter[str], old: list[Label], new: list[Label]
 ) -> str | None:
-    """Name a class that is still moving, but is too small to show among all predictions."""
+    """Describe a rare class that is still changing, though too few rows change to show it."""
     predicted, added = tally(new), after - before
     moved = Counter(
         name for a, b in zip(old, new, strict=True) for name in {*classes_in(a)} ^ {*classes_in(b)}

@@ -10,18 +10,22 @@ from gbald._plots import Table
 from gbald._statistics import Estimate
 from gbald._tasks import as_task
 from gbald._wording import count, quote
+from gbald.campaign._doubts import APPENDED, OTHER_WORDS, SECOND_READING
+from gbald.campaign._status.audits import Estimates
 from gbald.campaign._status.measuring import NEIGHBOURHOOD, Status
 
+#: How many weak classes are named, and into how many parts the recall curve is cut.
 _NAMED, _CURVE_PARTS = 3, 10
 
 
 def headline(status: Status) -> str:
     """Return the counts of rows in one sentence."""
     tied = status.rows - status.labeled - status.pending - status.skipped - status.free
-    return (
-        f"{status.labeled:,} of {count(status.rows, 'row')} labelled, {status.pending:,} pending, "
-        f"{status.skipped:,} skipped, {f'{tied:,} tied, ' * bool(tied)}{status.free:,} free."
-    )
+    parts = [f"{status.pending:,} pending", f"{status.skipped:,} skipped"]
+    if tied:
+        parts.append(f"{tied:,} tied")
+    parts.append(f"{status.free:,} free")
+    return f"{status.labeled:,} of {count(status.rows, 'row')} labelled, {', '.join(parts)}."
 
 
 def findings(status: Status, folder: Path = Path("DIR")) -> dict[str, str]:
@@ -45,14 +49,23 @@ def _next_step(status: Status, folder: str) -> str:
         )
     if status.disputed:
         return f"Settle {count(status.disputed, 'disputed row')}: `gbald review {folder}`."
+    doubts = {doubt.kind: doubt.rows for doubt in status.doubts if doubt.kind != APPENDED}
+    if OTHER_WORDS in doubts:
+        return (
+            f"Merge each label that means the class you seek: `gbald classes {folder} --rename OLD "
+            f"NEW`. Declare each that does not: `gbald classes {folder} --add NAME`."
+        )
+    if SECOND_READING in doubts:
+        size = len(doubts[SECOND_READING])
+        return f"Get second readings: `gbald next {folder} -n {size} --labeller NAME --doubts`."
+    if doubts and status.search and not status.search.misses_to_stop:
+        size = sum(map(len, doubts.values()))
+        return f"Hand out the rows in doubt: `gbald next {folder} -n {size} --doubts`."
     if status.free and not status.may_stop:
         return f"Hand out rows: `gbald next {folder} -n 50`."
     if status.search or not status.free:
         return f"Take the labels: `gbald export {folder} -o labels.csv`."
-    if not status.estimates or any(
-        batch.labeled and batch.strategy != "review"
-        for batch in status.batches[status.estimates.batch :]
-    ):
+    if not status.estimates or status.estimates.later_labels or status.estimates.appended:
         return f"Measure the model: `gbald audit {folder} -n 100`."
     rest = "--accept 0.05" if as_task(status.task).has_classes else "--predictions"
     return (
@@ -71,30 +84,14 @@ def _recall_curve(status: Status) -> str:
 
 
 def _accuracy(status: Status) -> str:
-    sentences = []
-    if found := status.estimates:
-        level = f"{100 * status.confidence:g}% intervals"
-        if status.audit:
-            what = "whole set of tags" if as_task(status.task).has_tags else "label"
-            sentences.append(
-                f"At audit {found.batch} the model was right on {_share(found.model)} of the free "
-                f"rows, and always giving the commonest {what} on {_share(found.baseline)} "
-                f"({level}). It had guessed {status.audit.correct} of its {found.rows} labels."
-            )
-        else:
-            model, baseline = ("{:.3g} ({:.3g} to {:.3g})".format(*e) for e in found[3:5])
-            sentences.append(
-                f"At audit {found.batch} the model's mean absolute error on the free rows was "
-                f"{model}, and that of always giving the median {baseline} ({level})."
-            )
-        if found.skipped:
-            sentences.append(f"That leaves out rows like the {found.skipped:,} that were skipped.")
+    sentences = _audit_result(status, status.estimates) if status.estimates else []
     for audit in status.unfinished:
-        lost = audit.rows - audit.back - audit.out
+        back = f"{audit.back} of {count(audit.rows, 'row')}"
+        if lost := audit.rows - audit.back - audit.out:
+            back += f" ({lost} released or tied)"
         sentences.append(
-            f"Audit {audit.batch} is partly back, with {audit.back} of {count(audit.rows, 'row')}"
-            f"{f' ({lost} released or tied)' * bool(lost)}; an estimate before it is whole would "
-            "be biased."
+            f"Audit {audit.batch} is partly back, with {back}; an estimate before it is whole "
+            "would be biased."
         )
     if not sentences and not status.search:
         return (
@@ -102,6 +99,41 @@ def _accuracy(status: Status) -> str:
             "For an estimate, label a batch from `gbald audit`."
         )
     return " ".join(sentences)
+
+
+def _audit_result(status: Status, found: Estimates) -> list[str]:
+    level = f"{100 * status.confidence:g}% intervals"
+    model = f"the model of {count(found.labels, 'label')}"
+    if status.audit:
+        what = "whole set of tags" if as_task(status.task).has_tags else "label"
+        sentences = [
+            f"At audit {found.batch}, {model} was right on {_share(found.model)} of the rows that "
+            f"were then free. Always giving the commonest {what} was right on "
+            f"{_share(found.baseline)} ({level}).",
+            f"The audit found the model right on {status.audit.correct} of its {found.rows} rows.",
+        ]
+    else:
+        errors = ["{:.3g} ({:.3g} to {:.3g})".format(*e) for e in (found.model, found.baseline)]
+        sentences = [
+            f"At audit {found.batch}, {model} had a mean absolute error of {errors[0]} on the rows "
+            f"that were then free. Always giving the median had {errors[1]} ({level})."
+        ]
+    if found.skipped:
+        sentences.append(f"That leaves out rows like the {found.skipped:,} that were skipped.")
+    if found.later_labels or found.appended:
+        sentences.insert(0, changes_since(found))
+    return sentences
+
+
+def changes_since(found: Estimates) -> str:
+    """Say in one sentence what has changed since an audit."""
+    changes = []
+    if found.later_labels:
+        changes.append(count(found.later_labels, "new or changed label"))
+    if found.appended:
+        changes.append(count(found.appended, "new row"))
+    start = "The last audit is out of date: since then" if found.is_outdated else "Since its audit"
+    return f"{start}, the campaign has gained {' and '.join(changes)}."
 
 
 def _share(estimate: Estimate) -> str:
@@ -126,7 +158,7 @@ def _weak_classes(status: Status) -> str:
     if not status.weak_classes:
         return ""
     weakest = (f"{c.found} of {c.rows} {quote(c.name)}" for c in status.weak_classes[:_NAMED])
-    sentence = f"Without their labels, the model finds {', '.join(weakest)}."
+    sentence = f"With each row's own label hidden, the model finds {', '.join(weakest)}."
     for pair in status.confusions[:1]:
         sentence += (
             f" Most often it takes {quote(pair.label)} for {quote(pair.guess)} ({pair.rows})."
@@ -162,20 +194,17 @@ def tables(status: Status) -> list[Table]:
 
 
 def _batches(status: Status) -> Table:
-    """The browser page makes many small batches, so those without a file share a line a kind."""
+    """The labelling page makes many small batches, so those of one strategy share a line."""
     groups = defaultdict(list)
     for batch in status.batches:
         groups[batch.number if batch.file else batch.strategy].append(batch)
-    rows = [
-        [
-            str(group[0].number) + f" to {group[-1].number}" * (len(group) > 1),
-            group[-1].time[:10],
-            group[0].strategy,
-            *(f"{sum(counts):,}" for counts in zip(*(b[4:] for b in group), strict=True)),
-            Path(group[0].file).name,
-        ]
-        for group in groups.values()
-    ]
+    rows = []
+    for group in groups.values():
+        first, last = group[0], group[-1]
+        numbers = str(first.number) if first is last else f"{first.number} to {last.number}"
+        counts = [(batch.rows, batch.labeled, batch.pending, batch.skipped) for batch in group]
+        totals = [f"{sum(column):,}" for column in zip(*counts, strict=True)]
+        rows.append([numbers, last.time[:10], first.strategy, *totals, Path(first.file).name])
     header = ["batch", "date", "strategy", "rows", "labelled", "pending", "skipped", "file"]
     return Table("Batches", header, rows)
 
@@ -189,5 +218,8 @@ def _classes(status: Status) -> Table:
     shares, recalls = status.estimates.shares, status.estimates.recalls
     for row in rows:
         row += [_share(shares[row[0]]), _share(recalls[row[0]]) if row[0] in recalls else ""]
-    note = f"Shares and recalls are those of the free rows, by audit {status.estimates.batch}."
+    note = (
+        f"Shares are those of the rows that were free at audit {status.estimates.batch}, and "
+        f"recalls those of its model of {count(status.estimates.labels, 'label')}."
+    )
     return Table(title, [noun, "rows", "share", "recall"], rows, note)

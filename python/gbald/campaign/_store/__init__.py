@@ -1,18 +1,25 @@
 """A campaign's state: one SQLite file. All SQL is in this package.
 
-Every change is one transaction under the write lock (``file``), so a kill or a full disk leaves
-the state as it was, and two commands take turns. The answers are the record: a row's label is
-worked out from them whenever they change, and the history logs each change. ``queries`` and
-``changes`` speak in ``records``; ``tables`` keeps the checksums by which damage is refused.
+Each change is one transaction under the write lock (``file``), so a kill or a full disk leaves the
+state as it was, and two commands take turns. The answers are the primary record. A row's label is
+worked out from its answers whenever they change, and the history logs each change of label.
+
+- ``schema`` defines the tables, and ``migrations`` brings older files up to date.
+- ``queries`` and ``changes`` read and write the Python values that ``records`` defines.
+- ``tables`` keeps checksums, so that damage is noticed. ``recovery`` reads what is still whole.
 """
 
 from gbald.campaign._store.changes import Store
-from gbald.campaign._store.file import FILE_NAME, back_up, transaction
+from gbald.campaign._store.file import FILE_NAME, back_up, read_copy, transaction
 from gbald.campaign._store.records import (
+    ASKED_AGAIN,
     AUDIT,
+    FIND,
+    GRID,
     LABELED,
     PENDING,
     PICKS,
+    RANDOM,
     REVIEW,
     SKIPPED,
     Answer,
@@ -24,18 +31,24 @@ from gbald.campaign._store.records import (
     Taken,
     iso_time,
 )
+from gbald.campaign._store.recovery import Missing, recovered
 
 __all__ = [
+    "ASKED_AGAIN",
     "AUDIT",
     "FILE_NAME",
+    "FIND",
+    "GRID",
     "LABELED",
     "PENDING",
     "PICKS",
+    "RANDOM",
     "REVIEW",
     "SKIPPED",
     "Answer",
     "BatchRecord",
     "Damaged",
+    "Missing",
     "Pick",
     "Settings",
     "State",
@@ -43,5 +56,7 @@ __all__ = [
     "Taken",
     "back_up",
     "iso_time",
+    "read_copy",
+    "recovered",
     "transaction",
 ]

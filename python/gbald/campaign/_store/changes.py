@@ -10,6 +10,7 @@ from gbald._tasks import Label
 from gbald.campaign._store.queries import Queries, StoredIds
 from gbald.campaign._store.records import (
     ANSWERED,
+    ASKED_AGAIN,
     DISPUTED,
     LABELED,
     OUT,
@@ -53,9 +54,13 @@ class Store(Queries):
 
     def enrol(self, names: Iterable[str]) -> dict[str, str]:
         """Remember how new labellers are written, and return the person behind each name."""
-        given, known = list(filter(None, dict.fromkeys(names))), self._settings.get("labellers", {})
-        if new := {fold(name): name for name in reversed(given) if fold(name) not in known}:
-            self.set(labellers=known | new)
+        given = [name for name in dict.fromkeys(names) if name]
+        known = self._settings.get("labellers", {})
+        spellings = dict(known)
+        for name in given:
+            spellings.setdefault(fold(name), name)
+        if spellings != known:
+            self.set(labellers=spellings)
         return {name: self.person(name) for name in ("", *given)}
 
     def add_ids(self, ids: Iterable[tuple[int, str]]) -> None:
@@ -72,12 +77,17 @@ class Store(Queries):
         self._tables.put("shown", starts if cells else ())
 
     def _step(self) -> int:
+        """Return the step that the next events in the history will have."""
         last = self._tables.where("history", "event", [self._tables.size("history")])
         return int(last[0][1]) + 1 if last else 1
 
     def _log(self, events: Iterable[tuple[int | None, str, Label | None, str, str]]) -> None:
-        start = (self._step(), iso_time(self._now))
-        lines = ((*start, row, state, _encode(label), *by) for row, state, label, *by in events)
+        """Add events to the history, each as (row, state, label, source, labeller)."""
+        step, time = self._step(), iso_time(self._now)
+        lines = (
+            (step, time, row, state, _encode(label), source, labeller)
+            for row, state, label, source, labeller in events
+        )
         self._tables.append("history", lines)
 
     def _put_picks(self, picks: Mapping[int, Pick], **changes: Any) -> None:
@@ -106,7 +116,8 @@ class Store(Queries):
         """Record that rows go out, and return the batch's number.
 
         Raises:
-            Taken: A row is not free; or, for a review or a second opinion, is out for one already.
+            Taken: A row is not free. A review or a second opinion is refused only if its row is
+                out for one already, and a row that is asked again only if it is out.
         """
         number, rows = self.next_batch(), [int(pick.row) for pick in picks]
         labeller = self.enrol([labeller])[labeller]
@@ -115,15 +126,19 @@ class Store(Queries):
             for p in picks
         ]
         out = [pick for pick in self.picks_of(rows) if pick.is_out]
-        taken = {*self.outcomes(rows), *(pick.row for pick in out)}
-        asked_again = {pick.row for pick in out if pick.is_second}
-        if any(pick.row in (asked_again if pick.is_second else taken) for pick in picks):
+        answered = self.outcomes(rows).keys() - set((details or {}).get(ASKED_AGAIN, ()))
+        taken = answered | {pick.row for pick in out}
+        out_for_second = {pick.row for pick in out if pick.is_second}
+        if any(pick.row in (out_for_second if pick.is_second else taken) for pick in picks):
             raise Taken("another command has handed out some of these rows; pick again.")
-        lapsed = {n: p for n, p in self._picks("row", rows).items() if p.is_out}
+        # A lease that has run out can be renewed, but it must not get these rows back.
         live = {(pick.batch, pick.row) for pick in out}
-        self._put_picks(
-            {n: p for n, p in lapsed.items() if (p.batch, p.row) not in live}, state=RELEASED
-        )
+        lapsed = {
+            key: pick
+            for key, pick in self._picks("row", rows).items()
+            if pick.is_out and (pick.batch, pick.row) not in live
+        }
+        self._put_picks(lapsed, state=RELEASED)
         head = (iso_time(self._now), kind, strategy, file, staged, labeller, lease_until)
         self._tables.append("batches", [(*head, json.dumps(details or {}), self._step())])
         self._put_picks(dict(enumerate(picks, start=self._tables.size("picks") + 1)))
@@ -156,12 +171,12 @@ class Store(Queries):
         self._log((row, RELEASED, None, "release", "") for row in rows if row not in kept)
 
     def add_answers(self, answers: Sequence[Answer]) -> None:
-        """Keep answers, settle their rows again, and stop waiting for them."""
+        """Store answers, work out their rows' labels again, and stop waiting for those rows."""
         self._put_answers(dict(enumerate(answers, start=self._tables.size("answers") + 1)))
         newest = {a.row: a for a in sorted(answers, key=lambda answer: answer.seconds)}
         picks, given = self._picks("row", newest), {(a.batch, a.row) for a in answers}
         seconds = {(p.batch, p.row) for p in picks.values() if p.is_second}
-        # A second opinion leaves the first awaited; any other answer will do for it.
+        # After a second opinion, the first is still awaited. Any other answer ends that wait.
         firsts = {row for _, row in given - seconds}
         closed = {
             number: pick
@@ -171,6 +186,12 @@ class Store(Queries):
         }
         self._put_picks(closed, state=ANSWERED)
         self._settle({row: (a.source, a.labeller) for row, a in newest.items()})
+
+    def add_note(self, row: int, labeller: str, text: str, key: str) -> None:
+        """Keep a note in place of the person's earlier one. A repeat of ``key`` changes nothing."""
+        if not self._tables.where("notes", "key", [key]):
+            person = self.enrol([labeller])[labeller]
+            self._tables.append("notes", [(row, person, text, self._now, key)])
 
     def undo(self, key: str) -> bool:
         """Withdraw the answer that came under this key, and await its row again."""
@@ -210,21 +231,19 @@ class Store(Queries):
                 if label is not None and with_names(label, names) != label
             }
 
-        answers, outcomes = (
-            renamed(self._answers("row", None), "label"),
-            renamed(self.outcomes(), "label"),
-        )
+        answers = renamed(self._answers("row", None), "label")
+        outcomes = renamed(self.outcomes(), "label")
         self._put_answers(answers)
         self._put_outcomes(outcomes)
         self._put_picks(renamed(self._picks("row", None), "guess"))
-        aliases = {a: names.get(b, b) for a, b in settings.renamed.items()} | names
-        described = settings.descriptions
+        aliases = {was: names.get(now, now) for was, now in settings.renamed.items()} | names
+        descriptions = dict(settings.descriptions)
+        if old in descriptions:  # In a merge, the class that stays keeps its own description.
+            descriptions.setdefault(new, descriptions.pop(old))
         self.set(
             classes=list(dict.fromkeys(names.get(name, name) for name in settings.classes)),
-            renamed={a: b for a, b in aliases.items() if a != new},
-            descriptions={
-                names.get(a, a): described.get(names.get(a, a), b) for a, b in described.items()
-            },
+            renamed={was: now for was, now in aliases.items() if was != new},
+            descriptions=descriptions,
             find=new if settings.find == old else settings.find,
         )
         self._log([(None, RENAMED, new, RENAME_OF + old, "")])

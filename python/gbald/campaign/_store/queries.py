@@ -12,7 +12,6 @@ from typing import Any, overload
 
 from gbald._tasks import Label, Task, as_task
 from gbald.campaign._store.records import (
-    ANSWERED,
     LABELED,
     OUT,
     PENDING,
@@ -27,7 +26,7 @@ from gbald.campaign._store.records import (
     Settings,
     State,
 )
-from gbald.campaign._store.tables import Tables
+from gbald.campaign._store.tables import Tables, check_structure
 from gbald.io import Outcome, classes_in, fold, with_names
 
 
@@ -56,8 +55,14 @@ class StoredIds(Sequence[str]):
         if isinstance(row, slice):
             return list(self)[row]
         if row not in self._known:
-            self._known.update(self._tables.where("ids", "row", [row]) or enumerate(self))
+            found = self._tables.where("ids", "row", [row])
+            # If the id is missing, reading the whole table shows whether the file is damaged.
+            self._known.update(found or self._tables.all("ids"))
         return self._known[row]
+
+    def by_row(self) -> dict[int, str]:
+        """Return every id with its row."""
+        return dict(self._tables.all("ids"))
 
     def row_of(self, name: str) -> int | None:
         """Return the row that has this id."""
@@ -87,6 +92,10 @@ class Queries:
     @cached_property
     def _task(self) -> Task:
         return as_task(self._settings.get("task", Settings.task.name))
+
+    def check_indexes(self) -> None:
+        """Refuse a damaged file. This reads all of it, and finds what a look-up would miss."""
+        check_structure(self._tables.connection)
 
     def setting(self, name: str, default: Any = None) -> Any:
         """Return a value that ``Store.set`` stored under a name that ``Settings`` does not have."""
@@ -120,7 +129,7 @@ class Queries:
         return [*settings.classes, *sorted(used - set(settings.classes))]
 
     def outcomes(self, rows: Iterable[int] | None = None) -> dict[int, Outcome]:
-        """Return what the answers come to, for the rows that have any, in ascending order."""
+        """Return the outcome of each row that has answers, in ascending order of rows."""
         return {
             row: Outcome(self._decode(label), bool(is_disputed), bool(is_decided))
             for row, label, is_disputed, is_decided in self._select("rows", "row", rows)
@@ -128,14 +137,16 @@ class Queries:
 
     def state(self) -> State:
         """Return the rows that are not free, each kind in ascending order."""
-        outcomes, out = self.outcomes(), sorted(self.out(), key=lambda pick: pick.row)
-        reviews = {b.number for b in self.batches({p.batch for p in out}) if b.kind == REVIEW}
+        outcomes = self.outcomes()
+        out = sorted(self.out(), key=lambda pick: pick.row)
+        batches = self.batches({pick.batch for pick in out})
+        reviews = {batch.number for batch in batches if batch.kind == REVIEW}
         return State(
-            {row: o.label for row, o in outcomes.items() if o.label is not None},
-            {pick.row: pick.batch for pick in out if pick.row not in outcomes},
-            {row for row, o in outcomes.items() if o.label is None and not o.is_disputed},
-            {row for row, o in outcomes.items() if o.is_disputed},
-            {pick.row: pick.batch for pick in out if pick.batch in reviews},
+            labels={row: o.label for row, o in outcomes.items() if o.label is not None},
+            pending={pick.row: pick.batch for pick in out if pick.row not in outcomes},
+            skipped={row for row, o in outcomes.items() if o.label is None and not o.is_disputed},
+            disputed={row for row, o in outcomes.items() if o.is_disputed},
+            in_review={pick.row: pick.batch for pick in out if pick.batch in reviews},
         )
 
     def decided(self) -> set[int]:
@@ -167,6 +178,21 @@ class Queries:
     def person(self, name: str) -> str:
         """Return a labeller's name as it was first written, whatever its case and spacing now."""
         return str(self._settings.get("labellers", {}).get(fold(name), name))
+
+    def labellers(self) -> list[str]:
+        """Return the names of all who have answered, written a note or been handed rows."""
+        return list(self._settings.get("labellers", {}).values())
+
+    def notes(self, rows: Iterable[int] | None = None) -> dict[int, dict[str, str]]:
+        """Return each person's note on these rows, or on all, for the rows that have any."""
+        newest = {}
+        for _, row, labeller, text, _, _ in self._select("notes", "row", rows):
+            newest[row, labeller] = text
+        notes: dict[int, dict[str, str]] = {}
+        for (row, labeller), text in newest.items():
+            if text:
+                notes.setdefault(row, {})[labeller] = text
+        return notes
 
     def votes(self) -> dict[int, dict[str, Label]]:
         """Return each named labeller's newest label for each row, without decisions."""
@@ -203,13 +229,14 @@ class Queries:
         return self._tables.size("batches") + 1
 
     def _picks(self, column: str, values: Iterable[Any] | None) -> dict[int, Pick]:
-        """Return picks by their key, as stored: those of a lapsed lease are still out."""
+        """Return picks by key, as stored. Those whose lease has run out still say ``OUT``."""
         return {
             number: Pick(row, score, self._decode(guess), *rest)
             for number, row, score, guess, *rest in self._select("picks", column, values)
         }
 
     def _after_lapses(self, stored: dict[int, Pick]) -> list[Pick]:
+        """Return the picks, with those whose lease has run out marked as released."""
         batches = self.batches({pick.batch for pick in stored.values() if pick.is_out})
         lapsed = {
             b.number for b in batches if b.lease_until is not None and b.lease_until < self._now
@@ -233,10 +260,13 @@ class Queries:
 
     def tallies(self) -> dict[int, Counter[str]]:
         """Return how many ``rows`` each batch has, and how many are in each state."""
-        skipped, tallies = self.state().skipped, defaultdict[int, Counter[str]](Counter)
+        skipped = self.state().skipped
+        tallies = defaultdict[int, Counter[str]](Counter)
         for pick in self.picks():
-            answered = SKIPPED if pick.row in skipped else LABELED
-            state = {OUT: PENDING, ANSWERED: answered}.get(pick.state, RELEASED)
+            if pick.is_answered:
+                state = SKIPPED if pick.row in skipped else LABELED
+            else:
+                state = PENDING if pick.is_out else RELEASED
             tallies[pick.batch].update(("rows", state))
         return tallies
 
@@ -251,14 +281,22 @@ class Queries:
         ]
 
     def label_events(self) -> list[tuple[int, int, Label | None]]:
-        """Return each change of a row's label, as (step, row, label or None), in today's names."""
+        """Return each new label and each loss of one, as (step, row, label or None).
+
+        A row that is released counts too, even without a label. Classes have their present names.
+        """
         changes: list[tuple[int, int, Label | None]] = []
         labelled = set()
-        for step, _, row, state, label, source, _ in self.history():
-            if row is None:
-                names = {source.removeprefix(RENAME_OF): str(label)}
-                changes = [(s, r, old and with_names(old, names)) for s, r, old in changes]
-            elif state == LABELED or (state != PENDING and row in labelled):
-                labelled.add(row)
-                changes.append((step, row, label))
+        for event in self.history():
+            if event.row is None:
+                names = {event.source.removeprefix(RENAME_OF): str(event.label)}
+                changes = [
+                    (step, row, None if label is None else with_names(label, names))
+                    for step, row, label in changes
+                ]
+            elif event.state == LABELED:
+                labelled.add(event.row)
+                changes.append((event.step, event.row, event.label))
+            elif event.state == RELEASED or (event.state != PENDING and event.row in labelled):
+                changes.append((event.step, event.row, None))
         return changes

@@ -16,9 +16,15 @@ PENDING, LABELED, SKIPPED, RELEASED = "pending", "labeled", "skipped", "released
 DISPUTED, RENAMED = "disputed", "renamed"
 #: The kinds of batch.
 PICKS, REVIEW, AUDIT = "picks", "review", "audit"
-#: The states of a pick, with ``RELEASED``.
+#: The strategies whose batches a search can count as evidence.
+FIND, RANDOM = "find", "random"
+#: The strategy of a batch of the model's surest guesses, which the page shows in a grid.
+GRID = "grid"
+#: The states of a pick. It can also be ``RELEASED``.
 OUT, ANSWERED = "out", "answered"
-#: The source of a renaming in the history is this and the old name.
+#: Under this key, a batch's details list the rows that had an answer and were sent for a new one.
+ASKED_AGAIN = "asked_again"
+#: In the history, the source of a renaming is this text followed by the old name.
 RENAME_OF = "rename of "
 
 
@@ -49,7 +55,7 @@ class Settings:
     task: Task = CLASSIFICATION
     classes: list[str] = field(default_factory=list)
     closed: bool = False
-    #: Today's name for each class that was renamed.
+    #: The present name of each class that was renamed.
     renamed: dict[str, str] = field(default_factory=dict)
     descriptions: dict[str, str] = field(default_factory=dict)
     prior_from_names: bool = False
@@ -62,7 +68,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class State:
-    """Every row that is not free."""
+    """The rows that are not free to be picked."""
 
     labels: dict[int, Label]
     #: The batch of each row that is out and has no answer yet.
@@ -80,7 +86,11 @@ class State:
 
 
 class BatchRecord(NamedTuple):
-    """A batch that went out. One without a file is leased, and lapses unless it is renewed."""
+    """A batch that was handed out.
+
+    The labelling page has no file. It holds its rows until ``lease_until``, and renews that time
+    while it is open, so the rows become free if it is killed.
+    """
 
     number: int
     time: str
@@ -104,8 +114,9 @@ class Pick(NamedTuple):
     confidence: float | None = None
     #: The chance that the row had of being drawn.
     probability: float | None = None
+    #: Whether it is a second opinion or a review of a row that another pick covers.
     is_second: bool = False
-    #: Set by the store. The state is ``OUT``, ``ANSWERED``, or ``RELEASED`` (lapsed too).
+    #: The store sets these two. A pick whose lease has run out is ``RELEASED``.
     batch: int = 0
     state: str = OUT
 
@@ -116,7 +127,7 @@ class Pick(NamedTuple):
 
     @property
     def is_answered(self) -> bool:
-        """Whether an answer came, and stands."""
+        """Whether an answer came and has not been withdrawn."""
         return self.state == ANSWERED
 
 
@@ -126,17 +137,18 @@ class Answer(NamedTuple):
     row: int
     label: Label | None
     labeller: str
-    #: When it was given if it ``is_dated``, and else when it was taught.
+    #: The time at which it was given if ``is_dated``, and otherwise at which it was taught.
     seconds: float
     is_decision: bool
     source: str
     batch: int | None = None
-    #: The label before any renaming, and the path and the hash of the file that it came in.
+    #: The label as it was given, before any class was renamed.
     written: str | None = None
     is_dated: bool = False
+    #: The path and the hash of the file that it came in.
     place: str | None = None
     digest: str | None = None
-    #: A client's name for the request that brought it.
+    #: The labelling page's name for the request, so that a repeated request counts once.
     key: str | None = None
     is_withdrawn: bool = False
 

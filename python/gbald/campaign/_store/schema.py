@@ -33,12 +33,16 @@ TABLES = {
     "history": """event INTEGER PRIMARY KEY, step INTEGER NOT NULL, time TEXT NOT NULL,
         row INTEGER, state TEXT NOT NULL, label TEXT, source TEXT NOT NULL,
         labeller TEXT NOT NULL""",
+    # Notes are only ever appended. A person's last note on a row stands, unless it is empty.
+    "notes": """note INTEGER PRIMARY KEY, row INTEGER NOT NULL, labeller TEXT NOT NULL,
+        text TEXT NOT NULL, seconds NOT NULL, key TEXT NOT NULL""",
 }
 _INDEXES = {
     "ids": ["id"],
     "rows": ["label"],
     "picks": ["row", "batch", "state"],
     "answers": ["row", "key"],
+    "notes": ["row", "key"],
 }
 
 

@@ -1,11 +1,13 @@
 """Reading and writing whole records, with the checks that SQLite does not make.
 
-SQLite can read a damaged page as fewer or other records. So each record has a checksum, and each
-table a count and a sum of them: a table that is read whole is complete, or it is refused.
+SQLite can read a damaged page without an error, and return fewer records or changed ones. So each
+record has a checksum, and each table has the count and the sum of its records' checksums. A table
+that is read whole is then either complete or refused.
 """
 
 from __future__ import annotations
 
+import math
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +16,7 @@ from typing import Any
 from gbald.campaign._store.schema import TABLES
 
 _COLUMNS = {name: [part.split()[0] for part in text.split(",")] for name, text in TABLES.items()}
-_VALUES_AT_ONCE = 900  # old SQLite takes 999
+_VALUES_AT_ONCE = 900  # Old versions of SQLite take at most 999 values in one statement.
 
 
 def _checksums(records: Iterable[tuple[Any, ...]]) -> Iterator[int]:
@@ -25,8 +27,16 @@ def _as_stored(value: Any) -> Any:
     """Return a value as it will be read back: without NumPy's types, booleans or NaN."""
     if value is None or type(value) in (str, int):
         return value
-    value = value.item() if hasattr(value, "item") else value
-    return int(value) if isinstance(value, bool) else value if value == value else None
+    if hasattr(value, "item"):
+        value = value.item()
+    if isinstance(value, bool):
+        return int(value)
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def is_whole(table: str, stored: tuple[Any, ...]) -> bool:
+    """Say whether a stored record, which ends with its checksum, is as it was written."""
+    return len(stored) == len(_COLUMNS[table]) + 1 and [*_checksums([stored[:-1]])] == [stored[-1]]
 
 
 def check_structure(connection: sqlite3.Connection) -> None:
@@ -57,9 +67,13 @@ class Tables:
         """Return every record, in the order of their keys."""
         sql = f"SELECT {', '.join(_COLUMNS[table])} FROM {table} ORDER BY 1"
         found = self.connection.execute(sql).fetchall()
-        if (len(found), sum(_checksums(found))) != self._totals(table):
-            raise sqlite3.DatabaseError(f"some of its {table} are missing or have changed")
+        self.check_complete(table, found)
         return found
+
+    def check_complete(self, table: str, records: list[Any]) -> None:
+        """Refuse records that are not exactly those of the table."""
+        if (len(records), sum(_checksums(records))) != self._totals(table):
+            raise sqlite3.DatabaseError(f"some of its {table} are missing or have changed")
 
     def where(self, table: str, column: str, values: Iterable[Any]) -> list[Any]:
         """Return the records that have one of the values in an indexed column, in key order."""
@@ -74,22 +88,26 @@ class Tables:
         return sorted(records)
 
     def labels(self) -> list[str]:
-        """Return the distinct labels of rows, from their index alone."""
-        found = self.connection.execute("SELECT DISTINCT label FROM rows WHERE label NOT NULL")
-        return [str(label) for (label,) in found]
+        """Return the distinct labels of rows. The index gives one row of each, which is checked."""
+        sql = "SELECT min(row) FROM rows WHERE label NOT NULL GROUP BY label"
+        rows = [row for (row,) in self.connection.execute(sql)]
+        return [label for _, label, *_ in self.where("rows", "row", rows)]
 
     def append(self, table: str, records: Iterable[Sequence[Any]]) -> None:
-        """Add records, whose keys count on from 1."""
+        """Add records that have no keys yet. They are numbered on from the last, starting at 1."""
         numbered = enumerate(records, start=self.size(table) + 1)
         self.insert(table, ((number, *record) for number, record in numbered))
 
     def insert(self, table: str, records: Iterable[Sequence[Any]]) -> None:
         """Add records with new keys."""
         plain = [tuple(map(_as_stored, record)) for record in records]
-        if checksums := list(_checksums(plain)):
-            sql = f"INSERT INTO {table} VALUES ({'?, ' * len(_COLUMNS[table])}?)"
-            self.connection.executemany(sql, map(tuple.__add__, plain, zip(checksums)))
-            self._count(table, len(plain), sum(checksums))
+        if not plain:
+            return
+        checksums = list(_checksums(plain))
+        places = ", ".join(["?"] * (len(_COLUMNS[table]) + 1))
+        stored = ((*record, checksum) for record, checksum in zip(plain, checksums, strict=True))
+        self.connection.executemany(f"INSERT INTO {table} VALUES ({places})", stored)
+        self._add_to_totals(table, len(plain), sum(checksums))
 
     def put(self, table: str, records: Iterable[Sequence[Any]]) -> None:
         """Add records, in place of any with the same keys."""
@@ -103,8 +121,8 @@ class Tables:
         if old := self.where(table, key, keys):
             sql = f"DELETE FROM {table} WHERE {key} = ?"
             self.connection.executemany(sql, (record[:1] for record in old))
-            self._count(table, -len(old), -sum(_checksums(old)))
+            self._add_to_totals(table, -len(old), -sum(_checksums(old)))
 
-    def _count(self, table: str, size: int, checksum: int) -> None:
+    def _add_to_totals(self, table: str, size: int, checksum: int) -> None:
         sql = "UPDATE totals SET size = size + ?, checksum = checksum + ? WHERE name = ?"
         self.connection.execute(sql, (size, checksum, table))

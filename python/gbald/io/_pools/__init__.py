@@ -4,6 +4,7 @@
 them in ``steps`` and ``words``. What it fitted is the pool's recipe, which ``new_rows`` follows.
 """
 
+from gbald.io._pools.abstracts import rows_without_abstract
 from gbald.io._pools.cluster import on_cluster
 from gbald.io._pools.frames import frame_features, is_table
 from gbald.io._pools.new_rows import check_features, open_rows_like, text_rows_like
@@ -13,7 +14,7 @@ from gbald.io._pools.pool_file import PoolFile, read_pool
 from gbald.io._pools.probs import read_probs
 from gbald.io._pools.roles import find_id
 from gbald.io._pools.steps import Values, level_of
-from gbald.io._pools.texts import default_texts, rows_without_abstract
+from gbald.io._pools.texts import default_texts
 from gbald.io._pools.words import name_as_words
 
 __all__ = [

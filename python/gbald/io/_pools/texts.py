@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from gbald._wording import count, name_some, quote
-from gbald.io._tables import MISSING, Column, Table, fold, kind_of
+from gbald.io._tables import Column, Table, fold, kind_of
 
 _SAMPLE_ROWS = 1000
 _TITLES = ("title", "article title", "primary title", "document title", "ti")
@@ -40,17 +40,10 @@ def _has_sentences(column: Column) -> bool:
     )
 
 
-def _bibliography(columns: Collection[Column]) -> list[Column]:
+def title_and_abstract(columns: Collection[Column]) -> list[Column]:
+    """Return the columns of titles and of abstracts, or none unless there are both."""
     found = [[c for c in columns if fold(c.name) in names][:1] for names in (_TITLES, _ABSTRACTS)]
     return [*found[0], *found[1]] if all(found) else []
-
-
-def rows_without_abstract(table: Table | None) -> list[int]:
-    """Return the references that have no abstract, if others have one."""
-    found = _bibliography([column for column in table.columns if column.is_text] if table else [])
-    cells = found[1].text() if found else []
-    rows = [row for row, cell in enumerate(cells) if cell.casefold() in MISSING]
-    return rows if len(rows) < len(cells) else []
 
 
 def default_texts(table: Table, others: Collection[Column | None] = ()) -> list[Column]:
@@ -58,7 +51,9 @@ def default_texts(table: Table, others: Collection[Column | None] = ()) -> list[
     free = [column for column in table.columns if column not in others and column.is_text]
     wordy = [column for column in free if kind_of(column) in ("text", "category")]
     sentences = [c for c in wordy if _has_sentences(c) and not _CREDITS.fullmatch(fold(c.name))]
-    found = [column for column in free if fold(column.name) == "text"][:1] or _bibliography(free)
+    found = [column for column in free if fold(column.name) == "text"][:1] or title_and_abstract(
+        free
+    )
     found = found or [column for column in sentences if kind_of(column) == "text"]
     if found or len(sentences or wordy) == 1:
         return found or sentences or wordy
@@ -76,7 +71,7 @@ def is_mostly_text(free: Collection[Column], features: Mapping[Column, str]) -> 
     """
     kinds = {column: kind for column, kind in features.items() if kind != "date"}
     vectors = [column for column, kind in kinds.items() if kind == "vector"]
-    if _bibliography(free):  # where a list of whole numbers is a date
+    if title_and_abstract(free):  # where a list of whole numbers is a date
         return not any(column.is_vector or has_fractions(column) for column in vectors)
     numbers = [_sample(column) for column, kind in kinds.items() if kind == "number"]
     if vectors or any(_MEASURED.fullmatch(cell) for cells in numbers for cell in cells):
@@ -94,7 +89,7 @@ def duplicate_notes(table: Table, columns: Sequence[Column], ids: Sequence[str])
     def letters(cell: str) -> str:
         return re.sub(r"[\W_]+", "", cell.casefold())
 
-    titles = next(iter(_bibliography(columns)), None)
+    titles = next(iter(title_and_abstract(columns)), None)
     doi = next((c for c in table.columns if fold(c.name) == "doi" and c.is_text), None)
     named = [column.text() if column else [""] * len(table) for column in (titles, doi)]
     first_rows: dict[str, int] = {}

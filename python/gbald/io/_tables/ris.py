@@ -24,7 +24,8 @@ _COLUMNS = {
 }
 _REPEATED_TAGS = ["TI", "T1", "CT", "BT", "TT", "AB", "N2", "AU", "A1", "KW", "N1"]
 _OUR_LABEL = "gbald label: "
-_OUR_LABEL_LINE = re.compile(rf"^N1  - {_OUR_LABEL}.*\n", re.MULTILINE)
+_OUR_DOUBT = "gbald unsettled: "
+_OUR_NOTES = re.compile(rf"^N1  - ({_OUR_LABEL}|{_OUR_DOUBT}).*\n", re.MULTILINE)
 _ASREVIEW_LABELS = {"ASReview_relevant": "relevant", "ASReview_irrelevant": "irrelevant"}
 _SUFFIXES = (".ris", ".nbib", ".enw", ".ciw")
 #: The first two fields of a reference in RIS, PubMed's text, EndNote's or Web of Science's.
@@ -74,13 +75,17 @@ def parse_references(path: Path, text: str) -> Table | None:
     return table
 
 
-def ris_bytes(table: Table, labels: Mapping[int, str]) -> bytes:
-    """Return the references of a table as they came, each with its label in a note."""
+def ris_bytes(
+    table: Table, labels: Mapping[int, str], doubts: Mapping[int, str] | None = None
+) -> bytes:
+    """Return the references of a table as they came, with their labels and doubts in notes."""
     table.words(table.find("title"))  # This refuses garbled letters.
     parts = []
     for row, record in enumerate(table.records):
         note = f"N1  - {_OUR_LABEL}{tidy(labels[row])}\n" if row in labels else ""
-        parts.append(f"{_OUR_LABEL_LINE.sub('', _with_type_first(record))}{note}ER  - \n\n")
+        if doubts and row in doubts:
+            note += f"N1  - {_OUR_DOUBT}{doubts[row]}\n"
+        parts.append(f"{_OUR_NOTES.sub('', _with_type_first(record))}{note}ER  - \n\n")
     return "".join(parts).encode()
 
 

@@ -17,6 +17,7 @@ from gbald.strategies._auto import Auto
 from gbald.strategies._base import Declarations
 from gbald.strategies._find.copies import best_apart
 from gbald.strategies._find.rankers import kernel_scores, linear_scores
+from gbald.strategies._find.targets import check_may_turn_up, check_not_measurements, says_no
 from gbald.strategies._pool import (
     Pool,
     given_probs,
@@ -28,11 +29,14 @@ from gbald.strategies._pool import (
     without_labels,
 )
 
+__all__ = ["Find", "says_no"]
+
 #: On dense rows, this many unread rows stand for the rest as weak negatives.
 UNREAD_ROWS = 200
 #: On dense rows the kernel holds a sample of at most this many positives, and as many negatives.
 KERNEL_ROWS = 1000
 
+#: On sparse rows, this many are looked at to tell the columns of an embedding from words.
 _SAMPLE_ROWS = 64
 
 
@@ -84,20 +88,21 @@ class Find(Declarations):
         elif hits.any() or query is not None:
             scores = _ranked(pool, rows, hits, query)[free]
         else:
-            blind = Auto().select(without_labels(pool), n)
-            return with_info(blind, **info, cold_start=True)
+            covering = Auto().select(without_labels(pool), n)
+            return with_info(covering, **info, cold_start=True)
         best = best_apart(rows, free, scores, n, pool.pending, pool.seed)
         return Selection(free[best], scores[best], info)
 
     def _target(self, pool: Pool) -> tuple[Any, Array]:
-        """The class that is sought, and which of the labels have it."""
+        """Return the class that is sought, and which of the labels have it."""
         classes, target = _classes(pool), self.target
+        check_not_measurements(target, classes)
         if target is None and (len(classes) > 1 or pool.tags is not None or classes == [1]):
             target = max(classes)
         if target is None or pool.labels is None or not classes:
             return target, np.zeros(0, bool)
         if target not in classes:
-            _check_spelling(target, classes)
+            check_may_turn_up(target, classes)
             return target, np.zeros(len(pool.labels), bool)
         if pool.tags is not None:
             return target, pool.labels[:, classes.index(target)]
@@ -116,7 +121,7 @@ class Find(Declarations):
 
 
 def _rows(pool: Pool, query: Data | None) -> Rows:
-    """The pool's rows. The words of a few texts stay sparse too, where other models see points."""
+    """Return the rows to rank. A sparse ``X`` stays sparse, even one with few columns."""
     X = given_rows(pool)
     is_narrow = hasattr(X, "tocsr") and isinstance(pool.features, Points)
     if is_narrow and (2 * X.nnz < X.shape[0] * X.shape[1] or hasattr(query, "tocsr")):
@@ -125,6 +130,7 @@ def _rows(pool: Pool, query: Data | None) -> Rows:
 
 
 def _like(rows: Rows, query: Data, pool: Pool) -> Rows:
+    """Return the query in the same form as ``rows``, dense or sparse."""
     dense = isinstance(rows, Points)
     opened = open_rows(query, pool.metric, run_of(pool), name="query", sparse=not dense)
     ours, theirs = (part.columns if dense else part.shape[1] for part in (rows, opened))
@@ -134,21 +140,14 @@ def _like(rows: Rows, query: Data, pool: Pool) -> Rows:
 
 
 def _classes(pool: Pool) -> list[Any]:
-    """The tags, or the labelled classes in order."""
+    """Return the tags, or the classes of the labels in sorted order."""
     if task_of(pool).has_tags:
         return [] if pool.tags is None else pool.tags.tolist()
     return [] if pool.labels is None else np.unique(pool.labels).tolist()
 
 
-def _check_spelling(target: Any, classes: list[Any]) -> None:
-    """A class that no label has may be undiscovered, but not if it is written another way."""
-    folded = [str(name).strip().casefold() for name in (target, *classes)]
-    if folded[0] in folded[1:] or isinstance(target, str) != isinstance(classes[0], str):
-        raise ValueError(f"target is {target!r}, but the labels are written like {classes[:5]}")
-
-
 def _column(classes: list[Any], asked: Any, target: Any, width: int) -> int:
-    """Which of the ``width`` columns of ``probs`` is the target's."""
+    """Return which of the ``width`` columns of ``probs`` is the target's."""
     if len(classes) == width and target in classes:
         return classes.index(target)
     if asked is None:
@@ -168,6 +167,7 @@ def _chance(fitted: Predictor, rows: Rows) -> Floats:
 
 
 def _ranked(pool: Pool, rows: Rows, hits: Array, query: Rows | None) -> Floats:
+    """Return a score for every row of the pool, from the built-in rankers."""
     seed, read = pool.seed, pool.labeled[: len(hits)]
     if isinstance(rows, Points):
         yes, no = (rows.take(sample_rows(seed, read[side], KERNEL_ROWS)) for side in (hits, ~hits))

@@ -8,11 +8,13 @@ from gbald._selection import largest
 from gbald._typing import Floats, Indices
 from gbald.kernels import Points
 
-#: Rows are near copies within this share of the distance that holds a twentieth of the pool.
+#: Two rows are near copies if their distance is under this share of the 5th percentile of all.
 #: For TF-IDF rows that is a cosine above about 0.92.
 NEAR_SHARE = 0.3
 
+#: That percentile is estimated from the distances among this many rows.
 _SAMPLE_ROWS = 64
+#: At most this many rows of the ranking are compared with each other at once.
 _STEP = 256
 #: The search for other rows goes this far down the ranking, for each pick and at the least.
 _DEPTH_PER_PICK, _LEAST_DEPTH = 20, 2000
@@ -21,9 +23,9 @@ _DEPTH_PER_PICK, _LEAST_DEPTH = 20, 2000
 def best_apart(
     rows: Rows, offered: Indices, scores: Floats, n: int, pending: Indices, seed: int
 ) -> Indices:
-    """Positions of the ``n`` best rows on offer, passing over near copies while others are left.
+    """Return the positions of the ``n`` best rows in ``offered``, leaving out near copies.
 
-    A near copy is one of a better pick or of a pending row. It waits for a later batch.
+    A near copy of a better pick or of a pending row is taken only if too few other rows are left.
     """
     ranked = largest(scores, max(_DEPTH_PER_PICK * n, _LEAST_DEPTH))
     if n == 1 and not len(pending):
@@ -53,7 +55,8 @@ def _distances(rows: Rows, others: Rows) -> Floats:
     from scipy import sparse
 
     both = sparse.vstack([rows, others], "csr", np.float64)
-    used, places = np.unique(both.indices, return_inverse=True)  # A product's cost has the columns.
+    # Drop the unused columns, since a sparse product takes time for every column.
+    used, places = np.unique(both.indices, return_inverse=True)
     both = sparse.csr_matrix((both.data, places, both.indptr), (count(both), len(used) + 1))
     size, norms = count(rows), np.asarray(both.power(2).sum(axis=1)).ravel()
     sums = norms[:size, None] + norms[size:]

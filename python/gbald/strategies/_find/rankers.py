@@ -11,15 +11,15 @@ from gbald._model import Rows, Scaling, one_thread, per_row
 from gbald._typing import Floats, Indices
 from gbald.kernels import Points
 
-#: Sparse rows: the negatives weigh this share of the positives' weight. Recall is lost on the odd
-#: positives, so a ranking gains by staying near to all that it has.
+#: Sparse rows: all negatives together weigh this share of what the positives weigh. A low share
+#: keeps rows that resemble an unusual positive high in the ranking, and those decide the recall.
 NEGATIVE_SHARE = 0.03
 #: Sparse rows: the penalty, as a multiple of the mean weight of a labelled row.
 PENALTY = 2.0
-#: Sparse rows: an embedding beside the words gets at most this share of their variance. At equal
-#: weight it draws the ranking to the topic, which all candidates share.
+#: Sparse rows: an embedding beside the words gets at most this share of their variance. With more,
+#: rows are ranked by their broad topic, which relevant and irrelevant ones have in common.
 EMBEDDING_SHARE = 0.1
-#: This many columns that nine rows in ten have are an embedding.
+#: If at least this many columns are non-zero in 90% of the rows, they are an embedding.
 EMBEDDING_COLUMNS = 32
 #: Dense rows: the noise variance of a label, and of taking an unread row for a negative.
 NOISE, UNREAD_NOISE = 0.1, 30.0
@@ -52,7 +52,7 @@ def linear_scores(rows: Rows, positives: Rows, negatives: Rows, sample: Rows) ->
 
 
 def _embedding(sample: Rows) -> tuple[Indices, float]:
-    """The columns of an embedding among sparse ones, and the factor that gives it its share."""
+    """Return the columns of an embedding among words, and the factor to scale them down by."""
     columns, places, uses = np.unique(sample.indices, return_inverse=True, return_counts=True)
     size, cells = sample.shape[0], sample.data.astype(np.float64)
     spreads = np.bincount(places, cells**2) - np.bincount(places, cells) ** 2 / size
@@ -85,7 +85,7 @@ def _mean(scaling: Scaling, known: Floats, weights: Floats, points: Points) -> F
 
 
 def _scaled(scaling: Scaling, points: Points) -> Floats:
-    with np.errstate(over="ignore"):  # A wild row is far from everything, however far.
+    with np.errstate(over="ignore"):  # An outlier stays far from every row after clipping.
         return scaling(points).clip(-1e15, 1e15)
 
 

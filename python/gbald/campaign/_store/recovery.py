@@ -1,0 +1,108 @@
+"""Reading the whole records out of a damaged campaign file.
+
+A record holds its own row number and a checksum. So one that passes its checksum is as it was
+written, wherever in the file it is found. The file itself is not changed: SQLite reads a copy.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from gbald.campaign._store.changes import Store
+from gbald.campaign._store.file import existing_file
+from gbald.campaign._store.records import Damaged
+from gbald.campaign._store.schema import create_tables
+from gbald.campaign._store.tables import Tables, is_whole
+
+#: For each table, how many records are lost: 0 if it is complete, and None if that is unknown.
+Missing = dict[str, int | None]
+
+_RECOVERED_TABLES = ("settings", "ids", "rows", "answers", "history")
+#: Where the header of a SQLite file gives its number of pages. Zero means "as many as there are".
+_PAGE_COUNT = slice(28, 32)
+_PAGE_BYTES = 4096
+#: A record takes at least this many bytes of the file, which limits how many there can be.
+_LEAST_RECORD_BYTES = 12
+# Python raises the last two when SQLite's own message or a name is not valid text.
+_READ_ERRORS = (sqlite3.Error, MemoryError, UnicodeError, OverflowError)
+
+
+@contextmanager
+def recovered(folder: Path) -> Iterator[tuple[Store, Missing]]:
+    """Yield a store in memory with the whole records, and how many are missing."""
+    path = existing_file(folder)
+    # If a command was killed, opening the file makes SQLite undo its unfinished change.
+    with suppress(*_READ_ERRORS), closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA user_version")
+    data = path.read_bytes()
+    with tempfile.TemporaryDirectory() as scratch:
+        records, missing = _read(Path(scratch, "copy"), data)
+        if any(number != 0 for number in missing.values()):
+            # The first page says where the tables are. Those of a new file are in the same places.
+            first_page = _empty_file(Path(scratch, "empty"))[:_PAGE_BYTES]
+            mended = _read(Path(scratch, "mended"), first_page + data[_PAGE_BYTES:])
+            if sum(map(len, mended[0].values())) > sum(map(len, records.values())):
+                records, missing = mended
+    if not any(records.values()):
+        raise Damaged(f"no record of {path} can be read. Put a copy from `gbald backup` there.")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        create_tables(connection)
+        tables = Tables(connection)
+        for table in ("settings", "ids", "rows"):
+            tables.insert(table, records[table])
+        for table in ("answers", "history"):  # Their keys must have no gaps.
+            tables.append(table, (record[1:] for record in records[table]))
+        yield Store(tables, is_writing=False), missing
+
+
+def _empty_file(path: Path) -> bytes:
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("BEGIN")
+        create_tables(connection)
+    return path.read_bytes()
+
+
+def _read(path: Path, data: bytes) -> tuple[dict[str, list[Any]], Missing]:
+    """Save ``data`` at ``path``. Return its whole records by table, and how many are missing."""
+    # A file that was cut short is then read as far as it goes.
+    path.write_bytes(data[: _PAGE_COUNT.start] + bytes(4) + data[_PAGE_COUNT.stop :])
+    records = {}
+    missing: Missing = dict.fromkeys(_RECOVERED_TABLES)
+    with closing(sqlite3.connect(path)) as connection:
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        with suppress(*_READ_ERRORS):  # This skips the tables whose definition is damaged.
+            connection.execute("PRAGMA writable_schema = ON")
+        for table in _RECOVERED_TABLES:
+            found = _stored_records(connection, table, len(data) // _LEAST_RECORD_BYTES)
+            by_key = {stored[0]: stored[:-1] for stored in found if is_whole(table, stored)}
+            records[table] = [by_key[key] for key in sorted(by_key)]
+            with suppress(*_READ_ERRORS):
+                tables = Tables(connection)
+                if (lacking := tables.size(table) - len(records[table])) > 0:
+                    missing[table] = lacking
+                tables.check_complete(table, records[table])
+                missing[table] = 0
+    return records, missing
+
+
+def _stored_records(connection: sqlite3.Connection, table: str, most: int) -> Iterator[Any]:
+    """Yield what can be read of a table. After an error, go on from each later key in turn."""
+    try:
+        connection.execute(f"SELECT * FROM {table} LIMIT 0")
+    except _READ_ERRORS:
+        return
+    try:
+        yield from connection.execute(f"SELECT * FROM {table} NOT INDEXED").fetchall()
+        return
+    except _READ_ERRORS:
+        pass
+    with suppress(*_READ_ERRORS):  # The rows of a large pool may have higher keys than that.
+        yield from connection.execute(f"SELECT * FROM {table} ORDER BY rowid DESC")
+    for key in range(most):
+        with suppress(*_READ_ERRORS):
+            yield from connection.execute(f"SELECT * FROM {table} WHERE rowid = ?", [key])
