@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 def as_features(X: Data, labels: Data = None) -> tuple[Data, Recipe | None]:
     """Return the features of a data frame and their recipe. Anything else is returned as it is.
 
-    A column of the frame that is passed as the ``labels`` is no feature.
+    A column of the frame that the ``labels`` were taken from is no feature.
     """
     if not is_frame(X):
         return X, None
     from gbald.io import frame_features
 
-    return frame_features(X, labels if is_frame(labels) else None)
+    return frame_features(X, labels)
 
 
 def like(recipe: Recipe | None, data: Data) -> Data:

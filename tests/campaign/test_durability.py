@@ -1,14 +1,10 @@
 """Kills, full disks and commands that run at once never lose a label or hand a row out twice."""
 
-import itertools
 import json
-import multiprocessing
-import os
 import shutil
 import signal
 import sqlite3
 import sys
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -16,61 +12,9 @@ from pathlib import Path
 import pytest
 
 from gbald.campaign import Campaign
+from killing import every_kill, run, start
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and resource limits")
-
-
-def start(work, *arguments):
-    process = multiprocessing.get_context("fork").Process(target=work, args=arguments)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # about fork in a threaded process
-        process.start()
-    return process
-
-
-def run(work, *arguments):
-    process = start(work, *arguments)
-    process.join(60)
-    return process.exitcode
-
-
-def killed_at(moment, work):
-    """Run ``work``, and die by SIGKILL at its n-th change by SQL or file operation."""
-    ticks, connect = itertools.count(), sqlite3.connect
-
-    def tick(*_):
-        if next(ticks) == moment:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    def traced(*arguments, **options):
-        connection = connect(*arguments, **options)
-        connection.set_trace_callback(lambda sql: sql.startswith("SELECT") or tick())
-        return connection
-
-    def around(function):
-        def call(*arguments):
-            tick()
-            result = function(*arguments)
-            tick()
-            return result
-
-        return call
-
-    sqlite3.connect, os.fsync, Path.rename = traced, around(os.fsync), around(Path.rename)
-    work()
-
-
-def every_kill(folder, work):
-    """Kill ``work`` at each moment in turn, from the same start, and yield after each."""
-    backup = shutil.copytree(folder, folder.with_name("backup"))
-    for moment in itertools.count():
-        shutil.rmtree(folder)
-        shutil.copytree(backup, folder)
-        code = run(killed_at, moment, work)
-        assert code in (0, -signal.SIGKILL)
-        yield
-        if code == 0:
-            return
 
 
 def rows_in_sheets(project):

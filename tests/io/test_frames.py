@@ -112,7 +112,19 @@ def test_a_frame_of_plain_numbers_stays_a_matrix_whose_columns_go_by_name(conver
     np.testing.assert_array_equal(
         like(recipe, convert(frame[["c", "a", "b"]])), frame.astype(float)
     )
-    assert as_features(pd.DataFrame(VECTORS))[1] is None
+
+
+@pytest.mark.parametrize("names", [range(3), [2019, 2020, 2021], [0.5, 1.5, 2.5], [2, 0, 1]])
+def test_columns_with_numbers_for_names_go_by_name_too(names):
+    frame = pd.DataFrame(VECTORS[:, :3], columns=names)
+    _, recipe = as_features(frame)
+    np.testing.assert_array_equal(like(recipe, frame.iloc[:, ::-1]), frame)
+    named = frame.set_axis(["a", "b", "c"], axis=1)
+    if names == range(3):
+        np.testing.assert_array_equal(like(recipe, named), frame)
+    else:
+        with pytest.raises(ValueError, match="has no column"):
+            like(recipe, named)
 
 
 @every_library
@@ -121,3 +133,42 @@ def test_the_column_that_holds_the_labels_is_no_feature(convert):
     X, recipe = as_features(frame, frame["churned"])
     assert X.shape[1] == 8
     assert "churned" not in json.dumps(recipe)
+
+
+def feature_names(frame, labels):
+    recipe = as_features(frame, labels)[1]
+    return [name for part in recipe["parts"] for step in part["steps"] for name in step["columns"]]
+
+
+@pytest.mark.parametrize(
+    "take",
+    [
+        lambda column: column.to_numpy(),
+        lambda column: column.dropna().tolist()[::-1],
+        lambda column: column.dropna().rename("answer"),
+        lambda column: column.dropna().astype(bool).to_numpy(),
+    ],
+)
+def test_labels_that_have_lost_their_name_are_known_by_their_values(take):
+    frame = pd.DataFrame({"x": VECTORS[:, 0], "on": VECTORS[:, 1] > 0})
+    frame["churned"] = np.where(np.arange(SIZE) < 9, VECTORS[:, 0] > 0, np.nan)
+    assert feature_names(frame, take(frame["churned"])) == ["x", "on"]
+
+
+def test_a_feature_that_only_resembles_the_labels_stays():
+    frame = pd.DataFrame({"x": VECTORS[:, 0], "on": np.arange(SIZE) % 2})
+    assert feature_names(frame, frame["on"].to_numpy()) == ["x"]
+    for labels in (frame["on"].to_numpy()[:20], frame["on"].to_numpy()[::-1], frame["x"] > 0):
+        assert feature_names(frame, labels) == ["x", "on"]
+    unnamed = frame.set_axis([0, 1], axis=1)
+    assert feature_names(unnamed, unnamed[1][5:20]) == ["0"]
+    assert feature_names(unnamed, pd.DataFrame(VECTORS[:9, :2] > 0).astype(int)) == ["0", "1"]
+
+
+@every_library
+@pytest.mark.parametrize("as_array", [False, True])
+def test_the_columns_of_tags_are_no_features(convert, as_array):
+    tags = np.where(np.arange(SIZE)[:, None] < 9, VECTORS[:, :2] > 0, np.nan)
+    frame = pd.DataFrame({"x": VECTORS[:, 0], "red": tags[:, 0], "round": tags[:, 1]})
+    labels = tags[:9] if as_array else convert(frame[["red", "round"]])
+    assert feature_names(convert(frame), labels) == ["x"]

@@ -1,8 +1,10 @@
 """Which lines of a file are its header, and which its data."""
 
+import numpy as np
 import pytest
 
 from gbald.io._tables import TableOptions, read_table
+from saved_tables import clean, text_file, workbook
 
 
 @pytest.mark.parametrize(
@@ -51,3 +53,50 @@ def test_the_user_has_the_last_word(tmp_path):
     (tmp_path / "t.csv").write_text("a:b\nc:d\n")
     table = read_table(tmp_path / "t.csv", TableOptions(header=False, delimiter=":"))
     assert table.find("2").text() == ["b", "d"]
+
+
+def numbers(kind, width, seed=0):
+    rng = np.random.default_rng(seed)
+    return {
+        "fractions": rng.normal(5, 1, (60, width)).round(2),
+        "sales": rng.integers(5000, size=(60, width)),
+        "counts": rng.integers(100, 200, (60, width)),
+        "skewed": rng.lognormal(0, 2, (60, width)).round(3),
+        "ratings": rng.integers(1, 6, (60, width)),
+    }[kind].tolist()
+
+
+@pytest.mark.parametrize("save", [clean, text_file(delimiter=";", decimal=","), workbook()])
+@pytest.mark.parametrize(
+    ("names", "kind"),
+    [
+        ([2019, 2020, 2021], "fractions"),
+        ([2023, 2022, 2021, 2020], "sales"),
+        ([1990, 2005], "counts"),
+        ([400.5, 402.5, 404.5, 406.5], "fractions"),
+        ([412, 443, 490, 555, 670], "fractions"),
+        ([0, 1, 2], "counts"),
+        (["2024-01-01", "2024-02-01"], "sales"),
+    ],
+)
+def test_numbers_and_dates_as_the_names_of_columns(tmp_path, save, names, kind):
+    rows = numbers(kind, len(names))
+    assert len(read_table(save(tmp_path, [names, *rows]))) == 60
+    named = [["place", *names], *([f"p{row}", *cells] for row, cells in enumerate(rows))]
+    assert len(read_table(save(tmp_path, named))) == 60
+
+
+@pytest.mark.parametrize(
+    ("names", "kind"), [([7157, 672, 1956], "fractions"), ([0, 1, 2], "sales")]
+)
+def test_a_first_row_that_may_be_names_is_refused(tmp_path, names, kind):
+    path = clean(tmp_path, [names, *numbers(kind, 3)])
+    with pytest.raises(ValueError, match=r"line 1: .* `header=True` or `header=False`"):
+        read_table(path)
+    assert len(read_table(path, TableOptions(header=False))) == 61
+
+
+@pytest.mark.parametrize("kind", ["fractions", "sales", "skewed", "ratings"])
+def test_ordinary_numbers_are_never_a_header(tmp_path, kind):
+    for seed in range(24):
+        assert len(read_table(clean(tmp_path, numbers(kind, 2 + seed % 4, seed)))) == 60

@@ -36,6 +36,20 @@ def test_xlsx_holds_text_cells(tmp_path):
     assert {(cell.data_type, cell.number_format) for cell in cells} == {("s", "@")}
 
 
+def test_xlsx_holds_numbers_as_numbers_but_never_changes_a_code(tmp_path):
+    openpyxl = pytest.importorskip("openpyxl")
+    texts = {
+        "id": ["1", "2"],
+        "zip": ["007", "120"],
+        "card": ["1" * 16, "2"],
+        "label": ["1.10", "2"],
+    }
+    write_table(tmp_path / "out.xlsx", {"price": ["12.50", "-3"], "age": ["", "41"], **texts})
+    columns = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_cols(values_only=True)
+    found = {name: cells for name, *cells in columns}
+    assert found == {"price": [12.5, -3], "age": [None, 41], **texts}
+
+
 def test_json_lines_are_exact(tmp_path):
     write_table(tmp_path / "out.jsonl", {"text": FORMULAS})
     lines = (tmp_path / "out.jsonl").read_text().splitlines()

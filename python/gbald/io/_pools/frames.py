@@ -6,15 +6,34 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gbald._checks import is_frame
 from gbald.io._pools.features import recipe_of
+from gbald.io._pools.label_columns import columns_holding, could_hold
 from gbald.io._pools.opening import open_pool
 from gbald.io._pools.pool import PoolOptions, Recipe
 from gbald.io._pools.roles import OWN_ID_NAMES, has_id_name
-from gbald.io._tables import LABEL_NAMES, Column, fold, to_arrow
+from gbald.io._tables import LABEL_NAMES, Column, column_name, fold, read_table, to_arrow
+
+_SAMPLE_ROWS = 100
 
 
-def _names(frame: Any) -> list[Any]:
-    return list(getattr(frame, "column_names", None) or getattr(frame, "columns", ()))
+def frame_features(frame: Any, labels: Any = None) -> tuple[Any, Recipe | None]:
+    """Return what ``read_pool`` makes of a table, or a matrix as it is, and the recipe.
+
+    The columns that ``labels`` were taken from are left out.
+    """
+    names = [column_name(name).strip() for name in _names(frame)]
+    if len(frame):
+        is_more_than_matrix = is_table(frame)
+        left_out = _label_columns(frame, labels, is_more_than_matrix)
+        if is_more_than_matrix or left_out:
+            # Ids play no part here, so they may repeat.
+            left_out += [name for name in names if fold(name) in OWN_ID_NAMES]
+            pool = open_pool(frame, PoolOptions(exclude=left_out))
+            return pool.X, pool.recipe
+    if not names or len(set(names)) < len(names):
+        return frame, None
+    return frame, recipe_of([{"kind": "number", "columns": [name], "width": 1} for name in names])
 
 
 def is_table(frame: Any) -> bool:
@@ -22,7 +41,7 @@ def is_table(frame: Any) -> bool:
     named = (Column(name, None) for name in _names(frame) if isinstance(name, str))
     if any(has_id_name(column) or fold(column.name) in LABEL_NAMES for column in named):
         return True
-    if hasattr(frame, "iloc"):  # pandas would copy a matrix to convert it
+    if _is_pandas(frame):  # Converting it to Arrow would copy a large matrix.
         frame = (frame if frame.ndim > 1 else frame.to_frame()).infer_objects()
         is_plain = all(getattr(kind, "kind", "O") in "biuf" for kind in set(frame.dtypes))
         return not is_plain or bool(frame.isna().any(axis=None))
@@ -34,35 +53,67 @@ def is_table(frame: Any) -> bool:
     )
 
 
-def _label_columns(frame: Any, labels: Any) -> list[str]:
-    """Return the columns that ``labels`` came from. A column of Arrow does not know its name."""
-    names = [name for name in _names(frame) if isinstance(name, str)]
-    if isinstance(frame, (pa.Table, pa.RecordBatch)) and isinstance(
-        labels, pa.Array | pa.ChunkedArray
-    ):
-        pairs = zip(frame.column_names, frame.columns, strict=True)
-        return [
-            name for name, cells in pairs if type(cells) is type(labels) and cells.equals(labels)
-        ]
-    return [name for name in names if name == getattr(labels, "name", None)]
+def _is_pandas(frame: Any) -> bool:
+    return hasattr(frame, "iloc")
 
 
-def _holds(numbers: Any, labels: Any) -> bool:
-    """Tell the labels' own column from one that they were worked out from, as by ``x > 0``."""
-    numbers, labels = np.asarray(numbers), np.asarray(labels)
-    is_alike = labels.dtype.kind in ("b" if numbers.dtype.kind == "b" else "iuf")
-    return is_alike and bool(np.isin(labels[~np.isnan(labels)], numbers).all())
+def _names(frame: Any) -> list[Any]:
+    """Return the names of a frame's columns. A single column has none."""
+    if isinstance(frame, (pa.Table, pa.RecordBatch)):
+        return list(frame.column_names)
+    return list(frame.columns) if hasattr(type(frame), "columns") else []
 
 
-def frame_features(frame: Any, labels: Any = None) -> tuple[Any, Recipe | None]:
-    """Return what ``read_pool`` makes of a table, or a matrix as it is, and the recipe."""
-    names = _names(frame)
-    own = _label_columns(frame, labels)
-    if len(frame) and (is_table(frame) or any(_holds(frame[name], labels) for name in own)):
-        # Ids play no part here, so they may repeat.
-        ids = [name for name in names if isinstance(name, str) and fold(name) in OWN_ID_NAMES]
-        pool = open_pool(frame, PoolOptions(exclude=[*ids, *own]))
-        return pool.X, pool.recipe
-    if not all(isinstance(name, str) for name in names) or len(set(names)) < max(len(names), 1):
-        return frame, None
-    return frame, recipe_of([{"kind": "number", "columns": [n.strip()], "width": 1} for n in names])
+def _label_columns(frame: Any, labels: Any, is_more_than_matrix: bool) -> list[str]:
+    """Return the columns that ``labels`` came from, by their names or else by their values."""
+    if labels is None or len(_names(frame)) < 2:
+        return []
+    found = []
+    for name, values in _columns_of(labels):
+        is_named = name is not None and name in _names(frame)
+        # Unrelated frames share the names 0, 1, 2..., and a name outlives a change such as x > 0.
+        is_same_name_enough = is_more_than_matrix and isinstance(name, str)
+        if is_named and (is_same_name_enough or _is_taken_from(frame[name], values)):
+            found.append(column_name(name).strip())
+        elif is_more_than_matrix or len(values) == len(frame):
+            found += _columns_with_values(frame, values)
+    return found
+
+
+def _columns_of(labels: Any) -> list[tuple[Any, Any]]:
+    """Return the name, if any, and the values of the labels' one column, or of each tag's."""
+    if is_frame(labels):
+        names = _names(labels)
+        if len(set(names)) < len(names):
+            return []
+        return [(name, labels[name]) for name in names] or [(getattr(labels, "name", None), labels)]
+    if isinstance(labels, np.ndarray) and labels.ndim == 2:
+        return [(None, values) for values in labels.T]
+    is_column = isinstance(labels, (list, tuple)) or getattr(labels, "ndim", None) == 1
+    return [(None, labels)] if is_column else []
+
+
+def _is_taken_from(column: Any, labels: Any) -> bool:
+    if _is_pandas(column) and _is_pandas(labels) and isinstance(labels.name, (int, np.integer)):
+        is_aligned = column.index.is_unique and labels.index.isin(column.index).all()
+        return bool(is_aligned and column.loc[labels.index].equals(labels))
+    numbers, given = np.asarray(column), np.asarray(labels)
+    is_alike = given.dtype.kind in ("b" if numbers.dtype.kind == "b" else "iuf")
+    return is_alike and bool(np.isin(given[~np.isnan(given)], numbers).all())
+
+
+def _columns_with_values(frame: Any, values: Any) -> list[str]:
+    if is_frame(values):
+        labels = to_arrow(values).columns[-1].to_pylist()
+    else:
+        labels = values.tolist() if hasattr(values, "tolist") else list(values)
+    if not all(label is None or np.isscalar(label) for label in labels):
+        return []
+    # The first rows rule out nearly every column, so that a large frame is not converted whole.
+    top = frame.iloc[:_SAMPLE_ROWS] if _is_pandas(frame) else frame[:_SAMPLE_ROWS]
+    likely = {column.name for column in could_hold(labels, read_table(top).columns)}
+    names = [name for name in _names(frame) if column_name(name).strip() in likely]
+    if not names:
+        return []
+    chosen = read_table(frame[names] if _is_pandas(frame) else frame.select(names)).columns
+    return [column.name for column in columns_holding(labels, chosen) if not column.is_index]

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 from gbald._checks import as_array
 from gbald._wording import count, name_some, quote
 from gbald.io._pools.pool import Recipe
-from gbald.io._pools.steps import Step, is_standardised, level_of, levels_of
-from gbald.io._tables import Column, Table, parse_number, tidy
+from gbald.io._pools.steps import Step, is_standardised, level_of, levels_of, meaning_of
+from gbald.io._tables import Column, Table, tidy
 
 #: Fewer odd rows than this may be real outliers or new levels, even if there are no other rows.
 _FEW_ROWS = 5
 #: Numbers this many standard deviations from the pool's mean may be of another unit or column.
 _FAR = 10
-_SWITCHES = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _SAMPLE_ROWS = 1000
 #: A column with a mean this near to 0, and a scale this near to 1, is about its own feature.
 _NEARLY_STANDARD = 0.25
@@ -35,13 +34,13 @@ def match_levels(
     known = set(step["levels"])
     by_meaning = defaultdict(list)
     for level in step["levels"]:
-        by_meaning[_meaning(level)].append(level)
+        by_meaning[meaning_of(level)].append(level)
 
     def model_level(cell: str) -> str:
         for spelling in (tidy(cell), level_of(cell)):
             if spelling in known:
                 return spelling
-        alike = by_meaning.get(_meaning(cell), [])
+        alike = by_meaning.get(meaning_of(cell), [])
         return alike[0] if len(alike) == 1 else level_of(cell)
 
     levels = levels_of(column, model_level)
@@ -60,13 +59,6 @@ def match_levels(
     if not step["unlisted"]:  # Otherwise the pool had such rows too.
         warnings.append(f"{fault}, so it predicts {count(rows, 'row')} from the other columns")
     return levels
-
-
-def _meaning(cell: str) -> float | str:
-    """Return a key that 01, 1, 1.0 and true share, since programs rewrite one as another."""
-    level = level_of(cell)
-    number = parse_number(level, ".")
-    return _SWITCHES.get(level, level) if number is None else number
 
 
 def check_range(

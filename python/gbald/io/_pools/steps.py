@@ -21,12 +21,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gbald._wording import count
-from gbald.io._tables import MISSING, Column, tidy
+from gbald.io._tables import MISSING, Column, parse_number, tidy
 
 #: Rarer levels of a category get no column of their own.
 MAX_LEVELS = 64
 _BLOCK_ROWS = 8192
 _GENOTYPE = re.compile(r"(?:(.)\1)+")
+_SWITCHES = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 #: A column as it was read: numbers, vectors or levels.
 Values = Any
@@ -39,6 +40,13 @@ def level_of(cell: str) -> str:
     if folded in MISSING:
         return ""
     return tidy(cell if _GENOTYPE.fullmatch(folded) else folded)
+
+
+def meaning_of(cell: str) -> float | str:
+    """Return a key that 01, 1, 1.0 and true share, since programs rewrite one as another."""
+    level = level_of(cell)
+    number = parse_number(level, ".")
+    return _SWITCHES.get(level, level) if number is None else number
 
 
 def levels_of(column: Column, level: Callable[[str], str] = level_of) -> pa.DictionaryArray:

@@ -18,7 +18,7 @@ from gbald.io._tables.cells import (
     whole_number,
 )
 from gbald.io._tables.delimiters import DELIMITERS
-from gbald.io._tables.frames import to_arrow
+from gbald.io._tables.frames import column_name, to_arrow
 from gbald.io._tables.json_rows import parse_json
 from gbald.io._tables.read import FRAME, JSON_SUFFIXES, path_of, read_table, suffix_of
 from gbald.io._tables.ris import ris_bytes
@@ -59,6 +59,7 @@ __all__ = [
     "check_folder",
     "check_not_among",
     "check_table_path",
+    "column_name",
     "fold",
     "guard",
     "kind_of",

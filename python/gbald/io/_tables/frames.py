@@ -20,11 +20,11 @@ def to_arrow(frame: Any) -> pa.Table:
         return pa.Table.from_batches([frame])
     if isinstance(frame, pa.Table):
         return frame
-    if not hasattr(frame, "columns"):
+    if not hasattr(type(frame), "columns"):
         frame = frame.to_frame(frame.name or "value")
     if not hasattr(frame, "iloc"):
         return frame.to_arrow()
-    names = [".".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
+    names = [column_name(name) for name in frame.columns]
     fields: list[tuple[str, Any, Any]] = [
         (name, _array(cells), None) for name, (_, cells) in zip(names, frame.items(), strict=True)
     ]
@@ -36,6 +36,11 @@ def to_arrow(frame: Any) -> pa.Table:
                 fields.insert(0, (name, _array(index.get_level_values(level)), INDEX_MARK))
     schema = pa.schema(pa.field(name, array.type, metadata=mark) for name, array, mark in fields)
     return pa.Table.from_arrays([array for _, array, _ in fields], schema=schema)
+
+
+def column_name(name: Any) -> str:
+    """Return a pandas column's name as text. It may be a number, or a tuple of several levels."""
+    return ".".join(map(str, name)) if isinstance(name, tuple) else str(name)
 
 
 def _array(cells: Any) -> Any:

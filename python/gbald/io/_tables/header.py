@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from gbald.io._tables.cells import MISSING, MISSING_NUMBER, fold, is_date, is_number
+from gbald.io._tables.number_headers import are_names
 from gbald.io._tables.rows import Row
 from gbald.io._tables.table import LABEL_NAMES, TableOptions
 
@@ -65,12 +66,17 @@ class Top:
             return len(numbers) > 4 or has_fractions
         return len(numbers) >= 8 and has_fractions and numbers == sorted(set(numbers))
 
+    def are_values_names(self, index: int) -> bool | None:
+        """Say whether a row's numbers or dates name the columns. None means that they may."""
+        row = self.records[index]
+        return bool(self.values_in(row)) and are_names(row, self.records[index + 1 :])
+
     def is_header(self, index: int) -> bool:
         """Say whether this row, with nothing but titles above it, names the columns."""
         record = self.records[index]
         words, values = self.words_in(record), self.values_in(record)
         known = self.known_names(record)
-        if self.is_numbered_header(index):
+        if self.is_numbered_header(index) or self.are_values_names(index):
             return True
         if words:  # names such as 2023 are allowed beside real ones
             return words >= values or bool(known) or self._has_years(record)

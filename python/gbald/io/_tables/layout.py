@@ -32,7 +32,7 @@ def lay_out(path: Path, records: list[Row], options: TableOptions, unit: str = "
     widths = [len(record.cells) for record in records]
     check_shape(path, len(widths), max(widths), sum(widths))
     top = Top(records, options)
-    start, has_header = _find_start(top, options)
+    start, has_header = _find_start(top, options, f"{path}, {unit}")
     notes = [
         f"skipped {unit} {record.line}, above the table: {quote(' '.join(record.filled))}"
         for record in records[:start]
@@ -74,7 +74,7 @@ def lay_out(path: Path, records: list[Row], options: TableOptions, unit: str = "
     return table
 
 
-def _find_start(top: Top, options: TableOptions) -> tuple[int, bool]:
+def _find_start(top: Top, options: TableOptions, place: str) -> tuple[int, bool]:
     """Return the index of the table's first row, and whether that row is a header."""
     known = options.layout
     has_header = known.has_header if options.header is None else options.header
@@ -86,7 +86,14 @@ def _find_start(top: Top, options: TableOptions) -> tuple[int, bool]:
         start = top.first_row_below_titles()
     else:
         start = top.first_row()
-    return start, top.is_header(start) if has_header is None else has_header
+    if has_header is None:
+        has_header = top.is_header(start)
+        if not has_header and top.are_values_names(start) is None:
+            raise ValueError(
+                f"{place} {top.records[start].line}: these numbers could be the names of the "
+                "columns or a row of data. Pass `header=True` or `header=False`."
+            )
+    return start, has_header
 
 
 def _count_rows_below_header(body: list[Row], top: Top) -> int:

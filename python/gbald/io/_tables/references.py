@@ -16,7 +16,7 @@ RIS, PUBMED, ENDNOTE, WEB_OF_SCIENCE = "RIS", "PubMed", "EndNote", "Web of Scien
 #: The first line of a reference in each format.
 _START = {
     RIS: re.compile(r"TY  -"),
-    PUBMED: re.compile(r"PMID- *\d"),
+    PUBMED: re.compile(r"PMID- +\d"),
     ENDNOTE: re.compile(r"%0 \w"),
     WEB_OF_SCIENCE: re.compile(r"PT [A-Z] *$"),
 }
@@ -66,9 +66,9 @@ class Reference:
     lines: list[str] = field(default_factory=list)
 
     def as_ris(self) -> str:
-        """Return it in RIS, without the line ``ER``. RIS itself stays as it was written."""
+        """Return it in RIS, without the line ``ER``. RIS itself only loses blank lines."""
         if self.format == RIS:
-            return "".join(f"{line}\n" for line in self.lines)
+            return "".join(f"{line}\n" for line in self.lines if line.strip())
         fields = _web_of_science_fields(self) if self.format == WEB_OF_SCIENCE else _fields(self)
         tags = {tag for tag, _ in fields}
         kind = "JOUR"
@@ -95,10 +95,13 @@ def split_references(path: Path, text: str) -> list[Reference]:
             else:
                 current.lines.append(line)
         elif started:
-            current = Reference(started, number, [*_fields_before(path, between, started), line])
+            above = _fields_before(path, between, started)
+            if current and started == RIS:
+                above = _take_back_ris_fields(current)
+            current = Reference(started, number, [*above, line])
             references.append(current)
             between = []
-        elif current and not line.startswith("FN ") and not _is_other_format(line, current):
+        elif current and _continues(current, line):
             current.lines.append(line)
         elif _END[RIS].match(line) and references:
             raise ValueError(
@@ -112,11 +115,42 @@ def split_references(path: Path, text: str) -> list[Reference]:
         raise _unfinished(path, current)
     if references:
         _fields_before(path, between, None)
+    for reference in references:
+        _check_one_title(path, reference)
     return references
 
 
-def _is_other_format(line: str, current: Reference) -> bool:
-    return bool(_OTHER_FORMAT.match(line)) and not _FIELD[current.format].match(line)
+def _continues(current: Reference, line: str) -> bool:
+    """Say whether a line belongs to a reference in a format that has no last line."""
+    field_start = _FIELD[current.format]
+    if field_start.match(line) or not line.strip():
+        return True
+    if _OTHER_FORMAT.match(line) or _is_table_header(line) or _FIELD[RIS].match(line):
+        return False
+    if current.lines[-1].strip() or line.startswith(" "):
+        return True
+    # After a blank line, only an abstract goes on with its next paragraph.
+    last_field = next(old for old in reversed(current.lines) if field_start.match(old))
+    return last_field.startswith(("AB ", "%X ")) and not line.startswith("FN ")
+
+
+def _take_back_ris_fields(current: Reference) -> list[str]:
+    """Remove and return the paragraph that a line ``TY`` ends. Its tags look like PubMed's."""
+    blanks = [position for position, line in enumerate(current.lines) if not line.strip()]
+    paragraph = current.lines[blanks[-1] + 1 :] if blanks else []
+    if not (paragraph and _FIELD[RIS].match(paragraph[0])):
+        return []
+    del current.lines[-len(paragraph) :]
+    return paragraph
+
+
+def _check_one_title(path: Path, reference: Reference) -> None:
+    titles = sum(line.startswith(("TI  - ", "%T ")) for line in reference.lines)
+    if reference.format not in _END and titles > 1:
+        raise ValueError(
+            f"{path}, line {reference.line}: this reference is followed by one without its first "
+            "line. Export the file again."
+        )
 
 
 def _unfinished(path: Path, reference: Reference) -> ValueError:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from gbald._extras import require
 from gbald._files import replacing
+from gbald.io._tables.cells import fold
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -26,6 +27,8 @@ _DELIMITERS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 _SUFFIXES = (*_DELIMITERS, ".xlsx", ".jsonl", ".parquet")
 _XLSX_ROWS = 1_048_575
 _XLSX_CHARACTERS = 32_767
+_XLSX_DIGITS = 15
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
 class Choices(NamedTuple):
@@ -125,6 +128,31 @@ def _set_text(cell: Any, text: str) -> None:
     cell.data_type, cell.number_format = "s", "@"
 
 
+def _holds_numbers(name: str, values: Sequence[Any]) -> bool:
+    """Say whether a column's texts are numbers that a spreadsheet can hold digit for digit."""
+    texts = [value for value in values if isinstance(value, str) and value]
+    if fold(name).rpartition(" ")[2] == "id":
+        return False
+    # A sheet's labels are read back, and the class 1.10 is not the class 1.1.
+    if name == "label" and any("." in text and text.endswith("0") for text in texts):
+        return False
+    return all(_is_plain_number(text) for text in texts)
+
+
+def _is_plain_number(text: str) -> bool:
+    if not _PLAIN_NUMBER.fullmatch(text):
+        return False
+    digits = sum(map(str.isdigit, text))
+    return digits <= _XLSX_DIGITS or ("." in text and repr(float(text)) == text)
+
+
+def _set_number(cell: Any, text: str) -> None:
+    """Type a cell as a number, which is shown with as many decimals as its text has."""
+    _, point, decimals = text.partition(".")
+    cell.value = float(text) if point else int(text)
+    cell.number_format = "0" + point + "0" * len(decimals)
+
+
 def _add_drop_down(book: Any, cells: str, choices: Choices) -> None:
     """List the choices on a hidden sheet, since a list in place holds only 255 characters."""
     listing = book.create_sheet("choices")
@@ -150,10 +178,13 @@ def _xlsx(columns: Columns, choices: Choices | None) -> bytes:
     sheet.title, sheet.freeze_panes = "gbald", "A2"
     wrapped = openpyxl.styles.Alignment(wrap_text=True, horizontal="left", vertical="top")
     for position, (name, values) in enumerate(columns.items(), start=1):
+        holds_numbers = _holds_numbers(name, values)
         for row, value in enumerate([name, *values], start=1):
             cell = sheet.cell(row, position)
             cell.alignment = wrapped
-            if isinstance(value, str):
+            if isinstance(value, str) and value and holds_numbers and row > 1:
+                _set_number(cell, value)
+            elif isinstance(value, str):
                 _set_text(cell, value)
             else:
                 cell.value = value

@@ -99,7 +99,7 @@ def is_dense_tensor(data: Data) -> bool:
 def has_room(device: str, data: Data) -> bool:
     """Whether ``data`` is on the device, or would take at most half of its free memory."""
     target = torch.device(device)
-    if target.type == "cpu" or getattr(data, "device", None) == target:
+    if target.type == "cpu" or (isinstance(data, Tensor) and data.device == target):
         return True
     itemsize = getattr(getattr(data, "dtype", None), "itemsize", 8)
     # Host integers are sent as float32.

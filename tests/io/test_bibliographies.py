@@ -1,0 +1,103 @@
+"""Every reference of a bibliography arrives with its fields, or the file is refused."""
+
+import itertools
+
+import pytest
+import rispy
+
+from gbald.io import read_pool, read_table, ris_bytes
+from saved_tables import damaged
+
+FIELDS = "TI  - {title}\nAU  - Doe, J\nAU  - Roe, K\nAB  - We counted\n  fish.\nDO  - 10.1/{n}\n"
+FORMATS = {
+    "RIS": f"TY  - JOUR\n{FIELDS}VL  - 12\nER  - \n\n",
+    "RIS with blank lines": f"TY  - JOUR\n{FIELDS}VL  - 12\nER  - \n".replace("\n", "\n\n"),
+    "RIS with its type last": f"{FIELDS}TY  - JOUR\nVL  - 12\nER  - \n\n",
+    "Cochrane": "Record #{n} of 3\nProvider: A\n\n"
+    + f"TY  - JOUR\n{FIELDS}VL  - 12\nER  - \n".replace("  - ", "  -  "),
+    "PubMed": "PMID- {n}\nTI  - {title}\nLID - S1 [pii]\nLID - 10.1/{n} [doi]\nAB  - We counted\n"
+    "      fish.\nAU  - Doe, J\nAU  - Roe, K\nVI  - 12\nAID - 10.1/{n} [doi]\n\n",
+    "a book in PubMed": "PMID- {n}\nBTI - {title}\nOAB - We counted fish.\nAU  - Doe, J\n"
+    "CN  - Roe, K\nVI  - 12\nAID - 10.1/{n} [doi]\n\n",
+    "EndNote": "%0 Journal Article\n%A Doe, J\nRoe, K\n%T {title}\n%X We counted\n\nfish.\n"
+    "%V 12\n%R 10.1/{n}\n\n",
+    "Web of Science": "FN Clarivate\nVR 1.0\nPT J\nAU Doe, J\n   Roe, K\nTI {title}\n"
+    "AB We counted\n   fish.\nVL 12\nDI 10.1/{n}\nER\n\nEF\n",
+}
+
+
+def references(form, numbers=range(3)):
+    return "".join(FORMATS[form].format(n=n, title=f"On the fish of river {n}") for n in numbers)
+
+
+def written(folder, text, name="search.txt"):
+    (folder / name).write_text(text, encoding="utf-8")
+    return folder / name
+
+
+def assert_whole(path, size):
+    table = read_table(path)
+    assert table.find("title").text() == [f"On the fish of river {n}" for n in range(size)]
+    assert table.find("abstract").text() == ["We counted fish."] * size
+    assert table.find("authors").text() == ["Doe, J; Roe, K"] * size
+    exported = ris_bytes(table, {}).decode()
+    found = [(entry["doi"], entry["volume"]) for entry in rispy.loads(exported)]
+    assert found == [(f"10.1/{n}", "12") for n in range(size)]
+    assert exported.count("DO  - ") == size
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_field_arrives_at_any_length(tmp_path, form):
+    for size in (1, *range(14, 26)):
+        assert_whole(written(tmp_path, references(form, range(size))), size)
+
+
+def test_two_formats_in_one_file(tmp_path):
+    for first, second in itertools.permutations(FORMATS, 2):
+        text = references(first) + references(second, range(3, 5))
+        assert_whole(written(tmp_path, text), 5)
+
+
+def test_a_field_that_ris_has_no_tag_for_is_kept(tmp_path):
+    path = written(tmp_path, references("PubMed").replace("VI  - 12", "GR  - Grant 7"))
+    assert ris_bytes(read_table(path), {}).count(b"U1  - GR: Grant 7\n") == 3
+
+
+@pytest.mark.parametrize("form", ["RIS", "PubMed", "Web of Science"])
+@pytest.mark.parametrize(
+    "other",
+    ["@article{doe20,\n title = {Fish},\n}\n", "Title,Abstract\nFish,We counted\n", "<record>\n"],
+)
+def test_references_in_a_format_that_is_not_read_are_never_passed_over(tmp_path, form, other):
+    with pytest.raises(ValueError, match=r"line \d+: this is in another format"):
+        read_table(written(tmp_path, references(form) + other))
+
+
+@pytest.mark.parametrize(
+    ("form", "lost"), [("Web of Science", "ER\n"), ("RIS", "ER  - \n"), ("PubMed", "PMID- 1\n")]
+)
+def test_two_references_never_merge(tmp_path, form, lost):
+    with pytest.raises(ValueError, match=r"line \d+: this reference"):
+        read_table(written(tmp_path, references(form).replace(lost, "", 1)))
+
+
+def test_the_decisions_of_asreview_are_labels_unless_ours_replace_them(tmp_path):
+    marks = ["ASReview_relevant", "ASReview_not_seen", "ASReview_irrelevant"]
+    text = "".join(
+        references("RIS", [n]).replace("ER", f"N1  - {mark}\nER") for n, mark in enumerate(marks)
+    )
+    path = written(tmp_path, text, "half.ris")
+    pool = read_pool(path, label_column="label")
+    assert (pool.labeled.tolist(), pool.labels) == ([0, 2], ["relevant", "irrelevant"])
+    path.write_bytes(ris_bytes(read_table(path), {2: "relevant"}))
+    assert read_table(path).find("label").text() == ["relevant", "", "relevant"]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_no_exception_of_a_library_escapes(tmp_path, form):
+    path = written(tmp_path, references(form), "search.ris")
+    for _ in damaged(path, 60):
+        try:
+            assert len(read_table(path)) <= 4
+        except ValueError as error:
+            assert path.name in str(error)
