@@ -124,6 +124,23 @@ def test_paths_and_empty_folders_get_advice(tmp_path):
         gbald.open_source(tmp_path / "none.npy")
 
 
+@pytest.mark.parametrize("chunks", [(100, 8), (100, 2), (300, 8)])
+def test_a_lost_zarr_chunk_is_not_read_as_zeros(tmp_path, chunks):
+    values = np.random.default_rng(0).normal(size=(250, 8))
+    zarr.open(str(tmp_path), mode="w", shape=values.shape, chunks=chunks, dtype="f8")[:] = values
+    chunk = max(file for file in tmp_path.rglob("[0-9]*") if file.is_file())
+    chunk.unlink()
+    with pytest.raises(ValueError, match=f"{chunk.name} is missing, so rows .* to 249"):
+        gbald.select(gbald.open_source(tmp_path), 3)
+
+
+def test_zarr_may_leave_out_the_zeros_of_sparse_rows(tmp_path):
+    values = np.zeros((200, 8))
+    values[np.arange(200), np.arange(200) % 4] = 1
+    zarr.open(str(tmp_path), mode="w", shape=values.shape, chunks=(100, 4), dtype="f8")[:] = values
+    np.testing.assert_array_equal(gbald.open_source(tmp_path)[:], values)
+
+
 def test_a_bare_zarr_array_with_probs(tmp_path):
     probs = np.random.default_rng(0).dirichlet([1, 1], len(X))
     stored = zarr.open(str(write_zarr(tmp_path / "pool.zarr")), mode="r")

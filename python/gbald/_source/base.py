@@ -13,10 +13,11 @@ import numpy as np
 from gbald._extras import require
 from gbald._typing import Array, Data, Indices
 
-#: The size of a block, where the storage leaves the choice.
+#: How many values a block has, unless the storage fixes that.
 BLOCK_CELLS = 1 << 24
 
-#: step(block, its first row, its part) -> (result, its next part)
+#: Given a block, the number of its first row and its part, returns a result and its next part. A
+#: part is whatever the caller keeps about one block from pass to pass.
 Step = Callable[[Array, int, Any], tuple[Any, Any]]
 Merge = Callable[[Any, Any], Any]
 

@@ -39,10 +39,12 @@ def as_vectors(column: Any, where: str, first_row: int = 0, width: int | None = 
     column = column.cast(_stored_type(column.type))
     if pa.types.is_struct(column.type):
         return _spark_vectors(column, where, first_row, width)
-    ends = np.arange(rows + 1)  # Where each row's values end, as the levels are unwrapped.
+    # Nested lists are flattened one level at a time. ``ends`` tracks where each row's values end.
+    ends = np.arange(rows + 1)
     while _inner_type(column.type) is not None:
         lengths = pc.list_value_length(column).fill_null(0).to_numpy()
-        ends, column = np.r_[0, np.cumsum(lengths)][ends], pc.list_flatten(column)
+        ends = np.r_[0, np.cumsum(lengths)][ends]
+        column = pc.list_flatten(column)
     width = _checked_width(np.diff(ends), width, where, first_row)
     if column.null_count:
         row = first_row + np.asarray(column.is_null()).argmax() // width

@@ -12,11 +12,11 @@ from gbald.cli._console import say_notes
 def command(
     pool: options.PoolPath,
     output: options.Output = None,
-    k: Annotated[int, typer.Option("-k", "--k", help="Neighbours a row.")] = 20,
+    k: Annotated[int, typer.Option("-k", help="How many neighbours of each row to look at.")] = 20,
     inner: Annotated[float, typer.Option(help="The share of rows that are core.")] = 0.7,
-    outer: Annotated[float, typer.Option(help="The share that are core or boundary.")] = 0.95,
+    outer: Annotated[float, typer.Option(help="The share of rows that are not noise.")] = 0.95,
     detector: Annotated[
-        str, typer.Option(help="`gal`, `border`, `brim`, `spinver` or `berge`.")
+        str, typer.Option(help="The method: `gal`, `border`, `brim`, `spinver` or `berge`.")
     ] = "gal",
     metric: options.Metric = "euclidean",
     seed: options.Seed = 0,
@@ -27,7 +27,7 @@ def command(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Mark each row as core, boundary or noise.
+    """Mark each row as the core of a cluster, its boundary, or noise.
 
     Prints `row`, `id`, `kind` and `score` as CSV, in the pool's order.
     """

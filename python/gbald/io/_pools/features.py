@@ -91,8 +91,9 @@ def add_features(pool: OpenedPool, options: PoolOptions) -> None:
     blocks = [assemble(part, len(pool)) for part in parts.values()]
     weights = [1.0] * len(blocks)
     if options.standardize and len(blocks) > 1:
-        spreads = list(map(_spread, blocks))
-        weights = [(spreads[0] / s) ** 0.5 if spreads[0] and s else 1.0 for s in spreads]
+        variances = [_total_variance(block) for block in blocks]
+        first = variances[0]
+        weights = [(first / own) ** 0.5 if first and own else 1.0 for own in variances]
         pool.notes.append(f"scaled to weigh the same, by total variance: {' and '.join(parts)}")
     pool.X = join(blocks, weights)
     pool.recipe = recipe_of(
@@ -104,8 +105,10 @@ def _fit_columns(pool: OpenedPool, options: PoolOptions) -> list[tuple[Step, Val
     assert pool.table is not None
     reader = ValueReader(pool.table, options.decimal, any_scale=options.standardize)
     fitted, verdicts, gaps = [], [], []
-    if wordy := [column for column, kind in pool.kinds.items() if kind == "words"]:
-        pool.inputs += (texts := texts_of(pool, wordy))
+    wordy = [column for column, kind in pool.kinds.items() if kind == "words"]
+    if wordy:
+        texts = texts_of(pool, wordy)
+        pool.inputs += texts
         vocabulary, rows = fit_words(texts)
         if not rows.nnz:
             raise ValueError(f"{pool.path} has no words in {name_some(c.name for c in wordy)}.")
@@ -136,7 +139,7 @@ def _fit_columns(pool: OpenedPool, options: PoolOptions) -> list[tuple[Step, Val
     return fitted
 
 
-def _spread(block: Any) -> float:
+def _total_variance(block: Any) -> float:
     """Return the sum of the columns' variances, which is half the mean squared row distance."""
     if not sparse.issparse(block):
         return float(np.var(block[:: len(block) // 50_000 + 1], axis=0, dtype=float).sum())

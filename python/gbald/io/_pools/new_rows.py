@@ -35,6 +35,8 @@ from gbald.io._tables import (
 
 #: Given an array's step and texts, tuples of cells or the paths of images, returns their vectors.
 Embed = Callable[[Step, Sequence[Any]], Any]
+#: Two encoders give the same vectors if they agree in these.
+_ENCODER_KEYS = ("model", "image_size", "prompt", "pooling")
 
 
 def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed) -> OpenedPool:
@@ -70,7 +72,8 @@ def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed
 
 def text_rows_like(recipe: Recipe, texts: Sequence[str], embed: Embed) -> Any:
     """Return the rows of bare texts, such as a query. Their other columns count as missing."""
-    texts, size = list(map(tidy, texts)), len(texts)
+    texts = [tidy(text) for text in texts]
+    size = len(texts)
 
     def values(step: Step) -> Values:
         if step["kind"] == "words":
@@ -127,11 +130,12 @@ def _name_by_position(table: Table, steps: list[Step]) -> None:
 
 
 def _source(data: Any, options: PoolOptions, steps: list[Step]) -> OpenedPool:
-    """To a model of one text, a .txt file has a text a line, and so has a lone nameless column."""
+    """Read new rows. For a model of one text, each line of a .txt file is such a text."""
     names = [name for step in steps for name in step["columns"]]
     if len(names) != 1 or not any(s["kind"] == "words" or s.get("encoder") for s in steps):
         return read_source(data, options, None)
-    if suffix_of(path := path_of(data)) == ".txt" and options.delimiter is None:
+    path = path_of(data)
+    if suffix_of(path) == ".txt" and options.delimiter is None:
         first = read_text(path, options.encoding).text.lstrip().partition("\n")[0]
         cells = [fold(cell.strip().strip('"')) for cell in re.split("[,;|]", first)]
         is_named = fold(names[0]) in cells
@@ -147,7 +151,8 @@ def _source(data: Any, options: PoolOptions, steps: list[Step]) -> OpenedPool:
 def _images(folder: Path, steps: list[Step]) -> OpenedPool:
     if not any(step.get("encoder", {}).get("kind") == "image" for step in steps):
         raise ValueError(f"{folder} is a folder, but the model was not fitted on embedded images.")
-    if not (names := list_images(folder)[0]):
+    names = list_images(folder)[0]
+    if not names:
         raise ValueError(f"{folder} holds no images (.jpg, .png, .webp, .tif and the like).")
     column = Column(IMAGE_COLUMN, names)
     table = Table(folder, [column], range(len(names)), "row")
@@ -155,7 +160,7 @@ def _images(folder: Path, steps: list[Step]) -> OpenedPool:
 
 
 def _check_columns(pool: OpenedPool, steps: list[Step]) -> None:
-    """Name every missing column."""
+    """Refuse new rows that lack columns of the model, and name all of those."""
     needed = [n for s in steps if pool.X is None or s["kind"] != "array" for n in s["columns"]]
     table = pool.table or Table(pool.path, [], ())
     names = {column.name for column in table.columns}
@@ -205,7 +210,7 @@ def _array(step: Step, pool: OpenedPool, reader: ValueReader, embed: Embed) -> A
     encoder = step.get("encoder")
     if pool.array_step:
         made = pool.array_step.get("encoder")
-        if encoder and made and any(made.get(k) != encoder.get(k) for k in ("model", "image_size")):
+        if encoder and made and any(made.get(key) != encoder.get(key) for key in _ENCODER_KEYS):
             raise ValueError(
                 f"{pool.path} was embedded with {made}, but the model takes {encoder}."
             )

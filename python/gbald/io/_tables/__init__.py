@@ -1,9 +1,14 @@
 """Reading and writing tables and arrays.
 
-``read_table`` gives a ``Table`` of Arrow columns. Text is decoded (``text``) and parsed
-(``delimited``, ``json_rows``, ``ris``), and a grid is searched for its table (``header``,
-``layout``); ``plain`` hands the bulk of a long file to Arrow. Sources with types pass through
-``typed``. ``values`` says what a column is and converts it, by the rules for one cell in ``cells``.
+``read_table`` gives a ``Table`` of Arrow columns, in these steps:
+
+1. ``text`` turns bytes into text, with the encoding that ``encodings`` finds.
+2. ``delimited``, ``json_rows`` or ``ris`` parses the text. For a long, regular file, ``plain`` lets
+   Arrow do most of that. ``xlsx`` reads workbooks, and ``typed`` Parquet files and data frames.
+3. In a grid of cells, ``layout`` finds the table, and ``header`` the row with its names.
+
+What was detected on the way is the table's ``Layout``, which can be given again to skip detection.
+``values`` says what a column holds and converts it, by the rules for one cell in ``cells``.
 """
 
 from gbald.io._tables.arrays import ARRAY_SUFFIXES, array_rows, read_array, read_npz

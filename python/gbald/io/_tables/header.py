@@ -1,4 +1,4 @@
-"""Weighs the first rows of a grid: which are titles, which is the header, which are data."""
+"""Decides which of a grid's first rows are titles, which is the header, and which are data."""
 
 import re
 from collections import Counter
@@ -24,6 +24,7 @@ def _is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
+    """Say whether a cell is neither missing, nor a number, nor a date."""
     return cell.casefold() not in MISSING_NUMBER and not _is_value(cell)
 
 
@@ -45,12 +46,15 @@ class Top:
                 self.valued.append(position)
 
     def values_in(self, record: Row) -> int:
+        """Count a row's numbers and dates in the columns that hold such values."""
         return sum(_is_value(record.at(position)) for position in self.valued)
 
     def words_in(self, record: Row) -> int:
+        """Count a row's words in the columns that hold numbers or dates."""
         return sum(is_word(record.at(position)) for position in self.valued)
 
     def known_names(self, record: Row) -> int:
+        """Score a row: 2 for each name that the caller expects, and 1 for each usual name."""
         names = {fold(cell) for cell in record.filled}
         return 2 * len(names & {"id", *self.expected}) + len(names & _USUAL_NAMES)
 
@@ -98,8 +102,8 @@ class Top:
             return True
         if self.width == 1:
             return bool(_TEXT_NAME.fullmatch(fold(record.cells[0])))
-        # A sentence is a name all the same above short cells, or beside the name of a category or
-        # of codes.
+        # A sentence can still be a name, as a survey's question is. Then the cells below it are
+        # short, or another column has a name above codes or above a few levels.
         below = self.records[index + 1 :]
         for place in range(min(self.width, _SAMPLE_COLUMNS)) if len(below) > 1 else ():
             cells = Counter(row.at(place) for row in below)
@@ -113,6 +117,7 @@ class Top:
         return len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
 
     def _recurs(self, index: int) -> bool:
+        """Say whether a cell of this row comes again further down its column, as names do not."""
         first = self.records[index]
         return any(
             cell and other.at(position) == cell
@@ -171,6 +176,7 @@ class Top:
         return next((index for index in searched if not self._is_title(index)), 0)
 
     def _rank(self, index: int) -> tuple[int, ...]:
+        """Return a key that is highest for the likeliest of several possible headers."""
         record = self.records[index]
         follows_gap = index > 0 and record.line > self.records[index - 1].line + 1
         names = len(set(record.filled))

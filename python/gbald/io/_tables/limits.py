@@ -17,7 +17,7 @@ def check_unpacked(path: Path, size: int, free: int, cure: str) -> None:
     """Refuse a file that holds ``size`` bytes or more, if that is beyond its limit."""
     if size > max(free, MAX_RATIO * path.stat().st_size):
         raise LimitError(
-            f"{path} unpacks to the weight of over {free >> 20} MB and {MAX_RATIO} times its size, "
+            f"{path} unpacks to over {free >> 20} MB and over {MAX_RATIO} times its size, "
             f"which is the limit. If it is meant to, {cure}."
         )
 

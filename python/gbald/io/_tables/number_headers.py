@@ -38,8 +38,9 @@ def are_names(row: Row, below: Sequence[Row]) -> bool | None:
             return True
         # pandas names columns 0, 1, 2..., but small counts can look just the same.
         return None if names[:2] == [0, 1] else False
-    is_in_order = names in (sorted(names), sorted(names, reverse=True))
-    if is_far and is_in_order and (are_years or names == [0, 1] or len(names) > 4):
+    is_alone_in_order = _is_in_order(names) and sum(map(_is_in_order, data)) < len(data) / 2
+    is_usual = are_years or names == [0, 1] or (is_alone_in_order and len(names) > 4)
+    if is_far and is_usual:
         return True
     return None if is_far and (is_rounder or len(names) > 4) else False
 
@@ -61,11 +62,15 @@ def _is_series(numbers: list[float]) -> bool:
     return len(steps) > 1 and steps[0] != 0 and is_even
 
 
+def _is_in_order(numbers: list[float]) -> bool:
+    return numbers in (sorted(numbers), sorted(numbers, reverse=True))
+
+
 def _is_far(name: float, column: Sequence[float]) -> bool:
-    """Say whether a number lies further outside a column's range than that range is wide."""
+    """Say whether a number lies outside a column's range by over half of that range's width."""
     low, high = min(column), max(column)
-    width = high - low
-    return width > 0 and not low - width <= name <= high + width
+    margin = (high - low) / 2
+    return margin > 0 and not low - margin <= name <= high + margin
 
 
 def _is_whole_above_fractions(name: float, column: Sequence[float]) -> bool:

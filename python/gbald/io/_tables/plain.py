@@ -1,7 +1,7 @@
-"""Long files that are plain from top to bottom, parsed whole by Arrow.
+"""The fast way to read a long UTF-8 file that has one row on each line.
 
-The careful parsers read the file's two ends and decide everything. Arrow then reads all of it, and
-its result stands only if each line gave one row. Any other file goes to the careful parsers whole.
+Our own parsers read the first and the last lines, and find the layout. Arrow then reads the whole
+file, and its result is used only if each line gave one row. Otherwise our own parsers read it all.
 """
 
 import contextlib
@@ -25,37 +25,40 @@ from gbald.io._tables.values import plain_numbers
 
 _HEAD_LINES, _TAIL_LINES, _TAIL_BYTES = 150, 10, 1 << 20
 _GAPS = [spell(cell) for cell in MISSING_NUMBER for spell in (str.lower, str.upper, str.title)]
-# What only the careful parsers understand: a cell of several lines, padding, and a joined file.
+#: Signs of what Arrow would misread: a cell of several lines, padding, and joined files.
 _ODD_BYTES = (b"\n", b"\r", b"\0", b"\xef\xbb\xbf")
 
 
 def read_plain(path: Path, parse: Callable[[str], Table], whole: Callable[[], Table]) -> Table:
-    """Return the table that ``whole`` reads. ``parse`` is its parser, which takes the text."""
+    """Return the table that ``whole`` would read. ``parse`` is our own parser for a text."""
     with contextlib.suppress(ValueError, TypeError, OverflowError, pa.ArrowException):
         with path.open("rb") as file:
             head = list(itertools.islice(file, _HEAD_LINES))
             file.seek(max(file.tell(), path.stat().st_size - _TAIL_BYTES))
-            body = (tail := file.read()).rstrip(b"\r\n")
+            tail = file.read()
+        body = tail.rstrip(b"\r\n")
         last = body.rsplit(b"\n", _TAIL_LINES)[1:]
         _require(len(last) == _TAIL_LINES and not re.search(rb"[\0\x1a]", last[-1]))
         ends = [line.decode("utf-8-sig").rstrip("\r\n") for line in head + last]
         table = parse("\n".join(ends))
         _require(list(table.lines) == list(range(table.lines[0], len(ends) + 1)))
         _require(table.delimiter not in ("", " ") and not table.records)
+        # Blank lines at the end of the file.
         blanks = max(len(tail[len(body) :].splitlines()) - 1, 0)
         read = functools.partial(_csv, table, blanks)
         if table.delimiter is None:
             read = functools.partial(_json, table, blanks, ends, functools.cache(whole))
         try:
-            columns = read(True)
-        except pa.ArrowInvalid:  # the ends did not show every column's type
-            columns = read(False)
+            columns = read(as_numbers=True)
+        except pa.ArrowInvalid:  # The ends did not show every column's type.
+            columns = read(as_numbers=False)
         lines = range(table.lines[0], table.lines[0] + len(columns[0].values))
         return dataclasses.replace(table, columns=columns, lines=lines)
     return whole()
 
 
 def _require(is_plain: bool) -> None:
+    """Give up on the fast way unless this holds."""
     if not is_plain:
         raise ValueError("not a plain file")
 
@@ -64,12 +67,14 @@ def _csv(ends: Table, blanks: int, as_numbers: bool) -> list[Column]:
     types = {
         str(i): _type_of(c) if as_numbers else pa.large_string() for i, c in enumerate(ends.columns)
     }
-    is_quoted = ends.delimiter != "\t"  # else quotation marks may be plain text
+    is_quoted = ends.delimiter != "\t"  # Between tabs, quotation marks may be plain text.
     data = arrow_csv.read_csv(
         ends.path,
         arrow_csv.ReadOptions(skip_rows=ends.lines[0] - 1, column_names=list(types)),
         arrow_csv.ParseOptions(
-            delimiter=ends.delimiter, quote_char=is_quoted and '"', ignore_empty_lines=False
+            delimiter=ends.delimiter,
+            quote_char='"' if is_quoted else False,
+            ignore_empty_lines=False,
         ),
         arrow_csv.ConvertOptions(column_types=types, null_values=_GAPS),
     )
@@ -80,23 +85,27 @@ def _csv(ends: Table, blanks: int, as_numbers: bool) -> list[Column]:
         if not column.is_text:
             column.spelling = functools.partial(_spelling, spelled, position)
             continue
-        raw, column.values = column.values, pc.utf8_trim_whitespace(column.values)
+        raw = column.values
+        column.values = pc.utf8_trim_whitespace(raw)
         text = (raw.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
         _require(not any(odd[:1] in text and odd in text for odd in _ODD_BYTES))
-        if b'"' in text:  # Arrow keeps the quotation marks of a cell that begins with a space
-            is_odd = pc.match_substring_regex(raw, r'^ +"|\\')  # and knows no escapes
+        if b'"' in text:
+            # Arrow keeps the quotation marks of a cell that begins with a space, and ignores
+            # backslashes.
+            is_odd = pc.match_substring_regex(raw, r'^ +"|\\')
             _require(is_quoted and not pc.any(is_odd).as_py())
     if all(column.is_text or column.values.null_count for column in columns):
-        is_idle = (
+        # A blank row or a repeated header has only cells that are empty or repeat the name.
+        has_no_value = (
             pc.is_in(c.cells, pa.array(["", c.name])) if c.is_text else c.values.is_null()
             for c in columns
         )
-        _require(not pc.any(functools.reduce(pc.and_, is_idle)).as_py())  # a blank row or a header
+        _require(not pc.any(functools.reduce(pc.and_, has_no_value)).as_py())
     return columns
 
 
 def _type_of(column: Column) -> pa.DataType:
-    """Return a type of number if the cells read in one way, and are no ids, labels or codes."""
+    """Return a numeric type, unless the cells may be ids, labels or codes, or are ambiguous."""
     cells = [cell for cell in column.text() if cell.casefold() not in MISSING_NUMBER]
     if plain_numbers(column.values) is None or re.search("(?i)id$|label", column.name):
         return pa.large_string()
@@ -120,7 +129,8 @@ def _json(
         _require(len(data) == sum(1 for _ in file) - blanks)
     found = {column.name: column for column in from_arrow(ends.path, data).columns}
     _require(found.keys() == {column.name for column in ends.columns})
-    for position, column in enumerate(columns := [found[known.name] for known in ends.columns]):
+    columns = [found[known.name] for known in ends.columns]
+    for position, column in enumerate(columns):
         if column.is_vector:
             column.values = column.values.astype(float, copy=False)
         elif column.values.type == pa.float64():

@@ -98,9 +98,8 @@ def write_table(path: Path, columns: Columns) -> None:
             temporary.write_bytes(data)
     except OSError as error:  # its own message would name the temporary file
         # Windows cannot replace a file that a spreadsheet program has open.
-        cure = " If it is open in another program, close it." * (
-            path.exists() and isinstance(error, PermissionError)
-        )
+        may_be_open = path.exists() and isinstance(error, PermissionError)
+        cure = " If it is open in another program, close it." if may_be_open else ""
         raise type(error)(f"cannot write {path}: {error.strerror or error}.{cure}") from error
 
 
@@ -110,12 +109,14 @@ def table_bytes(suffix: str, columns: Columns, choices: Choices | None = None) -
     if suffix == ".xlsx":
         return _xlsx(columns, choices)
     if suffix == ".parquet":
-        pq.write_table(pa.table({n: list(c) for n, c in columns.items()}), buffer := io.BytesIO())
+        buffer = io.BytesIO()
+        pq.write_table(pa.table({name: list(cells) for name, cells in columns.items()}), buffer)
         return buffer.getvalue()
     if suffix == ".jsonl":
         rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
         return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
-    write_csv(text := io.StringIO(), columns, _DELIMITERS[suffix])
+    text = io.StringIO()
+    write_csv(text, columns, _DELIMITERS[suffix])
     # Without a byte-order mark Excel reads UTF-8 as a Windows encoding.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
 
@@ -195,5 +196,6 @@ def _xlsx(columns: Columns, choices: Choices | None) -> bytes:
         sheet.column_dimensions[header.column_letter].width = width
         if choices and name == choices.column and values:
             _add_drop_down(book, f"{header.column_letter}2:{header.column_letter}{row}", choices)
-    book.save(buffer := io.BytesIO())
+    buffer = io.BytesIO()
+    book.save(buffer)
     return buffer.getvalue()

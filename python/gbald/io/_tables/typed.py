@@ -31,14 +31,14 @@ def read_parquet(path: Path) -> Table:
             size = sum(max(4 * c.num_values, c.total_uncompressed_size) for c in chunks)
             check_unpacked(path, size, FREE_ARRAY_BYTES, _CURE)
             check_shape(path, 0, parquet.metadata.num_columns, 0)
-            # A text is stored once, however many cells have it, so measure it before spreading it.
+            # A text is stored once, however many cells have it, so measure it before expanding it.
             texts = [
                 f.name for f in parquet.schema_arrow if re.search("string$|binary$", str(f.type))
             ]
             data = pq.ParquetFile(file, read_dictionary=texts).read()
             data.validate(full=True)
             coded = (part for column in data.columns for part in column.chunks)
-            check_unpacked(path, sum(map(_spread_size, coded)), FREE_ARRAY_BYTES, _CURE)
+            check_unpacked(path, sum(map(_expanded_size, coded)), FREE_ARRAY_BYTES, _CURE)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise ValueError(
                 f"{path} is not a readable Parquet file ({error}); write or copy it again."
@@ -46,7 +46,8 @@ def read_parquet(path: Path) -> Table:
     return from_arrow(path, data)
 
 
-def _spread_size(cells: pa.Array) -> int:
+def _expanded_size(cells: pa.Array) -> int:
+    """Return the bytes that the cells take once each has its own copy of its text."""
     if not re.match("dictionary<values=(large_)?(string|binary)", str(cells.type)):
         return int(cells.nbytes)
     return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0)
@@ -92,20 +93,23 @@ def arrow_column(table: Table, name: str, values: Any) -> Column:
         return Column(name, pc.utf8_trim_whitespace(text))
     if is_vector_type(kind):
         try:
-            if (vectors := as_vectors(values, f"{table.path}, column {name!r},")).shape[1] > 1:
+            vectors = as_vectors(values, f"{table.path}, column {name!r},")
+            if vectors.shape[1] > 1:
                 return Column(name, vectors)
         except ValueError:
-            if pa.types.is_struct(kind):  # whereas lists of many lengths are just not vectors
+            # Lists of many lengths are simply not vectors, but Spark's vectors must be whole.
+            if pa.types.is_struct(kind):
                 raise
     if "binary" in str(kind) and any(len(item or b"") > 256 for item in values[:100].to_pylist()):
-        return Column(name, [""] * len(values))  # images or sound, not text
+        return Column(name, [""] * len(values))  # These are images or sounds, not text.
     return typed_column(table, name, values.to_pylist())
 
 
 def typed_column(table: Table, name: str, values: list[Any]) -> Column:
     """Return Python values as text or, for lists of numbers that are mostly as long, as vectors."""
     first = next((value for value in values if isinstance(value, list)), [])
-    if (size := len(first)) > 1 and isinstance(first[0], (Number, int, float)):
+    size = len(first)
+    if size > 1 and isinstance(first[0], (Number, int, float)):
         odd = [i for i, v in enumerate(values) if not isinstance(v, list) or len(v) != size]
         if odd and len(odd) <= len(values) / 4 + 1 and size > 4:
             raise ValueError(

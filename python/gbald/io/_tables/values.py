@@ -30,11 +30,12 @@ Floats = NDArray[np.float64]
 _MARKS = {".": "point", ",": "comma"}
 _SAMPLE_CELLS, _EVIDENCE_CELLS = 1000, 2000
 _FEW_LEVELS = 12
-# As torch and NumPy print one; or in the brackets of a tuple or of SQL, if too long for a place.
+#: A vector as torch and NumPy print it, or in the brackets of a tuple or of SQL. Those need five
+#: numbers, since fewer may be coordinates.
 _WRAPPED_VECTOR = re.compile(r"(?:tensor|array)\(\[([^]]+)\].*\)|[({]((?:[^,]+,){4}[^)}]+)[)}]")
 
 
-@cache  # not at import, since Arrow loads pandas when it first meets a Python value
+@cache  # This is not done at import, since Arrow loads pandas when it first meets a Python value.
 def _gaps() -> tuple[Any, Any]:
     gaps = pa.array(sorted(MISSING_NUMBER), pa.large_string())
     return pc.SetLookupOptions(gaps), pa.scalar(None, gaps.type)
@@ -58,7 +59,7 @@ def plain_numbers(cells: pa.Array) -> Floats | None:
 
 
 def kind_of(column: Column) -> str:
-    """Say what a spread of the cells is: number, date, category, vector, text or empty."""
+    """Say what a sample of the cells holds: number, date, category, vector, text or empty."""
     column.kind = column.kind or _kind_of(column)
     return column.kind
 
@@ -70,16 +71,20 @@ def _kind_of(column: Column) -> str:
         return "number" if column.values.null_count < len(column.values) else "empty"
     top = [c for c in column.cells[:_SAMPLE_CELLS].to_pylist() if c.casefold() not in MISSING]
     # Codes like 007 and 120 are padded with zeros to one length.
-    is_code = all(cell.isdigit() and len(cell) == len(top[0]) > 2 for cell in top)
-    is_code = is_code and any(cell[0] == "0" for cell in top)
-    with contextlib.suppress(pa.ArrowInvalid):
-        if not is_code and len(_as_floats(column.cells[:_SAMPLE_CELLS])) and top:
+    has_one_length = all(cell.isdigit() and len(cell) == len(top[0]) > 2 for cell in top)
+    is_code = has_one_length and any(cell.startswith("0") for cell in top)
+    if top and not is_code:
+        with contextlib.suppress(pa.ArrowInvalid):
+            _as_floats(column.cells[:_SAMPLE_CELLS])
             return "number"
+
     levels = column.coded.dictionary
     is_present = np.asarray(_present(levels).is_valid())
-    if not (size := int(is_present.sum())):
+    distinct = int(is_present.sum())
+    if not distinct:
         return "empty" if all(c.casefold() in MISSING for c in levels.to_pylist()) else "category"
-    present = (codes := np.asarray(column.coded.indices))[is_present[codes]]
+    codes = np.asarray(column.coded.indices)
+    present = codes[is_present[codes]]
     sample = Counter(levels.take(present[:: len(present) // _SAMPLE_CELLS + 1]).to_pylist())
     if _parse_vector(next(iter(sample)).replace("...", "", 1)) is not None:
         return "vector"
@@ -89,8 +94,9 @@ def _kind_of(column: Column) -> str:
         are_levels = len(sample) <= _FEW_LEVELS and bool(others) and min(others) > 1
         if sum(others) <= 0.4 * sample.total() and not are_levels and not is_code:
             return kind
-    is_prose = size > _FEW_LEVELS * 4 and sum(len(c.split()) for c in sample) >= 5 * len(sample)
-    is_varied = size == len(present) > 2 or size > max(_FEW_LEVELS, len(present) / 2)
+    words = sum(len(cell.split()) for cell in sample)
+    is_prose = distinct > _FEW_LEVELS * 4 and words >= 5 * len(sample)
+    is_varied = distinct == len(present) > 2 or distinct > max(_FEW_LEVELS, len(present) / 2)
     return "text" if is_prose or is_varied else "category"
 
 
@@ -128,28 +134,35 @@ class ValueReader:
         return f"{cure}." if self._is_for_model else f"{cure}, or name the column in {options}."
 
     def _numbers(self, column: Column) -> Floats:
-        if (numbers := self._plain(column)) is None:
-            numbers = self._dressed(column)
+        numbers = self._bare_numbers(column)
+        if numbers is None:
+            numbers = self._formatted_numbers(column)
         if np.isinf(numbers).any():
             cell = column.text()[int(np.isinf(numbers).argmax())]
             raise self._fault(column, cell, "is infinite. Replace it with a number, or empty it.")
         return numbers
 
-    def _plain(self, column: Column) -> Floats | None:
-        """Read in bulk a column of bare digits whose one mark can only be the decimal mark."""
+    def _bare_numbers(self, column: Column) -> Floats | None:
+        """Read in bulk a column of digits whose only mark, if any, must be the decimal mark."""
         if column.is_mixed or column.is_vector:
             return None
         if not column.is_text and not (self._table.delimiter and self._given == ","):
             return _as_floats(column.values)
         cells = column.cells
         marks = [mark for mark in _MARKS if pc.any(pc.match_substring(cells, mark)).as_py()]
-        top, other = cells[:_EVIDENCE_CELLS].to_pylist(), "," if marks == ["."] else "."
-        is_shown = marks and any(is_number(c) and parse_number(c, other) is None for c in top)
-        if marks and marks != [self._given or (marks[0] if is_shown else self._usual(marks))]:
+        if not marks:
+            return plain_numbers(cells)
+        if len(marks) > 1:
             return None
-        numbers = plain_numbers(pc.replace_substring(cells, ",", ".") if "," in marks else cells)
-        if numbers is not None and marks:
-            self.styles[column] = marks[0]
+        (mark,) = marks
+        other = "," if mark == "." else "."
+        top = cells[:_EVIDENCE_CELLS].to_pylist()
+        is_proven = any(is_number(cell) and parse_number(cell, other) is None for cell in top)
+        if mark != (self._given or (mark if is_proven else self._usual_mark(marks))):
+            return None
+        numbers = plain_numbers(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
+        if numbers is not None:
+            self.styles[column] = mark
         return numbers
 
     def _evidence(self, column: Column) -> str:
@@ -170,13 +183,13 @@ class ValueReader:
     def _marks_in_table(self) -> set[str]:
         return {mark for column in self._table.columns for mark in self._evidence(column)}
 
-    def _usual(self, signs: list[str]) -> str | None:
+    def _usual_mark(self, signs: list[str]) -> str | None:
         """Return the decimal mark of cells that read both ways, or None if nothing shows it."""
         if self._marks_in_table:
             return min(self._marks_in_table) if len(self._marks_in_table) == 1 else None
         return "." if signs == ["."] and self._table.delimiter != ";" else None
 
-    def _dressed(self, column: Column) -> Floats:
+    def _formatted_numbers(self, column: Column) -> Floats:
         """Read each distinct cell of a column with thousands marks, units or a fault."""
         cells = column.text()
         # A typed 1.234 and the same text are equal as keys, but need not be the same number.
@@ -194,9 +207,10 @@ class ValueReader:
         if unread == {".": [], ",": []} and read["."] != read[","]:
             doubtful = [cell for cell in present if read["."][cell] != read[","][cell]]
             signs = [sign for sign in _MARKS if any(sign in cell for cell in doubtful)]
+            # If every cell is off by the same factor of 1,000, standardising undoes a wrong guess.
             is_one_factor = len(signs) == 1 and doubtful == present and not column.is_mixed
             guess = signs[0] if is_one_factor and self._any_scale else self.styles.get(column, "")
-            mark = self._usual(signs) or guess
+            mark = self._usual_mark(signs) or guess
             if not mark:
                 fault = "could have a decimal mark or a thousands mark."
                 cure = "Pass `decimal='point'` or `decimal='comma'`."
@@ -242,7 +256,8 @@ class ValueReader:
     def _vectors(self, column: Column) -> NDArray[Any]:
         vectors = column.values
         if not column.is_vector:
-            vectors = list(map(_parse_vector, cells := column.text()))
+            cells = column.text()
+            vectors = [_parse_vector(cell) for cell in cells]
             size = next((len(vector) for vector in vectors if vector is not None), 0)
             for cell, vector in zip(cells, vectors, strict=True):
                 if vector is None and "..." in cell:
@@ -252,7 +267,9 @@ class ValueReader:
                     fault = f"is not a list of {size} numbers like the others."
                     cure = self._cure("Complete or delete that row")
                     raise self._fault(column, cell, f"{fault} {cure}")
-        if not (finite := np.isfinite(vectors := np.asarray(vectors)).all(axis=1)).all():
+        vectors = np.asarray(vectors)
+        finite = np.isfinite(vectors).all(axis=1)
+        if not finite.all():
             raise ValueError(
                 f"{self._table.where(int(finite.argmin()), column)}: the list has a missing or "
                 "infinite number. Complete or delete that row."
