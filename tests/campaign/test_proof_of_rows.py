@@ -173,3 +173,17 @@ def test_a_series_in_another_order(tmp_path):
     np.save(tmp_path / "X.npy", X)
     with pytest.raises(ValueError, match="by position or by index"):
         read_pool(tmp_path / "X.npy", labels=shuffled)
+
+
+def test_row_numbers_beyond_an_empty_row_need_more_proof(tmp_path):
+    table = pd.DataFrame(X, columns=["a", "b"])
+    table.iloc[5] = np.nan
+    table.to_csv(pool := tmp_path / "pool.csv", index=False)
+    campaign = Campaign.create(tmp_path / "run", pool)
+    by_pandas = pd.Series({3: "x", 9: "y"}, name="label")
+    for labels in (by_pandas, by_pandas.rename_axis("row").reset_index()):
+        for read in (campaign.teach, lambda labels: read_pool(pool, labels=labels)):
+            with pytest.raises(ValueError, match="empty cells before row 5"):
+                read(labels)
+    assert read_pool(pool, labels={3: "x"}).labeled.tolist() == [3]
+    assert campaign.teach(dict.fromkeys(campaign.next(20).ids, "x")).added == 20

@@ -14,7 +14,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 
@@ -23,6 +23,22 @@ from gbald._typing import Array, Floats, Indices
 TaskName = Literal["classification", "multilabel", "regression"]
 #: The label of one row of a campaign or a file: a class, its tags in sorted order, or a number.
 Label = str | tuple[str, ...] | float
+
+
+class CellReader(Protocol):
+    """Reads the text of a label cell, as the file that it is from spells its values."""
+
+    def one_value(self, cell: str) -> str:
+        """Return the only value in a cell, or "" for an empty list. Several are refused."""
+
+    def values(self, cell: str) -> list[str]:
+        """Return all the values that are listed or joined in a cell."""
+
+    def as_class(self, value: str) -> str:
+        """Return the name of the class or tag that a value stands for."""
+
+    def as_number(self, value: str) -> float:
+        """Return the number that a value stands for, or refuse it."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,10 @@ class Task(ABC):
         self, rows: Indices, cells: Array, names: Array | None
     ) -> tuple[Array, Array | None]:
         """Return the values and class names for ``Labels``, from one cell for each of ``rows``."""
+
+    @abstractmethod
+    def parse(self, cell: str, reader: CellReader) -> Label:
+        """Return the label in a cell of a file, or "" if the cell has none after all."""
 
     @abstractmethod
     def encode(self, labels: Labels) -> Floats:

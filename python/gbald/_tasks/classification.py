@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gbald._tasks.base import Label, Labels, Task
+from gbald._tasks.base import CellReader, Label, Labels, Task
 from gbald._typing import Array, Floats, Indices
 
 #: The types of a cell that holds several labels.
@@ -30,6 +30,9 @@ class Classification(Task):
         values = as_classes(rows, cells)
         check_listed(rows, values, names)
         return values, names
+
+    def parse(self, cell: str, reader: CellReader) -> Label:
+        return reader.as_class(reader.one_value(cell))
 
     def encode(self, labels: Labels) -> Floats:
         return (labels.codes[:, None] == np.arange(labels.width)).astype(np.float32)

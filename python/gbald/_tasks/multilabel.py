@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_floats
-from gbald._tasks.base import Label, Labels, Task
+from gbald._tasks.base import CellReader, Label, Labels, Task
 from gbald._tasks.classification import CLASSIFICATION, COLLECTIONS, as_classes, check_listed
 from gbald._typing import Array, Floats, Indices
 
@@ -28,6 +28,9 @@ class Multilabel(Task):
         self, rows: Indices, cells: Array, names: Array | None
     ) -> tuple[Array, Array | None]:
         return _tags(rows, cells, names)
+
+    def parse(self, cell: str, reader: CellReader) -> Label:
+        return tuple(sorted(set(map(reader.as_class, reader.values(cell)))))
 
     def encode(self, labels: Labels) -> Floats:
         return labels.values.reshape(len(labels), labels.width).astype(np.float64)

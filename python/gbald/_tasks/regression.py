@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_floats
-from gbald._tasks.base import Label, Labels, Task
+from gbald._tasks.base import CellReader, Label, Labels, Task
 from gbald._typing import Array, Floats, Indices
 
 
@@ -31,6 +31,10 @@ class Regression(Task):
             at = is_usable.argmin()
             raise ValueError(f"labels has {values[at]} for row {rows[at]}; leave that row out")
         return values, None
+
+    def parse(self, cell: str, reader: CellReader) -> Label:
+        value = reader.one_value(cell)
+        return reader.as_number(value) if value else ""
 
     def encode(self, labels: Labels) -> Floats:
         return labels.values.reshape(len(labels), 1).astype(np.float64)

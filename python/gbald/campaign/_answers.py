@@ -26,6 +26,7 @@ from gbald.io import (
     TableOptions,
     Vote,
     as_text,
+    check_numbers_before_gap,
     fold,
     is_mapping,
     read_answers,
@@ -142,6 +143,8 @@ def _check_handed_out(
             "and labels, in a CSV file."
         )
     rows = _never_handed_out(store, {vote.row for vote in answers.votes})
+    unproven = answers.rows_by_number_alone.intersection(rows)
+    check_numbers_before_gap(unproven, store.setting("first_row_after_gap"))
     index = getattr(given, "index", None)
     if had_index and not answers.names_positions and getattr(index, "name", None) != "row":
         has_id_column = "id" in map(str, getattr(given, "columns", ()))

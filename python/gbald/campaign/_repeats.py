@@ -1,4 +1,7 @@
-"""Telling new answers from old ones. The answer is recognised, whatever file it comes in."""
+"""Tell new answers from those that were taught before, whatever file they come in.
+
+People teach old sheets and whole exports again. That must not undo a correction made since.
+"""
 
 from __future__ import annotations
 
@@ -15,14 +18,16 @@ from gbald.io import Answers, Vote, as_cell, label_text
 class Origin(NamedTuple):
     """Where answers come from."""
 
+    #: What the history calls it, such as the file's name.
     source: str
     #: A file's path, and a hash of its content.
     place: str | None = None
     digest: str | None = None
-    #: Whether they are given now, so that none can be an old one coming back.
+    #: Whether they are being given now, on the page or in Python, and are not from an old file.
     is_live: bool = False
-    #: The batch that they are for, if the caller knows, and a client's name for the request.
+    #: The batch that they are for, if the caller knows it.
     batch: int | None = None
+    #: The page's name for the request that brought them.
     key: str | None = None
 
     @classmethod
@@ -33,25 +38,29 @@ class Origin(NamedTuple):
         return cls(as_cell(path.name), place, digest)
 
 
-def new_answers(store: Store, said: Answers, origin: Origin) -> list[Answer]:
-    """Return the votes that the campaign has not heard, each with its time and batch."""
-    heard, picks = store.heard(vote.row for vote in said.votes), defaultdict(list)
-    for out in store.picks_of(said.rows):
-        picks[out.row].append(out)
-    in_file = Counter(pick.batch for of_row in picks.values() for pick in of_row)
-    batches = {batch.number: batch for batch in store.batches(in_file)}
+def new_answers(store: Store, given: Answers, origin: Origin) -> list[Answer]:
+    """Return the votes that the campaign does not have yet, each with its time and batch."""
+    earlier_by_row = store.heard(vote.row for vote in given.votes)
+    picks_by_row, rows_by_batch = defaultdict(list), Counter[int]()
+    for out in store.picks_of(given.rows):
+        rows_by_batch[out.batch] += 1
+        if origin.batch in (None, out.batch):
+            picks_by_row[out.row].append(out)
+    batches = {batch.number: batch for batch in store.batches(rows_by_batch)}
+
     now, answers = time.time(), []
-    for vote in said.votes:
-        earlier = heard[vote.row]
-        given = [pick for pick in picks[vote.row] if origin.batch in (None, pick.batch)]
-        pick = _pick_answered(vote, given, earlier, batches, in_file)
+    for vote in given.votes:
+        earlier = earlier_by_row[vote.row]
+        pick = _pick_answered(vote, picks_by_row[vote.row], earlier, batches, rows_by_batch)
+        is_review = pick is not None and batches[pick.batch].kind == REVIEW
         answer = Answer(
             vote.row,
             vote.label,
             vote.labeller,
-            vote.time or max([now, *(other.seconds for other in earlier)]),
-            vote.is_decision or bool(pick and batches[pick.batch].kind == REVIEW),
-            origin.source,
+            # An answer without a time is the newest, even if the clock has been set back.
+            seconds=vote.time or max([now, *(other.seconds for other in earlier)]),
+            is_decision=vote.is_decision or is_review,
+            source=origin.source,
             batch=pick.batch if pick else None,
             written=None if vote.label is None else label_text(vote.label),
             is_dated=bool(vote.time),
@@ -59,12 +68,13 @@ def new_answers(store: Store, said: Answers, origin: Origin) -> list[Answer]:
             digest=origin.digest,
             key=origin.key,
         )
-        is_awaited = bool(pick and pick.is_out)
+        is_awaited = pick is not None and pick.is_out
         if origin.is_live:
-            is_new = is_awaited or bool(origin.key) or not _is_last_word(answer, earlier)
+            is_new = is_awaited or bool(origin.key) or not _repeats_latest(answer, earlier)
         else:
-            is_new = not _is_heard(answer, vote.is_decision, earlier, is_awaited, said.is_ours)
-        answers += [answer] * is_new
+            is_new = not _was_taught(answer, vote.is_decision, earlier, is_awaited, given.is_ours)
+        if is_new:
+            answers.append(answer)
     return answers
 
 
@@ -73,59 +83,86 @@ def _pick_answered(
     picks: list[Pick],
     earlier: list[Answer],
     batches: dict[int, BatchRecord],
-    in_file: Counter[int],
+    rows_by_batch: Counter[int],
 ) -> Pick | None:
-    """Of the times that a row went out, return the one that the vote answers."""
-    own = {a.batch for a in earlier if a.labeller == vote.labeller and not a.is_withdrawn}
+    """Of the times that a row went out, return the one that the vote answers.
 
-    def fits(pick: Pick) -> bool:
+    ``rows_by_batch`` says how many of the file's rows each batch had.
+    """
+    answered_batches = {
+        answer.batch
+        for answer in earlier
+        if answer.labeller == vote.labeller and not answer.is_withdrawn
+    }
+
+    def can_be_answered(pick: Pick) -> bool:
         batch = batches[pick.batch]
-        if not pick.is_second or pick.batch in own:
+        if not pick.is_second or pick.batch in answered_batches:
             return True
         if vote.time and iso_time(vote.time) < batch.time:
             return False
-        # Nobody gives a second opinion on their own answer, and a review is answered once.
-        return pick.is_out if batch.kind == REVIEW else not (own and vote.labeller)
+        if batch.kind == REVIEW:  # A review is answered only once.
+            return pick.is_out
+        # Nobody gives a second opinion on their own answer.
+        return not (vote.labeller and answered_batches)
 
     def likelihood(pick: Pick) -> tuple[bool, int, bool, int]:
         is_theirs = bool(vote.labeller) and batches[pick.batch].labeller == vote.labeller
-        # A sheet has most of its own batch's rows. A dated export has those of every batch.
-        return is_theirs, 0 if vote.time else in_file[pick.batch], pick.is_out, pick.batch
+        # A sheet has the rows of its own batch. An export with times has those of every batch.
+        shared_rows = 0 if vote.time else rows_by_batch[pick.batch]
+        return is_theirs, shared_rows, pick.is_out, pick.batch
 
-    return max(filter(fits, picks), key=likelihood, default=None)
-
-
-def _is_last_word(answer: Answer, earlier: list[Answer]) -> bool:
-    last = max(reversed(earlier), key=lambda other: other.seconds, default=None)
-    return bool(
-        last and not last.is_withdrawn and last.vote == answer.vote._replace(time=last.seconds)
-    )
+    return max(filter(can_be_answered, picks), key=likelihood, default=None)
 
 
-def _is_heard(
+def _repeats_latest(answer: Answer, earlier: list[Answer]) -> bool:
+    """Say whether the row's latest answer is this one, apart from its time."""
+    latest = max(reversed(earlier), key=lambda other: other.seconds, default=None)
+    if latest is None or latest.is_withdrawn:
+        return False
+    return latest.vote == answer.vote._replace(time=latest.seconds)
+
+
+def _was_taught(
     answer: Answer, is_decision: bool, earlier: list[Answer], is_awaited: bool, is_ours: bool
 ) -> bool:
-    same = [
-        a
-        for a in earlier
-        if (a.written == answer.written or a.label == answer.label) and a.is_decision >= is_decision
+    """Say whether an answer from a file is one of the row's earlier answers.
+
+    ``is_awaited`` says that the row is out for labelling, and ``is_ours`` that the file is a sheet
+    or an export of gbald's.
+    """
+    alike = [
+        old
+        for old in earlier
+        if old.written == answer.written or old.label == answer.label
+        if old.is_decision or not is_decision
     ]
     if answer.is_dated:
         return any(
-            (a.labeller, a.seconds) == (answer.labeller, answer.seconds)
-            or (a.is_withdrawn and a.seconds >= answer.seconds)
-            for a in same
+            (old.labeller, old.seconds) == (answer.labeller, answer.seconds)
+            or (old.is_withdrawn and old.seconds >= answer.seconds)
+            for old in alike
         )
-    in_place = [a for a in earlier if answer.place and a.place == answer.place]
-    in_place = [a for a in in_place if a.labeller == answer.labeller]
-    if in_place and in_place[-1].written != answer.written:
-        return False  # the cell was edited, if only back to what it was
-    if answer.digest and any(
-        a.digest == answer.digest
-        and (a.labeller == answer.labeller or "" in (a.labeller, answer.labeller))
-        for a in same
-    ):
-        return True
-    # An export, or a sheet that is taught again without its name, repeats anybody's answer.
-    is_copy = is_ours and not answer.labeller
-    return not is_awaited and any(is_copy or a.labeller == answer.labeller for a in same)
+    if _is_edited_cell(answer, earlier):
+        return False
+    for old in alike:
+        may_be_same_person = old.labeller == answer.labeller or not (
+            old.labeller and answer.labeller
+        )
+        if answer.digest and old.digest == answer.digest and may_be_same_person:
+            return True  # The very same file was taught before.
+    if is_awaited:
+        return False
+    if is_ours and not answer.labeller:  # A file without names can repeat anybody's answer.
+        return bool(alike)
+    return any(old.labeller == answer.labeller for old in alike)
+
+
+def _is_edited_cell(answer: Answer, earlier: list[Answer]) -> bool:
+    """Say whether the file at this path said something else when it was last taught."""
+    if not answer.place:
+        return False
+    from_there = [
+        old for old in earlier if (old.place, old.labeller) == (answer.place, answer.labeller)
+    ]
+    return bool(from_there) and from_there[-1].written != answer.written

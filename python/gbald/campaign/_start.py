@@ -1,29 +1,27 @@
-"""Start a campaign. It always has a pool on disk, so a pool in memory is saved first."""
+"""Start a campaign: check its settings, read its pool, and store the labels that it begins with."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
-from gbald._checks import as_matrix, is_frame
 from gbald._features import like
-from gbald._files import create_folder, replacing
+from gbald._files import create_folder
 from gbald._model import open_rows
-from gbald._source import Source
 from gbald._tasks import Rules
 from gbald._typing import Data
 from gbald._wording import name_some
 from gbald.campaign._classes import check_other_classes, opposite_of
+from gbald.campaign._in_memory import put_on_disk, try_to
 from gbald.campaign._lessons import learn
 from gbald.campaign._repeats import Origin
-from gbald.campaign._store import FILE_NAME, Settings, transaction
+from gbald.campaign._store import Settings, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import (
     Answers,
@@ -37,83 +35,9 @@ from gbald.io import (
     as_cell,
     as_text,
     classes_in,
-    is_table,
     open_pool,
-    to_arrow,
 )
 from gbald.kernels import runtime
-
-
-def as_files(
-    folder: Path, pool: Any, options: PoolOptions, is_shown: bool, undo: contextlib.ExitStack
-) -> tuple[Path, PoolOptions, bool]:
-    """Return the pool's path, the options to read it with, and whether it lost an index.
-
-    A frame of plain numbers is a matrix, whose ids are positions, unless its columns are named in
-    an option. ``undo`` is given the removal of every file that is written.
-    """
-
-    def save(name: str, write: Callable[[Path], None]) -> Path:
-        path, state = folder / name, folder / FILE_NAME
-        if state.exists() and state.stat().st_size:
-            raise FileExistsError(f"{state} exists already; choose another folder.")
-        if path.exists():
-            raise FileExistsError(
-                f"{path} exists already; pass that path, or choose another folder."
-            )
-        with replacing(path) as temporary:
-            write(temporary)
-        undo.callback(try_to, path.unlink)
-        return path
-
-    if isinstance(pool, Source):
-        raise TypeError("pool would be loaded and copied whole; pass its path instead.")
-    if is_frame(rows := options.rows):
-        options = replace(options, rows=save("rows.parquet", lambda path: _write_frame(rows, path)))
-    if isinstance(pool, (str, os.PathLike)):
-        return Path(pool), options, False
-    if sparse.issparse(pool):
-        return save("pool.npz", lambda path: sparse.save_npz(path, pool.tocsr())), options, False
-    label_name = getattr(options.labels, "name", None)
-    if is_frame(pool) and label_name in list(getattr(pool, "columns", ())):
-        options = replace(options, exclude=(*(options.exclude or ()), str(label_name)))
-    names_columns = is_shown or options.id_column or options.label_column or any(options.name_lists)
-    if is_frame(pool) and options.rows is None and (names_columns or is_table(pool)):
-        return save("pool.parquet", lambda path: _write_frame(pool, path)), options, False
-    index = getattr(pool, "index", None) if is_frame(pool) and options.rows is None else None
-    has_index = index is not None and list(index) != list(range(len(index)))
-    if index is not None and _is_keyed_by(options.labels, index):
-        options = replace(options, labels=_by_position(options.labels, index))
-    array = as_matrix(pool, "pool")
-    return save("pool.npy", lambda path: np.save(path, array)), options, has_index
-
-
-def _write_frame(frame: Any, path: Path) -> None:
-    from pyarrow import parquet
-
-    parquet.write_table(to_arrow(frame), path)
-
-
-def _is_keyed_by(labels: Any, index: Any) -> bool:
-    """Say whether pandas labels name their rows by an index of this kind, and not in a column."""
-    if not hasattr(labels, "set_axis") or labels.index.inferred_type != index.inferred_type:
-        return False
-    return {"id", "row"}.isdisjoint(map(str, getattr(labels, "columns", ())))
-
-
-def _by_position(labels: Any, index: Any) -> Any:
-    """Return pandas labels under the positions that their index has in the pool's."""
-    if labels.index.equals(index):
-        return labels.reset_index(drop=True)
-    if not (index.is_unique and labels.index.isin(index).all()):
-        raise ValueError("the index of the labels must be the pool's, or a part of it.")
-    return labels.set_axis(index.get_indexer(labels.index)).sort_index()
-
-
-def try_to(remove: Callable[[], None]) -> None:
-    """Remove a file or a folder if possible. Windows cannot remove a file that is still mapped."""
-    with contextlib.suppress(OSError):
-        remove()
 
 
 def start(
@@ -125,8 +49,8 @@ def start(
     examples: Iterable[Any],
 ) -> list[str]:
     """Create the campaign file and return notes. If that fails, nothing is left behind."""
-    names = [as_text(name) for name in ([examples] if isinstance(examples, str) else examples)]
-    _check_settings(settings, bool(names))
+    example_ids = list(map(as_text, [examples] if isinstance(examples, str) else examples))
+    _check_settings(settings, bool(example_ids))
     if settings.prior_column:  # Another model's guesses are no feature, and would sway labellers.
         options = replace(options, exclude=(*(options.exclude or ()), settings.prior_column))
     if folder.exists() and not folder.is_dir():
@@ -135,8 +59,8 @@ def start(
         if not folder.exists():
             create_folder(folder)
             undo.callback(try_to, folder.rmdir)
-        path, options, had_index = as_files(folder, pool, options, show is not None, undo)
-        known = [*settings.classes, *filter(None, [settings.find])]
+        path, options, had_index = put_on_disk(folder, pool, options, show is not None, undo)
+        known = [*settings.classes, settings.find] if settings.find else settings.classes
         source = open_pool(path, replace(options, task=settings.task.name, classes=known))
         if show is not None:
             source.show(show)
@@ -145,8 +69,8 @@ def start(
         with runtime(None) as run:  # Every value is checked at the end of this block.
             open_rows(source.X, settings.metric, run)
         stored = replace(StoredPool.to(folder, path, options, source), had_index=had_index)
-        votes = [*source.votes, *_examples(source, names, settings.find)]
-        origin = options.labels if isinstance(options.labels, (str, os.PathLike)) else path
+        votes = [*source.votes, *_examples(source, example_ids, settings.find)]
+        origin = options.labels if isinstance(options.labels, str | os.PathLike) else path
         # Reading the pool has checked the labels. Only a closed list is left to refuse some, and it
         # does so here, before there is a file to leave behind.
         rules = Rules(settings.task, known, closed=settings.closed, spelling="keep")
@@ -155,12 +79,14 @@ def start(
         with transaction(folder, create=True) as store:
             store.set(**asdict(settings) | {"task": settings.task.name})
             stored.save(store, source)
+            if source.table and source.table.first_row_after_gap is not None:
+                store.set(first_row_after_gap=source.table.first_row_after_gap)
             answers = Answers(votes, {vote.row for vote in votes})
             learn(store, answers, Origin(as_cell(Path(origin).name)), rules, source.ids)
         undo.pop_all()
     if source.shown:
         return [*source.notes, f"sheets will show {name_some((c.name for c in source.shown), 30)}"]
-    return [*source.notes, "sheets will show only ids; `rows=` and `show=` give labellers more"]
+    return [*source.notes, "sheets will show only ids; `rows=` and `show=` add columns to them"]
 
 
 def _check_settings(settings: Settings, has_examples: bool) -> None:

@@ -24,18 +24,22 @@ def names_or_file(values: list[str] | None) -> list[str] | Path:
 def command(
     folder: options.Folder,
     add: Annotated[
-        list[str] | None, typer.Option(metavar="NAMES", help="New classes, or a file of them.")
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Classes to add, such as `cat,dog`, or a file of them."),
     ] = None,
     rename: Annotated[
         tuple[str, str] | None,
         typer.Option(metavar="OLD NEW", help="Rename a class. If NEW exists, they are merged."),
     ] = None,
-    close: Annotated[bool, typer.Option("--close", help="Refuse other classes.")] = False,
+    close: Annotated[
+        bool,
+        typer.Option("--close", help="From now on, refuse labels that are not among the classes."),
+    ] = False,
     reopen: Annotated[bool, typer.Option("--open", help="Take new classes again.")] = False,
 ) -> None:
     """Print the classes, after any change to them.
 
-    The history keeps a renaming, and sheets that come back with the old name get the new one.
+    After a renaming, sheets that come back with the old name get the new one.
     """
     from gbald._wording import count
     from gbald.campaign import Campaign
@@ -45,5 +49,6 @@ def command(
     campaign = Campaign(folder)
     if rename:
         say(f"Changed the label of {count(campaign.rename(*rename), 'row')}.")
-    for name in campaign.classes(names_or_file(add), closed=close if close or reopen else None):
+    closed = close if close or reopen else None
+    for name in campaign.classes(names_or_file(add), closed=closed):
         print(printable(name))

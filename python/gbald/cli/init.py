@@ -30,45 +30,65 @@ def command(
             metavar="NAMES",
         ),
     ] = None,
-    closed: Annotated[bool, _option(_LABELS, "Refuse other classes.", "--closed")] = False,
+    closed: Annotated[
+        bool, _option(_LABELS, "Refuse labels that are not among `--classes`.", "--closed")
+    ] = False,
     prior_from_names: Annotated[
         bool,
         _option(
             _LABELS,
-            "Start the model from how like each class's name a text is.",
+            "Before there are labels, predict the class whose name is most like each text.",
             "--prior-from-names",
         ),
     ] = False,
     guesses: Annotated[
         str | None,
-        _option(_LABELS, "Start the model from another model's guesses.", metavar="COLUMN"),
+        _option(
+            _LABELS,
+            "A column with another model's guesses, for the model to start from.",
+            metavar="COLUMN",
+        ),
     ] = None,
     overlap: Annotated[
-        float, _option(_LABELS, "The share of rows that a second named labeller gets too.")
+        float, _option(_LABELS, "The share of rows, from 0 to 1, that two people should label.")
     ] = 0.0,
     find: Annotated[
         str | None,
-        _option(_FINDING, "Hand out the likeliest rows of this class first.", metavar="CLASS"),
+        _option(
+            _FINDING, "Search for this class: hand out its likeliest rows first.", metavar="CLASS"
+        ),
     ] = None,
-    query: Annotated[str | None, _option(_FINDING, "Words that describe such rows.")] = None,
+    query: Annotated[str | None, _option(_FINDING, "Words that describe the rows to find.")] = None,
     examples: Annotated[
         list[str] | None,
-        _option(_FINDING, "The id of a known one; can be repeated.", "--example", metavar="ID"),
+        _option(
+            _FINDING,
+            "The id of a row known to be of that class; can be repeated.",
+            "--example",
+            metavar="ID",
+        ),
     ] = None,
     recall: Annotated[
-        float, _option(_FINDING, "The share of them to find before stopping.")
+        float, _option(_FINDING, "The share of that class's rows to find before stopping.")
     ] = 0.95,
     task: Annotated[
         str, _option(_LABELS, "`classification`, `multilabel` (tags) or `regression` (numbers).")
     ] = "classification",
     show: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMNS", help="The columns that labellers see.")
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMNS",
+            help="The columns that labellers see. By default all but labels and `--exclude`.",
+        ),
     ] = None,
     strategy: options.Strategy = "auto",
     metric: options.Metric = "euclidean",
     seed: options.Seed = 0,
     moved: Annotated[
-        bool, typer.Option("--moved", help="Only tell an existing campaign where its pool is now.")
+        bool,
+        typer.Option(
+            "--moved", help="Start nothing, but tell an existing campaign where its pool is now."
+        ),
     ] = False,
     *,
     reading: dict[str, Any],
@@ -103,5 +123,7 @@ def command(
         **reading,
     )
     say_notes(campaign.notes)
-    advice = f" Hand out the first rows with `gbald next {shlex.quote(str(folder))} -n 50`."
-    say(f"Started {folder}.{advice * (context.info_name == 'init')}")
+    message = f"Started {folder}."
+    if context.info_name == "init":  # `gbald label` calls this too, and then opens its page.
+        message += f" Hand out the first rows with `gbald next {shlex.quote(str(folder))} -n 50`."
+    say(message)

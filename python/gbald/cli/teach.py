@@ -9,7 +9,7 @@ from gbald.cli import _options as options
 from gbald.cli._console import printable, say_notes
 
 
-@options.reads_file("id_column", "label_column", *options.TABLE_FORMAT)
+@options.reads_file("id_column", "label_column", "missing_label", *options.TABLE_FORMAT)
 def command(
     folder: options.Folder,
     file: Annotated[
@@ -20,13 +20,23 @@ def command(
         typer.Option(metavar="NAME", help="Who gave the answers, if the file does not say."),
     ] = None,
     decide: Annotated[
-        bool, typer.Option("--decide", help="They are that person's decision, over all votes.")
+        bool,
+        typer.Option(
+            "--decide",
+            help="Take the answers as the labeller's final decision, which overrides votes.",
+        ),
     ] = False,
     spelling: Annotated[
-        str, typer.Option(help="For `Cat` beside `cat`: `refuse`, `merge` or `keep`.")
+        str,
+        typer.Option(
+            help="For `Cat` beside `cat`: `refuse` the file, `merge` the two, or `keep` both."
+        ),
     ] = "refuse",
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Let old answers undo later corrections.")
+        bool,
+        typer.Option(
+            "--overwrite", help="Take the answers even where they have been corrected since."
+        ),
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")
@@ -34,10 +44,10 @@ def command(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Take in the labels of a sheet or a Label Studio export.
+    """Read the labels in a sheet, or in an export of a labelling tool.
 
-    It is all or nothing, and safe to repeat. An empty label leaves its row pending; `skip` or `?`
-    sets it aside.
+    If anything in the file is unclear, no label is taken. Teaching a file twice changes nothing.
+    An empty label leaves its row pending, and `skip` or `?` sets the row aside.
     """
     from gbald._wording import count, name_some
     from gbald.campaign import Campaign
@@ -52,10 +62,16 @@ def command(
         **reading,
     )
     say_notes(lesson.notes)
-    print(
-        f"{'Would take: ' * dry_run}{count(lesson.added, 'new label')}, {lesson.corrected:,} "
-        f"corrected, {lesson.unchanged:,} unchanged, {lesson.skipped:,} skipped, "
-        f"{lesson.blank:,} blank{f', {lesson.disputed:,} disputed' * bool(lesson.disputed)}."
-    )
+    counts = [
+        count(lesson.added, "new label"),
+        f"{lesson.corrected:,} corrected",
+        f"{lesson.unchanged:,} unchanged",
+        f"{lesson.skipped:,} skipped",
+        f"{lesson.blank:,} blank",
+    ]
+    if lesson.disputed:
+        counts.append(f"{lesson.disputed:,} disputed")
+    summary = f"{', '.join(counts)}."
+    print(f"Would take: {summary}" if dry_run else summary)
     if lesson.new_classes:
         print(printable(f"New classes: {name_some(lesson.new_classes, 20)}."))

@@ -49,7 +49,8 @@ class Heuristic:
         draws = values.transpose(0, 2, 1)
         one_column = draws.shape[2] == 1
         bounded = draws.min(initial=0) >= 0 and draws.max(initial=0) <= 1
-        if not (bounded and (one_column or np.allclose(draws.sum(axis=2), 1, atol=0.01))):
+        are_probabilities = bounded and (one_column or np.allclose(draws.sum(axis=2), 1, atol=0.01))
+        if not are_probabilities:
             draws = expit(draws) if one_column else softmax(draws, axis=2)
         scores = bald_scores(draws)
         X = draws.mean(axis=1) if self.features is None else self.features()
@@ -61,7 +62,7 @@ class Heuristic:
         n = min(self.query_size, len(draws))
         first = select(X, n, probs=draws, strategy=self.strategy, seed=self.seed).indices
         rest = other_rows(len(draws), first)
-        return np.r_[first, rest[largest(scores[rest], len(rest))]], scores
+        return np.concatenate([first, rest[largest(scores[rest], len(rest))]]), scores
 
     def __call__(self, predictions: Data, target_predictions: Data | None = None) -> Indices:
         return self.get_ranks(predictions)[0]

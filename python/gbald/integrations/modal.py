@@ -33,17 +33,17 @@ def query(
         Rows of ``X_pool`` and their scores.
     """
     members = getattr(learner, "learner_list", None)
-    teacher = members[0] if members else learner
-    taught = getattr(teacher, "X_training", None)
+    first = members[0] if members else learner
+    X_training = getattr(first, "X_training", None)
     size = X_pool.shape[0] if hasattr(X_pool, "shape") else len(X_pool)
     options: dict[str, Any] = {"strategy": strategy, "metric": metric, "seed": seed}
-    if taught is not None:
-        labels = _classes(teacher.y_training)
+    if X_training is not None:
+        labels = _classes(first.y_training)
         options |= {"labeled": np.arange(size, size + len(labels)), "labels": labels}
-    if taught is not None or _is_fitted(getattr(teacher, "estimator", None)):
+    if X_training is not None or _is_fitted(getattr(first, "estimator", None)):
         model = learner if members else learner.estimator
         options["probs"] = predictions_for(strategy, model, members, X_pool)
-    X = _joined([X_pool] if taught is None else [X_pool, taught])
+    X = _joined([X_pool] if X_training is None else [X_pool, X_training])
     picks = select(X, n_instances, candidates=np.arange(size), **options)
     return picks.indices.copy(), picks.scores.copy()
 
@@ -60,7 +60,7 @@ def _is_fitted(estimator: Any) -> bool:
 
 
 def _classes(y: Data) -> Array:
-    """One class a row, from that, from a column of them, or from one-hot rows."""
+    """Return one class a row, from a list of classes, a column of them, or one-hot rows."""
     labels = as_array(y, "y_training")
     if labels.ndim != 2 or labels.shape[1] == 1:
         return labels.ravel()

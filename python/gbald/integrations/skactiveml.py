@@ -79,27 +79,26 @@ class QueryStrategy(SingleAnnotatorPoolQueryStrategy):
             clf = clone(clf).fit(X, y)
 
         first = 0
-        if free is None:
+        if free is None:  # The candidates are rows of their own, which are appended to X.
             first, X = len(X), np.concatenate([X, others])
             free = np.arange(first, len(X))
-        picks = (
-            select(
-                X,
-                batch_size,
-                labeled=labeled,
-                labels=as_labels(labeled, y[labeled], len(X)),  # The host marks its own gaps.
-                probs=predictions_for(self.strategy, clf, members, X) if len(labeled) else None,
-                candidates=None if candidates is None else np.sort(free),
-                strategy=self.strategy,
-                metric=self.metric,
-                seed=int(self.random_state_.randint(2**31 - 1)),
-            ).indices
-            - first
+        selection = select(
+            X,
+            batch_size,
+            labeled=labeled,
+            labels=as_labels(labeled, y[labeled], len(X)),  # The host marks its own gaps.
+            probs=predictions_for(self.strategy, clf, members, X) if len(labeled) else None,
+            candidates=None if candidates is None else np.sort(free),
+            strategy=self.strategy,
+            metric=self.metric,
+            seed=int(self.random_state_.randint(2**31 - 1)),
         )
+        picks = selection.indices - first
         if not return_utilities:
             return picks
         utilities = np.full((len(picks), len(X) - first), np.nan)
         utilities[:, free - first] = 0
         for step, pick in enumerate(picks):
-            utilities[step, pick], utilities[step + 1 :, pick] = 1, np.nan
+            utilities[step, pick] = 1
+            utilities[step + 1 :, pick] = np.nan
         return picks, utilities

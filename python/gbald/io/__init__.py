@@ -33,6 +33,7 @@ from gbald.io._labels import Target as Target
 from gbald.io._labels import Vote as Vote
 from gbald.io._labels import admit as admit
 from gbald.io._labels import as_text as as_text
+from gbald.io._labels import check_numbers_before_gap as check_numbers_before_gap
 from gbald.io._labels import classes_in as classes_in
 from gbald.io._labels import is_mapping as is_mapping
 from gbald.io._labels import keep_beside as keep_beside

@@ -10,7 +10,7 @@
 """
 
 from gbald.io._labels import labelstudio
-from gbald.io._labels.answers import Answers, pool_labels, read_answers
+from gbald.io._labels.answers import Answers, check_numbers_before_gap, pool_labels, read_answers
 from gbald.io._labels.columns import (
     CAMPAIGN_COLUMN,
     CHANGED_POOL_COLUMN,
@@ -51,6 +51,7 @@ __all__ = [
     "Vote",
     "admit",
     "as_text",
+    "check_numbers_before_gap",
     "classes_in",
     "is_mapping",
     "keep_beside",

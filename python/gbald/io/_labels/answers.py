@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -52,6 +52,8 @@ class Answers:
     is_unconfirmed_sheet: bool = False
     #: Whether it names its rows by a column of row numbers, or by cells that the pool has too.
     names_positions: bool = False
+    #: The rows that only the user's own count of the pool's rows names.
+    rows_by_number_alone: set[int] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
 
@@ -112,8 +114,19 @@ def read_answers(
         is_ours=is_ours,
         is_unconfirmed_sheet=(is_sheet or is_tasks_by_position) and not matcher.is_confirmed,
         names_positions=matcher.is_confirmed or bool(matcher.numbers and not is_mapping(given)),
+        rows_by_number_alone=matcher.rows_by_number_alone,
         notes=table.notes,
     )
+
+
+def check_numbers_before_gap(rows: Collection[int], first_row_after_gap: int | None) -> None:
+    """Refuse row numbers beyond an empty row of the pool. pandas counts it, and gbald does not."""
+    if first_row_after_gap is not None and any(row >= first_row_after_gap for row in rows):
+        raise ValueError(
+            f"the pool has a row of empty cells before row {first_row_after_gap}, and the labels' "
+            "row numbers may or may not count it. No label was taken. Give the labels a column "
+            "that the pool has too, such as its ids, or delete the empty rows and number again."
+        )
 
 
 def _find_label_column(table: Table, target: Target, names: Sequence[str]) -> Column:
@@ -259,6 +272,8 @@ def pool_labels(
             label_column=None if column else label_name,
             label_names=[column.name] if column and column.named else [],
         )
+        if table:
+            check_numbers_before_gap(answers.rows_by_number_alone, table.first_row_after_gap)
         notes += answers.notes
         votes = _overridden(votes, [v for v in answers.votes if v.label is not None], ids, notes)
     if names := admit((vote.label for vote in votes), rules, notes):

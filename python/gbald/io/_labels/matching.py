@@ -67,6 +67,7 @@ class Matcher:
         key: The column of ids. Without one, lines go by ``numbers`` or by their order.
         numbers: The column of row numbers.
         shared: The pool's name for each column that the table shares with it.
+        rows_by_number_alone: After ``match``, the rows that only a number of the user's names.
         is_confirmed: After ``match``, whether anything beside the key showed that the lines are
             about this pool.
     """
@@ -80,6 +81,7 @@ class Matcher:
         self.numbers = self._find_numbers()
         self.shared = self._find_shared()
         self.key = self._find_key()
+        self.rows_by_number_alone: set[int] = set()
         self.is_confirmed = False
 
     def find(self, line: int) -> int | None:
@@ -103,6 +105,8 @@ class Matcher:
                 "numbering, and no other column shows that it means the pool's rows. No label was "
                 "taken. Name the column with the pool's ids in `id_column=`."
             )
+        if self._has_own_numbering():
+            self.rows_by_number_alone = {row for line, row in rows.items() if line not in confirmed}
         if repaired := self._index.repaired:
             returned, original = repaired[0]
             self.table.notes.append(
@@ -202,6 +206,12 @@ class Matcher:
         numbers = (whole_number(cell) for cell in column.text() if cell)
         has_large_values = any(n is None or n > len(self.target.ids) for n in numbers)
         return bool(self.target.id_name) and has_large_values
+
+    def _has_own_numbering(self) -> bool:
+        """Say whether rows go by numbers that gbald did not write. It writes an id beside each."""
+        if self.key is None:
+            return self.numbers is not None
+        return not (self.numbers or self.target.id_name or self.key in self.shared)
 
     def _may_be_tools_numbering(self, key: Column) -> bool:
         """Say whether the key may be the numbering of the tool that saved the table."""

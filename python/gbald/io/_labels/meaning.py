@@ -99,14 +99,14 @@ def read_labels(
         notes.append(f"took {name_some(marks)} as no label")
 
     answers = uses.keys() - non_labels
-    parser = _Parser(answers, rules)
+    reader = _CellReader(answers, known)
     meanings: dict[str, Label | None] = {}
     for cell, text in texts.items():
         if text in non_labels:
             meanings[cell] = None if is_skip(text, rules) else BLANK
             continue
         try:
-            meanings[cell] = parser.parse(text)
+            meanings[cell] = rules.task.parse(text, reader)
         except ValueError as error:
             raise ValueError(f"{where(cells.index(cell))}: {error}") from None
     if rules.task.has_tags and (example := _marks_in_place_of_tags(answers, known)):
@@ -128,67 +128,67 @@ def _cleaned(cell: str, known: Collection[str]) -> str:
     return "\n".join(filter(None, map(tidy, re.split(r"[\r\n]", cell))))
 
 
-class _Parser:
+class _CellReader:
     """Reads single cells. How it reads numbers depends on all the cells of their column."""
 
-    def __init__(self, texts: Collection[str], rules: Rules) -> None:
-        self._task, self._known = rules.task, rules.known
+    def __init__(self, texts: Collection[str], known: Collection[str]) -> None:
+        self._known = known
         self._has_fractions = any(map(FRACTION.fullmatch, (*texts, *self._known)))
         numbers = [text for text in texts if readings(text)]
         self._decimal_marks = [
             mark for mark in ".," if all(parse_number(text, mark) is not None for text in numbers)
         ]
 
-    def parse(self, text: str) -> Label:
-        items = self._items(text)
-        if self._task.has_tags:
-            return tuple(sorted(set(map(self._class, items))))
-        if len(items) > 1:
+    def one_value(self, cell: str) -> str:
+        values = self._values_of_list(cell)
+        if values is None:
+            return cell
+        if len(values) > 1:
             raise ValueError(
-                f"{name_some(items)} are several labels, and a row takes one. For tags, start "
+                f"{name_some(values)} are several labels, and a row takes one. For tags, start "
                 "with `task='multilabel'`."
             )
-        if not items:
-            return BLANK
-        return self._class(items[0]) if self._task.has_classes else self._number(items[0])
+        return values[0] if values else BLANK
 
-    def _items(self, text: str) -> list[str]:
-        """Return the values in a cell: one, or those of a list."""
-        if text in self._known:
-            return [text]
-        if set(text) <= {"?", " "}:
+    def values(self, cell: str) -> list[str]:
+        values = self._values_of_list(cell)
+        if values is not None:
+            return values
+        return [] if cell.casefold() == NO_TAGS else split_tags(cell)
+
+    def _values_of_list(self, cell: str) -> list[str] | None:
+        """Return the values of a cell that holds a list or a known class. None for other text."""
+        if cell in self._known:
+            return [cell]
+        if set(cell) <= {"?", " "}:
             raise ValueError(
-                f"the label is {quote(text)}, as if its letters were lost when the file was saved. "
+                f"the label is {quote(cell)}, as if its letters were lost when the file was saved. "
                 "Save it as CSV UTF-8 or .xlsx; for a skip, write one '?'."
             )
-        if _STRUCTURE.match(text):
-            return _values_in_structure(text)
-        if not self._task.has_tags:
-            return [text]
-        return [] if text.casefold() == NO_TAGS else split_tags(text)
+        return _values_in_structure(cell) if _STRUCTURE.match(cell) else None
 
-    def _class(self, text: str) -> str:
+    def as_class(self, value: str) -> str:
         """Return 3 for 3.0, unless fractions in the column show that the decimals are meant."""
-        whole = _WHOLE_AS_FLOAT.fullmatch(text)
-        if whole and not self._has_fractions and text not in self._known:
+        whole = _WHOLE_AS_FLOAT.fullmatch(value)
+        if whole and not self._has_fractions and value not in self._known:
             return whole[1]
-        return text
+        return value
 
-    def _number(self, text: str) -> float:
+    def as_number(self, value: str) -> float:
         """Return a cell's value under the decimal marks that fit its whole column."""
-        if not readings(text):
+        if not readings(value):
             raise ValueError(
-                f"{quote(text)} is not a number, and the task is regression. If it means that a "
+                f"{quote(value)} is not a number, and the task is regression. If it means that a "
                 "row has no label, pass it as `missing_label=`."
             )
-        fitting = [parse_number(text, mark) for mark in self._decimal_marks]
-        values = [value for value in readings(text) if value in fitting]
-        if not values or ("," in text and values[0] != values[-1]):
+        fitting = [parse_number(value, mark) for mark in self._decimal_marks]
+        numbers = [number for number in readings(value) if number in fitting]
+        if not numbers or ("," in value and numbers[0] != numbers[-1]):
             raise ValueError(
-                f"the column does not show whether the decimal mark of {quote(text)} is a point or "
-                "a comma. Write decimal points, and no separator of thousands."
+                f"the column does not show whether the decimal mark of {quote(value)} is a point "
+                "or a comma. Write decimal points, and no separator of thousands."
             )
-        return values[0]
+        return numbers[0]
 
 
 def _marks_in_place_of_tags(texts: Collection[str], known: Collection[str]) -> str | None:
