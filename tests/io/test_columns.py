@@ -47,6 +47,23 @@ def test_a_repeating_id_is_left_out_unless_asked_for(tmp_path):
     assert read_pool(path, categorical=["Hospital ID"]).X.shape[1] == 6
 
 
+@pytest.mark.parametrize("separator", ["; ", ";", ", "])
+def test_lists_of_other_things_ids_are_not_the_id(tmp_path, separator):
+    cells = [separator.join(map(str, range(5000 + i, 5001 + i + i % 3))) for i in range(SIZE)]
+    pool = read_pool(clean(tmp_path, with_first("Author(s) ID", cells)))
+    assert (pool.ids[1], pool.X.shape[1]) == ("1", 2)
+
+
+def test_a_column_that_the_labels_were_copied_from_is_no_feature(tmp_path):
+    path = clean(tmp_path, with_first("churned", ["yes", "no", "no"] + [""] * (SIZE - 3)))
+    labels = {0: "yes", 1: "no", 2: "no"}
+    assert read_pool(path, labels=labels).X.shape[1] == 2
+    assert read_pool(path, labels=labels, columns="1-3").X.shape[1] == 5
+    path = clean(tmp_path, with_first("red", [1, 0, 1] + [""] * (SIZE - 3)))
+    tags = {0: ["red"], 1: ["big"], 2: ["red", "big"]}
+    assert read_pool(path, labels=tags, task="multilabel").X.shape[1] == 2
+
+
 def test_a_feature_that_could_be_an_id_is_pointed_out(tmp_path):
     pool = read_pool(clean(tmp_path, with_first("steps", [(i * 37) % 101 for i in range(SIZE)])))
     assert pool.X.shape[1] == 3

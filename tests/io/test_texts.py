@@ -101,6 +101,78 @@ def test_sentences_are_the_features_unless_something_was_measured(tmp_path, name
     assert sparse.issparse(read_pool(path, text_columns="message").X)
 
 
+def feature_kinds(folder, **columns):
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    pool = open_pool(clean(folder, rows), PoolOptions())
+    return {column.name: kind for column, kind in pool.kinds.items()}
+
+
+FRACTIONS = [0.6 + row / 57 for row in range(20)]
+
+
+@pytest.mark.parametrize("name", ["llm_confidence", "Score", "maxProb", "gpt.logprob", "p"])
+def test_a_models_confidence_does_not_displace_the_text(tmp_path, name):
+    found = feature_kinds(tmp_path, message=sentences(20, 9, 0), **{name: FRACTIONS})
+    assert found == {"message": "words"}
+
+
+def test_a_score_beyond_one_is_a_measurement(tmp_path):
+    scores = [600.5 + row * 7 for row in range(20)]
+    found = feature_kinds(tmp_path, remark=sentences(20, 9, 0), credit_score=scores)
+    assert found == {"credit_score": "number"}
+
+
+def test_a_measurement_joins_texts_that_are_long_or_called_text(tmp_path):
+    for name, longest in (("text", 9), ("review", 60)):
+        found = feature_kinds(tmp_path, price=FRACTIONS, **{name: sentences(20, longest, 0)})
+        assert found == {name: "words", "price": "number"}
+
+
+def test_titles_are_never_left_out(tmp_path):
+    titles, texts = sentences(20, 6, 0), sentences(20, 40, 1)
+    assert list(feature_kinds(tmp_path, title=titles, text=texts)) == ["title", "text"]
+    journals = ["The Journal of Very Long Names in Applied Field Studies", "Annals"] * 10
+    details = {"Journal": journals, "Year": [2019, 2020] * 10, "Impact": FRACTIONS}
+    assert feature_kinds(tmp_path, Title=titles, **details) == {"Title": "words"}
+    assert feature_kinds(tmp_path, Title=titles, Abstract=[""] * 20, **details) == {
+        "Title": "words"
+    }
+
+
+def test_text_column_is_text_columns(tmp_path):
+    path = clean(tmp_path, PAPERS)
+    assert (read_pool(path, text_column="Title").X != read_pool(path, text_columns=1).X).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        ("كَتَبَ الوَلَدُ", "كتب الولد"),
+        ("שָׁלוֹם עוֹלָם", "שלום עולם"),
+        ("İstanbul Ver\u00adsand", "istanbul versand"),
+        ("किताब पढ़ो।", "किताब पढ़ो"),
+        ("ދިވެހި ބަސް", "ދިވެހި ބަސް"),
+    ],
+)
+def test_marks_do_not_split_words(tmp_path, marked, plain):
+    rows = [["text"], [marked], [plain], ["other words"], ["other words"]]
+    pool = open_pool(clean(tmp_path, rows), PoolOptions())
+    assert (pool.X[0] != pool.X[1]).nnz == 0
+    assert pool.X[0].nnz == 3  # Two words and their pair.
+
+
+@pytest.mark.parametrize(
+    ("name", "spaced"),
+    [
+        ("CardArrival", "Card Arrival"),
+        ("lost_ATMCard", "lost ATM Card"),
+        ("ÜberWeisung", "Über Weisung"),
+    ],
+)
+def test_names_as_words(name, spaced):
+    assert words.name_as_words(name) == spaced
+
+
 def test_texts_without_spaces_share_words(tmp_path):
     texts = ["カードをなくしました", "荷物が届きません", "カードをなくした", "荷物が届かない"]
     X = read_pool(clean(tmp_path, [["text"], *zip(texts, strict=True)])).X

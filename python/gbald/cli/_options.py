@@ -23,7 +23,8 @@ def as_flags(message: str) -> str:
     """Show the arguments that the library writes as `name=` or `name='value'` as our options."""
 
     def flag(found: re.Match[str]) -> str:
-        name, value = _FLAGS.get(found[1], found[1]).replace("_", "-"), found[2]
+        name = _FLAGS.get(found[1], found[1]).replace("_", "-")
+        value = found[2]
         if value in ("", "True", "False"):
             return f"--no-{name}" if value == "False" else f"--{name}"
         return f"--{name} {value[1:-1] if re.fullmatch(_PLAIN_WORD, value) else value}"
@@ -80,10 +81,13 @@ Output = Annotated[
         help="Write a .csv, .tsv, .xlsx, .jsonl or .parquet file instead of printing CSV.",
     ),
 ]
-Seed = Annotated[int, typer.Option(help="The same input and seed give the same result.")]
+Seed = Annotated[
+    int, typer.Option(help="Seed for random choices. The same input and seed give the same result.")
+]
 Metric = Annotated[str, typer.Option(help="`euclidean` or `cosine`.")]
 Strategy = Annotated[
-    str, typer.Option(help="`auto`, `gbald`, `gal`, `margin`, `find`, `random` and more.")
+    str,
+    typer.Option(help="How to pick: `auto`, `gbald`, `gal`, `margin`, `find`, `random` and more."),
 ]
 Task = Annotated[
     str, typer.Option(help="`classification`, `multilabel` (tags) or `regression` (numbers).")
@@ -94,7 +98,8 @@ Device = Annotated[
 Probs = Annotated[
     Path | None,
     typer.Option(
-        help="Your model's probabilities for every row: an array, or a table with a column a class."
+        help="Your model's probabilities for every row: an array, or a table with one column "
+        "for each class."
     ),
 ]
 Plot = Annotated[Path | None, typer.Option(help="Draw a map of the pool to a .png, .svg or .pdf.")]
@@ -162,7 +167,9 @@ _FILE_OPTIONS = {
         metavar="COLUMN",
     ),
     "standardize": _option(bool, "Columns", "Scale a table's numbers to mean 0 and variance 1."),
-    "rows": _option(Path | None, "Columns", "For an array: a table of its rows' ids and text."),
+    "rows": _option(
+        Path | None, "Columns", "For an array: a table with the id and text of each row."
+    ),
     "sheet": _format(str | None, "The worksheet, or the array of an npz file.", "--sheet", "--key"),
     "header": _format(bool | None, "Whether the table has a header.", "--header/--no-header"),
     "delimiter": _format(

@@ -1,7 +1,9 @@
 """A file or a data frame as a pool.
 
-``open_pool`` reads it (``sources``), gives its columns their ``roles``, and makes ``features`` of
-them in ``steps`` and ``words``. What it fitted is the pool's recipe, which ``new_rows`` follows.
+``open_pool`` reads it with ``sources``. ``roles`` decides what each column is for, and ``features``
+turns the chosen columns into a matrix, with the help of ``steps`` and ``words``. What was fitted on
+the way is the pool's recipe. ``new_rows`` follows a recipe to make the same features of other rows,
+and ``likeness`` checks that those rows are like the pool's.
 """
 
 from gbald.io._pools.abstracts import rows_without_abstract

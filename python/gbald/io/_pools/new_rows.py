@@ -15,7 +15,7 @@ from gbald._wording import count, name_some, quote
 from gbald.io._embeddings import IMAGE_COLUMN, list_images
 from gbald.io._pools.features import join, texts_of, upgraded
 from gbald.io._pools.likeness import check_array, check_range, match_levels
-from gbald.io._pools.opening import add_ids
+from gbald.io._pools.opening import add_ids, add_summary
 from gbald.io._pools.pool import OpenedPool, PoolOptions, Recipe
 from gbald.io._pools.roles import find_id, worth_showing
 from gbald.io._pools.sources import read_source
@@ -67,6 +67,7 @@ def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed
             raise ValueError(f"{pool.path} is an array, but the model takes a table of {names}.")
         _check_width(str(pool.path), pool.X, recipe["width"])
     add_ids(pool)
+    add_summary(pool)
     return pool
 
 

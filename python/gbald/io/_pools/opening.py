@@ -7,6 +7,7 @@ from gbald._source import ParquetShards, ShardList, Source, number_type
 from gbald._wording import count, name_some, quote
 from gbald.io._labels import RowNumbers, pool_labels, read_ids
 from gbald.io._pools.features import add_features, grouped_notes, recipe_of
+from gbald.io._pools.label_columns import columns_holding_by_row
 from gbald.io._pools.pool import OpenedPool, PoolOptions, Schema
 from gbald.io._pools.roles import (
     FREE_TEXT,
@@ -26,8 +27,8 @@ from gbald.io._tables import LABEL_NAMES, Column, Table, fold
 def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> OpenedPool:
     """Read a pool, giving its columns the roles in ``schema`` if there is one."""
     pool = read_source(data, options, schema)
-    table, label_column = pool.table, _label_column(pool, options)
-    is_shards = pool.X is None and pool.path.is_dir()
+    table = pool.table
+    label_column = _label_column(pool, options)
     if table is None:
         if options.id_column is not None or any(options.name_lists):
             raise ValueError(
@@ -39,22 +40,10 @@ def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> 
         pool.kinds = dict(zip(table.find_each(schema.kinds), schema.kinds.values(), strict=True))
         pool.shown = table.find_each(schema.shown)
     else:
-        choose = _shard_roles if is_shards else _table_roles if pool.X is None else _array_roles
-        choose(pool, table, options, label_column)
-        excluded = table.find_all(options.exclude or ())
-        pool.shown = [column for column in pool.shown if column not in excluded]
+        _choose_roles(pool, table, options, label_column)
 
-    if is_shards:
-        _stream(pool)
-    else:
-        add_features(pool, options)
     add_ids(pool)
-    if table and not schema:
-        _check_unused_ids(pool, table, options)
-        wordy = [column for column, kind in pool.kinds.items() if kind == "words"]
-        if texts := wordy or pool.shown * ("known" in (pool.array_step or ())):
-            pool.notes += duplicate_notes(table, texts, pool.ids)
-    pool.labels, pool.votes, notes = pool_labels(
+    pool.labels, pool.votes, label_notes = pool_labels(
         table,
         label_column,
         options.labels,
@@ -64,25 +53,80 @@ def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> 
         label_name=options.label_column,
         encoding=options.encoding,
     )
-    pool.notes += notes
+    if _is_shards(pool):
+        _stream(pool)
+    else:
+        if table and options.labels is not None:
+            _leave_out_copies_of_labels(pool, table, options)
+        add_features(pool, options)
+    add_summary(pool)
+    texts = _texts(pool)
+    if table and texts and not schema:
+        pool.notes += duplicate_notes(table, texts, pool.ids)
+    pool.notes += label_notes
     return pool
 
 
 def add_ids(pool: OpenedPool) -> None:
-    """Give a pool its ids, and the note that sums it up."""
-    pool.ids = RowNumbers(len(pool))
-    if pool.table and pool.id_column:
-        read = Table.words if is_unique(pool.id_column) else read_ids  # which names the fault
-        pool.ids = read(pool.table, pool.id_column)
+    """Give a pool its ids."""
+    if pool.table is None or pool.id_column is None:
+        pool.ids = RowNumbers(len(pool))
+    elif is_unique(pool.id_column):
+        pool.ids = pool.table.words(pool.id_column)
+    else:
+        pool.ids = read_ids(pool.table, pool.id_column)  # This names the empty or repeated id.
+
+
+def add_summary(pool: OpenedPool) -> None:
+    """Put a note first that gives the pool's size and says where its ids come from."""
     ids = quote(pool.id_column.name) if pool.id_column else "the row numbers"
     size = f"{count(len(pool), 'row')}, {count(math.prod(pool.X.shape[1:]), 'feature')}"
     pool.notes.insert(0, f"{pool.path}: {size}; ids are {ids}")
 
 
+def _is_shards(pool: OpenedPool) -> bool:
+    return pool.X is None and pool.path.is_dir()
+
+
+def _choose_roles(
+    pool: OpenedPool, table: Table, options: PoolOptions, labels: Column | None
+) -> None:
+    """Choose the id, the features and the shown columns of a pool that is read the first time."""
+    if _is_shards(pool):
+        _shard_roles(pool, table, options, labels)
+    elif pool.X is None:
+        _table_roles(pool, table, options, labels)
+    else:
+        _array_roles(pool, table, options, labels)
+    excluded = table.find_all(options.exclude or ())
+    pool.shown = [column for column in pool.shown if column not in excluded]
+    _check_unused_ids(pool, table, options)
+
+
+def _leave_out_copies_of_labels(pool: OpenedPool, table: Table, options: PoolOptions) -> None:
+    """The labels may have been copied from a column of the pool, which is then no feature."""
+    asked = {column for names in options.name_lists for column in table.find_all(names)}
+    copies = columns_holding_by_row(pool.labels, [c for c in pool.kinds if c not in asked])
+    if len(set(copies)) < len(pool.kinds):
+        pool.kinds = {column: kind for column, kind in pool.kinds.items() if column not in copies}
+        pool.notes += grouped_notes(
+            (c, "left out (holds the labels)") for c in dict.fromkeys(copies)
+        )
+
+
+def _texts(pool: OpenedPool) -> list[Column]:
+    """Return the columns whose words, or whose embedded texts, are the features."""
+    wordy = [column for column, kind in pool.kinds.items() if kind == "words"]
+    encoder = (pool.array_step or {}).get("encoder")
+    return wordy or (pool.shown if encoder and not pool.image_folder else [])
+
+
 def _check_unused_ids(pool: OpenedPool, table: Table, options: PoolOptions) -> None:
     """Refuse a column called id with gaps or repeats: its ids would be taken for row numbers."""
+    if pool.id_column:
+        return
     settled = {column for names in options.name_lists for column in table.find_all(names)}
-    for column in [] if pool.id_column else table.columns:
+    for column in table.columns:
         if fold(column.name) in OWN_ID_NAMES and column not in settled and not column.is_vector:
             read_ids(table, column, f"pass `exclude={column.name!r}` to go by row numbers")
 
@@ -115,12 +159,14 @@ def _table_roles(
         raise ValueError(
             "; ".join([f"{pool.path} has no feature columns", *pool.notes, *other]) + "."
         )
-    pool.notes += roles.warnings
+    pool.notes += roles.notes
 
 
 def _is_constant(column: Column) -> bool:
-    parts = () if column.is_vector else (column.values[:100], column.values)
-    return bool(parts) and all(len(part.unique()) == 1 for part in parts)
+    if column.is_vector:
+        return False
+    # The first rows settle it for most columns, which is quicker.
+    return len(column.values[:100].unique()) == 1 and len(column.values.unique()) == 1
 
 
 def _array_roles(
@@ -129,7 +175,7 @@ def _array_roles(
     """The array is the features. Its table adds only the columns that are asked for."""
     if options.id_column is not None:
         pool.id_column = table.find(options.id_column)
-    if not pool.shown:  # else `gbald embed` has chosen
+    if not pool.shown:  # Otherwise `gbald embed` has chosen them.
         excluded = table.find_all(options.exclude or ())
         pool.id_column = pool.id_column or find_id(table, excluded)
         pool.shown = worth_showing(table, [pool.id_column, labels, *excluded])

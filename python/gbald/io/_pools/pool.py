@@ -49,6 +49,8 @@ class PoolOptions:
     encoding: str | None = None
     task: str = "classification"
     text_columns: Names | None = None
+    #: The same as ``text_columns``, which it is moved to.
+    text_column: Names | None = None
     classes: Iterable[Any] | None = None
     missing_label: Any = None
     spelling: str = "refuse"
@@ -57,7 +59,8 @@ class PoolOptions:
         """Refuse values that mean something else to pandas, and make lists of names uniform."""
         for names, kind, what in _EXPECTED_TYPES:
             for name in names:
-                if (value := getattr(self, name)) is not None and not isinstance(value, kind):
+                value = getattr(self, name)
+                if value is not None and not isinstance(value, kind):
                     raise TypeError(f"{name} must be {what}, not {type(value).__name__}.")
         for name in ("labels", "rows"):
             value = getattr(self, name)
@@ -71,8 +74,14 @@ class PoolOptions:
                 raise TypeError(
                     f"{name} must be a path or a data frame, not {type(value).__name__}."
                 )
+        if self.text_column is not None:
+            if self.text_columns is not None:
+                raise TypeError("text_column and text_columns are the same; pass one of them.")
+            object.__setattr__(self, "text_columns", self.text_column)
+            object.__setattr__(self, "text_column", None)
         for name in ("columns", "exclude", "categorical", "text_columns"):
-            if (value := getattr(self, name)) is not None:
+            value = getattr(self, name)
+            if value is not None:
                 is_one = isinstance(value, str) or not isinstance(value, Iterable)
                 object.__setattr__(self, name, tuple(map(str, [value] if is_one else value)))
 
@@ -183,6 +192,7 @@ class OpenedPool:
 
 
 def _row_hashes(rows: Any) -> Any:
+    """Return a 64-bit hash of each row of a CSR matrix: the sum of the hashes of its entries."""
     bits = rows.data.astype("<f8").view("<u8")
     mixed = (bits ^ bits >> np.uint64(32)) * (2 * rows.indices.astype(np.uint64) + np.uint64(1))
     mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)

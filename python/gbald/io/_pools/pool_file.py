@@ -49,6 +49,7 @@ def read_pool(
     decimal: str | None = None,
     encoding: str | None = None,
     text_columns: Names | None = None,
+    text_column: Names | None = None,
     task: str = "classification",
     classes: Iterable[Any] | None = None,
     missing_label: Any = None,
@@ -77,14 +78,14 @@ def read_pool(
         delimiter: One character, or a name such as ``"tab"``, ``"space"`` or ``"none"``.
         decimal: ``"point"`` or ``"comma"``.
         encoding: Such as ``"cp1251"``. Like the three above, it is detected by default.
-        text_columns: Use the words of these columns, as sparse TF-IDF rows.
+        text_columns, text_column: Use the words of these columns, as sparse TF-IDF rows.
         task: What the labels are: ``"classification"``, ``"multilabel"`` or ``"regression"``.
         classes: Names that are classes whatever they look like, such as ``"NA"`` or ``-1``.
         missing_label: A value, or a list of values, that means a row has no label.
         spelling: For ``Cat`` beside ``cat``: ``"refuse"``, ``"merge"`` or ``"keep"``.
 
     Raises:
-        ValueError: The file is damaged or ambiguous. The message names the place and the cure.
+        ValueError: The file is damaged or ambiguous. The message names the place, and what to do.
 
     Example:
         >>> pool = read_pool("customers.csv", label_column="churned")  # doctest: +SKIP

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gbald._wording import name_some
 from gbald.io._pools.pool import PoolOptions
-from gbald.io._pools.texts import default_texts, has_fractions, is_mostly_text
+from gbald.io._pools.texts import features_of_texts, has_fractions
 from gbald.io._tables import LABEL_NAMES, Column, Table, fold, kind_of, whole_number
 
 _SAMPLE_CELLS = 1000
@@ -22,23 +22,25 @@ _ID_NAME = re.compile(
     r"(?:.* )?(?:id|uuid|guid)|id .*|index|idx|row|no\.?|nr\.?|#|unnamed: 0|index level 0"
 )
 FREE_TEXT = "free text or codes; `text_columns=` or `gbald embed` turns text into features"
+_LIST_SEPARATOR = re.compile(r";|, | \| ")
 _CAMEL_ID = re.compile(r".*[a-z\d](?:Id|ID)")
 
 
 @dataclass
 class Roles:
-    """The verdict on each column of a table."""
+    """What each column of a table is used for. ``left_out`` gives the reason for each."""
 
     id: Column | None = None
     features: dict[Column, str] = field(default_factory=dict)
     left_out: dict[Column, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def is_unique(column: Column) -> bool:
     """Say whether every row has a value of its own."""
     cells = column.cells
-    growth = np.diff(sizes := np.asarray(pc.binary_length(cells)))
+    sizes = np.asarray(pc.binary_length(cells))
+    growth = np.diff(sizes)
     # Most ids are in order, the shorter first, which is far quicker to see than to hash them.
     rises = (growth > 0) | (growth == 0) & np.asarray(pc.less(cells[:-1], cells[1:]))
     return bool(sizes.all() and (rises.all() or len(column.coded.dictionary) == len(cells)))
@@ -46,9 +48,8 @@ def is_unique(column: Column) -> bool:
 
 def has_id_name(column: Column) -> bool:
     """Say whether the name is one like ``id``, ``customer_id`` or ``index``."""
-    is_so_named = _ID_NAME.fullmatch(fold(column.name.strip("_"))) or _CAMEL_ID.fullmatch(
-        column.name
-    )
+    name = column.name
+    is_so_named = _ID_NAME.fullmatch(fold(name.strip("_"))) or _CAMEL_ID.fullmatch(name)
     return column.is_index or (column.named and bool(is_so_named))
 
 
@@ -56,7 +57,14 @@ def find_id(table: Table, exclude: Collection[Column | None] = ()) -> Column | N
     """Return the column whose name says it is the id, if each row has its own value there."""
     named = [c for c in table.columns if has_id_name(c) and not c.is_vector and c not in exclude]
     named.sort(key=lambda column: (fold(column.name) not in OWN_ID_NAMES, column.is_index))
-    return next(filter(is_unique, named), None)
+    return next((c for c in named if is_unique(c) and not _holds_lists(c)), None)
+
+
+def _holds_lists(column: Column) -> bool:
+    """Say whether a column such as "Author(s) ID" lists the ids of other things than its rows."""
+    if not column.is_text or column.is_index or fold(column.name) in OWN_ID_NAMES:
+        return False
+    return any(_LIST_SEPARATOR.search(cell) for cell in column.cells[:_SAMPLE_CELLS].to_pylist())
 
 
 def _whole_numbers(column: Column) -> NDArray[Any] | None:
@@ -70,7 +78,8 @@ def _whole_numbers(column: Column) -> NDArray[Any] | None:
     except pa.ArrowInvalid:
         if not column.is_text or None in map(whole_number, top.to_pylist()):
             return None
-        if None in (numbers := np.array(list(map(whole_number, column.text())), object)):
+        numbers = np.array([whole_number(cell) for cell in column.text()], object)
+        if None in numbers:
             return None
     ordered = np.sort(numbers)
     return numbers if (ordered[1:] != ordered[:-1]).sum() + 1 >= 0.9 * len(numbers) else None
@@ -78,7 +87,8 @@ def _whole_numbers(column: Column) -> NDArray[Any] | None:
 
 def _id_by_values(table: Table, column: Column, distinct: dict[Column, Any]) -> str | None:
     """Return why a column of integers looks like an id, if it does."""
-    if (numbers := distinct.get(column)) is None or len(table.columns) == 1:
+    numbers = distinct.get(column)
+    if numbers is None or len(table.columns) == 1:
         return None
     is_first, low, high = column is table.columns[0], int(numbers.min()), int(numbers.max())
     is_counter = len(numbers) == high - low + 1 and len(numbers) == len(np.unique(numbers))
@@ -128,15 +138,15 @@ def assign_roles(table: Table, options: PoolOptions, label_column: Column | None
             roles.features[column] = kind
 
     free = [c for c in rest if c in roles.features or roles.left_out.get(c) == FREE_TEXT]
-    if not asked and is_mostly_text(free, roles.features):
-        texts = default_texts(table, set(table.columns).difference(free))
+    texts = None if asked else features_of_texts(table, free, roles.features)
+    if texts:
         roles.left_out |= dict.fromkeys(free, "the words are used instead")
         roles.left_out = {c: why for c, why in roles.left_out.items() if c not in texts}
-        roles.features = dict.fromkeys(texts, "words")
+        roles.features = texts
     suspects = [c.name for c in roles.features if c in distinct and c not in asked]
     if suspects and len(table) >= 8:
-        roles.warnings.append(
-            f"features, though nearly every row has its own whole number there: "
+        roles.notes.append(
+            "used as features, though nearly every row has its own whole number there: "
             f"{name_some(suspects)}; if one is an id, pass it to `id_column=` or `exclude=`"
         )
     return roles
