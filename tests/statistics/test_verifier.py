@@ -49,7 +49,7 @@ def test_the_accepted_rows_are_those_of_a_walk_one_row_at_a_time(seed):
     for row, coin in zip(plan.rows, row_uniforms(seed, plan.rows, "verify tests"), strict=True):
         if coin >= plan.rate:
             accepted.add(row)
-        elif labels[row] != GUESSES[row]:
+        elif labels[row] != GUESSES[row]:  # Each corrected answer here ends up against the guess.
             caught += 1
             if caught == last_catch:
                 break
@@ -92,6 +92,15 @@ def test_a_correction_can_reopen_a_finished_check():
     check.teach(tests, (GUESSES[tests] + 1) % 3)
     assert not check.done
     assert len(check.next(10)) == 10
+
+
+def test_a_failed_test_stays_failed_when_it_is_changed_to_the_guess():
+    check = Verifier(GUESSES, CONFIDENCE)
+    while len(rows := check.next(100)):
+        check.teach(rows, TRUTH[rows])
+        check.teach(rows, GUESSES[rows])
+    assert check._check().failed_tests >= check._plan.catches
+    assert (check.labels != TRUTH)[~check.checked].sum() <= 50
 
 
 def test_a_skipped_row_has_no_label_until_it_is_answered():

@@ -64,7 +64,7 @@ def settle_classes(
     firsts = np.searchsorted(row, np.arange(len(probs)))
     matrices = _ConfusionMatrices(votes, candidates, classes, agreed)
     vote_counts = np.bincount(matrices.candidate, matrices.is_right, len(row))
-    belief, class_weights = vote_counts + prior / 2, np.ones(classes + 1)
+    class_weights = np.ones(classes + 1)
     is_possible = np.isnan(decided[row]) | (label == decided[row])
 
     def per_row(values: Floats) -> Floats:
@@ -77,7 +77,8 @@ def settle_classes(
         odds = np.exp(scores - highest[row])
         return float((highest + np.log(np.bincount(row, odds))).sum()), per_row(odds)
 
-    belief, strength = per_row(belief * is_possible), _STRENGTHS[0]
+    belief = per_row(np.where(is_possible, vote_counts + prior / 2, 0))
+    strength: float = _STRENGTHS[0]
     for round_number in range(_ROUNDS):
         matrices.fit(belief)
         if agreed is None:
@@ -162,7 +163,7 @@ class _ConfusionMatrices:
         """For each candidate, the log probability of its row's answers if it is the true class."""
         imagined = strength * self._classes
         chances = (self._in_cell + imagined * self._by_one_rate) / (self._in_line + imagined)
-        return np.bincount(self.candidate, np.log(chances))
+        return np.asarray(np.bincount(self.candidate, np.log(chances)))
 
 
 def settle_numbers(votes: Votes, predicted: Floats, decided: Floats) -> Consensus:

@@ -18,6 +18,8 @@ from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 
+from gbald._statistics import Votes
+from gbald._tasks.merging import Merged
 from gbald._typing import Array, Floats, Indices
 
 TaskName = Literal["classification", "multilabel", "regression"]
@@ -128,6 +130,19 @@ class Task(ABC):
         """Return how much two lists of labels differ, from 0 to 1.
 
         Two numbers that are within ``tolerance`` of each other count as equal.
+        """
+
+    @abstractmethod
+    def merge(
+        self, votes: Votes, decided: Sequence[Any], outputs: Floats | None, classes: Array | None
+    ) -> Merged:
+        """Turn several labellers' answers into one label for each row.
+
+        Args:
+            votes: Their values are labels.
+            decided: For each row, a label that is beyond dispute, or None.
+            outputs: A model's outputs for the rows, made without these answers, or None.
+            classes: What that model's columns stand for.
         """
 
     @abstractmethod

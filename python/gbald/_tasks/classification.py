@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gbald._statistics import Votes
 from gbald._tasks.base import CellReader, Label, Labels, Task
+from gbald._tasks.merging import Merged, merge_classes
 from gbald._typing import Array, Floats, Indices
 
 #: The types of a cell that holds several labels.
@@ -78,6 +80,11 @@ class Classification(Task):
 
     def share_changed(self, old: Sequence[Any], new: Sequence[Any], tolerance: float) -> float:
         return float(np.mean([a != b for a, b in zip(old, new, strict=True)]))
+
+    def merge(
+        self, votes: Votes, decided: Sequence[Any], outputs: Floats | None, classes: Array | None
+    ) -> Merged:
+        return merge_classes(votes, decided, outputs, classes)
 
     def from_stored(self, text: str) -> Label:
         return text

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_floats
+from gbald._statistics import Votes
 from gbald._tasks.base import CellReader, Label, Labels, Task
 from gbald._tasks.classification import CLASSIFICATION, COLLECTIONS, as_classes, check_listed
+from gbald._tasks.merging import Merged, merge_tags
 from gbald._typing import Array, Floats, Indices
 
 
@@ -73,6 +75,11 @@ class Multilabel(Task):
         """A row counts by the share of its old and new tags that are not in both."""
         pairs = [(set(a), set(b)) for a, b in zip(old, new, strict=True)]
         return float(np.mean([len(a ^ b) / max(len(a | b), 1) for a, b in pairs]))
+
+    def merge(
+        self, votes: Votes, decided: Sequence[Any], outputs: Floats | None, classes: Array | None
+    ) -> Merged:
+        return merge_tags(votes, decided, outputs, classes)
 
     def from_stored(self, text: str) -> Label:
         return tuple(json.loads(text))

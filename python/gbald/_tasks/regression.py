@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_floats
+from gbald._statistics import Votes
 from gbald._tasks.base import CellReader, Label, Labels, Task
+from gbald._tasks.merging import Merged, merge_numbers
 from gbald._typing import Array, Floats, Indices
 
 
@@ -77,6 +79,11 @@ class Regression(Task):
 
     def share_changed(self, old: Sequence[Any], new: Sequence[Any], tolerance: float) -> float:
         return float(np.mean(np.abs(np.subtract(old, new)) > tolerance))
+
+    def merge(
+        self, votes: Votes, decided: Sequence[Any], outputs: Floats | None, classes: Array | None
+    ) -> Merged:
+        return merge_numbers(votes, decided, outputs)
 
     def from_stored(self, text: str) -> Label:
         return float(text)

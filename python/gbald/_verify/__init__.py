@@ -8,7 +8,7 @@ the same with its stored answers.
 
 from gbald._verify.checking import Check, Plan
 from gbald._verify.confidence import read_confidence
-from gbald._verify.ranking import NONE, Ranker
+from gbald._verify.ranking import NONE, Ranker, Ranking
 from gbald._verify.verifier import Verifier
 
-__all__ = ["NONE", "Check", "Plan", "Ranker", "Verifier", "read_confidence"]
+__all__ = ["NONE", "Check", "Plan", "Ranker", "Ranking", "Verifier", "read_confidence"]

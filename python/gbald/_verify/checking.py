@@ -52,6 +52,8 @@ class Check:
         answers: The class that a person gave each row, or ``NONE``.
         is_skipped: Whether a person saw the row and gave it no label.
         is_out: Whether the row was handed out and has not come back.
+        is_contested: Whether the row has had two different answers. Such a test counts as failed,
+            so that asking again can never improve the result.
         get_ranking: Called only when the ranking is needed, since it may fit a model.
     """
 
@@ -61,6 +63,7 @@ class Check:
     answers: Indices
     is_skipped: Array
     is_out: Array
+    is_contested: Array
     get_ranking: Callable[[], Ranking]
 
     @cached_property
@@ -74,6 +77,13 @@ class Check:
         return np.asarray((self.answers == NONE) & ~self.is_skipped)
 
     @property
+    def answered_tests(self) -> int:
+        """How many tests have come back."""
+        if self.plan is None:
+            return 0
+        return int(np.count_nonzero(self.plan.is_test & ~self.is_open[self.plan.rows]))
+
+    @property
     def failed_tests(self) -> int:
         """How many tests came back skipped, or with another class than the guess."""
         return int(self._has_failed.sum())
@@ -84,7 +94,7 @@ class Check:
             return _NO_ROWS, _NO_ROWS
         plan = self.plan
         # A test that is not back may yet fail, so it counts as failed until it is.
-        end = self._end(plan.is_test & (self.answers[plan.rows] != plan.guesses))
+        end = self._end(self._has_failed | (plan.is_test & self.is_open[plan.rows]))
         stands = self.is_open[plan.rows[:end]] & ~plan.is_test[:end]
         return plan.rows[:end][stands], plan.guesses[:end][stands]
 
@@ -127,7 +137,7 @@ class Check:
         # People will have to label the rows that the tests cannot reach even with luck. Their
         # answers improve the ranking, so they come first.
         errors_in_reach = _MARGIN * (catches + math.sqrt(catches)) / rate
-        guessed = np.count_nonzero(self.get_ranking().guesses[order] != NONE)
+        guessed = np.count_nonzero(self._ranking.guesses[order] != NONE)
         reach = min(int(np.searchsorted(np.cumsum(chances), errors_in_reach)), guessed)
         rows = np.concatenate([owed, order[reach:][::-1]])
         if len(rows) >= most or reach == 0:
@@ -166,14 +176,14 @@ class Check:
         longer = replace(
             plan,
             rows=np.concatenate([plan.rows, rows]),
-            guesses=np.concatenate([plan.guesses, self.get_ranking().guesses[rows]]),
+            guesses=np.concatenate([plan.guesses, self._ranking.guesses[rows]]),
             is_test=np.concatenate([plan.is_test, is_test]),
         )
         return longer, rows[is_test]
 
     def _surest_first(self) -> tuple[Indices, Floats]:
         """The free rows that are not yet in the plan, and the chance that each guess is wrong."""
-        rows, ranking = self._unplanned, self.get_ranking()
+        rows, ranking = self._unplanned, self._ranking
         ties = row_uniforms(self.seed, rows, "verify ties")
         order = rows[np.lexsort((ties, ranking.guesses[rows] == NONE, ranking.error_chances[rows]))]
         return order, ranking.error_chances[order]
@@ -202,8 +212,13 @@ class Check:
         """Whether each of the plan's rows is a test that came back skipped or as another class."""
         if self.plan is None:
             return np.empty(0, bool)
-        is_back = self.plan.is_test & ~self.is_open[self.plan.rows]
-        return np.asarray(is_back & (self.answers[self.plan.rows] != self.plan.guesses))
+        rows = self.plan.rows
+        differs = (self.answers[rows] != self.plan.guesses) | self.is_contested[rows]
+        return np.asarray(self.plan.is_test & ~self.is_open[rows] & differs)
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        return self.get_ranking()
 
     @property
     def _is_testing_over(self) -> bool:

@@ -72,7 +72,7 @@ class Verifier:
             raise ValueError(f"X has {count(self._features)} rows, but guesses has {size}")
         self._plan: Plan | None = None
         self._answers = np.full(size, NONE)
-        self._is_skipped, self._is_out = np.zeros(size, bool), np.zeros(size, bool)
+        self._is_skipped, self._is_out, self._is_contested = np.zeros((3, size), bool)
 
     def next(self, n: int) -> Indices:
         """Up to ``n`` rows for people to label, as row numbers. Show them without their guesses.
@@ -89,6 +89,8 @@ class Verifier:
 
     def teach(self, rows: Data, answers: Data) -> None:
         """Record people's answers, for any rows and in any order. A later one replaces an earlier.
+
+        A test that has once contradicted its guess stays failed, even if its answer is corrected.
 
         Args:
             rows: Row numbers, or a boolean mask.
@@ -111,7 +113,9 @@ class Verifier:
                     f"rows names row {row} twice, with answers {first_answer[row]!r} and {cell!r}"
                 )
         codes = self._encode(cells, "answers")
-        self._answers[positions[codes != NONE]] = codes[codes != NONE]
+        answered, given = positions[codes != NONE], codes[codes != NONE]
+        self._is_contested[answered] |= self.checked[answered] & (self._answers[answered] != given)
+        self._answers[answered] = given
         self._is_skipped[positions] = self._answers[positions] == NONE
         self._is_out[positions] = False
 
@@ -158,7 +162,7 @@ class Verifier:
 
     def _check(self) -> Check:
         ranking = partial(self._ranker.ranking, self._answers, self._features)
-        state = self._answers, self._is_skipped, self._is_out
+        state = self._answers, self._is_skipped, self._is_out, self._is_contested
         return Check(self._max_error, self._seed, self._plan, *state, ranking)
 
     def _encode(self, cells: list[Any], name: str) -> Indices:

@@ -9,6 +9,7 @@
   ``_consensus`` settles the rows on which labellers disagree.
 - ``_doubts`` lists what is still open, and ``_search`` tests whether a search may stop.
 - ``_picking``, ``_status``, ``_export`` and ``_accepting`` work from a snapshot and those doubts.
+- ``_given_guesses`` reads another model's labels, and ``_checking`` checks them.
 - ``_salvage`` saves the labels of a damaged campaign.
 
 Only the names in ``__all__`` are public. The others are for the commands and the labelling page.
@@ -20,10 +21,12 @@ from gbald.campaign._answers import undo_answer as undo_answer
 from gbald.campaign._batches import Batch
 from gbald.campaign._batches import BatchPlan as BatchPlan
 from gbald.campaign._campaign import Campaign
+from gbald.campaign._export import SOURCE as SOURCE
 from gbald.campaign._export import UNSETTLED as UNSETTLED
 from gbald.campaign._export import Salvage
 from gbald.campaign._export import acceptance as acceptance
 from gbald.campaign._export import as_cells as as_cells
+from gbald.campaign._export import certificate as certificate
 from gbald.campaign._lessons import Lesson
 from gbald.campaign._picking import NothingToHandOut as NothingToHandOut
 from gbald.campaign._picking import PickOptions as PickOptions

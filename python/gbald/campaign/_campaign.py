@@ -93,6 +93,8 @@ class Campaign:
         closed: bool = False,
         prior_from_names: bool = False,
         guesses: str | None = None,
+        confidence: str | None = None,
+        max_error: float | None = None,
         find: Any = None,
         query: str | None = None,
         examples: Iterable[Any] = (),
@@ -115,6 +117,10 @@ class Campaign:
             prior_from_names: Let the model start from how like each class's name a text is.
                 Descriptions are used in that way without it.
             guesses: A column with another model's guesses, for the model to start from.
+            max_error: Check those guesses: hand out only the rows that people must label so that,
+                with 95% confidence, at most this share of the exported labels is wrong.
+            confidence: For that check, a column that says how sure each guess is, in any form
+                that ``gbald.Verifier`` takes.
             find: Hand out the likeliest rows of this class first, to find them all.
             query, examples: Words that describe such rows, and the ids of known ones.
             recall: The share of them that must be found before ``status`` advises stopping.
@@ -136,6 +142,8 @@ class Campaign:
             descriptions={name: text for name, text in described.items() if text},
             prior_from_names=bool(prior_from_names),
             prior_column=guesses,
+            confidence_column=confidence,
+            max_error=None if max_error is None else as_level(max_error, "max_error", 0.05),
             find=wanted,
             query=query,
             recall=float(recall),
@@ -349,7 +357,8 @@ class Campaign:
 
         The columns are ``row``, ``id``, the shown ones and ``label``; tags are a tuple. If some
         rows are in doubt, ``unsettled`` says why. Labels can be exported even when the pool has
-        changed or is gone.
+        changed or is gone. A campaign with a ``max_error``
+        gives every row, with the guesses that stand, and ``label_source`` as for ``accept``.
 
         Args:
             output: Also write them to a .csv, .tsv, .xlsx, .jsonl or .parquet file. A pool that

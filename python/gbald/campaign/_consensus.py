@@ -13,7 +13,6 @@ import numpy as np
 
 from gbald._statistics import Votes
 from gbald._tasks import Label, Task
-from gbald.campaign._merging import merge_classes, merge_numbers, merge_tags
 from gbald.campaign._predictions import Fit
 
 
@@ -55,8 +54,7 @@ def settle(
     )
     outputs = fit.unseen(rows) if fit else None
     classes = fit.labels.classes if fit else None
-    merge = merge_tags if task.has_tags else merge_classes if task.has_classes else merge_numbers
-    merged = merge(listed, [decided.get(row) for row in rows], outputs, classes)
+    merged = task.merge(listed, [decided.get(row) for row in rows], outputs, classes)
     unanimous = sum(len(set(votes[row].values())) == 1 for row in rows)
     return Settlement(
         dict(zip(rows, merged.labels, strict=True)),

@@ -13,6 +13,7 @@ from gbald._fit import Model, load_model
 from gbald._tasks import Label
 from gbald._wording import count
 from gbald.campaign._accepting import accepted_guesses
+from gbald.campaign._checking import promise, standing_guesses
 from gbald.campaign._doubts import APPENDED, DISPUTED, open_doubts
 from gbald.campaign._predictions import guess_columns
 from gbald.campaign._row_proof import with_proof_of_rows
@@ -128,6 +129,27 @@ def accepted_columns(now: Snapshot, max_error: float, confidence: float) -> Colu
     sources = dict.fromkeys(now.labels, PERSON) | dict.fromkeys(accepted, MODEL)
     sure = guess_columns(now.settings.task, list(map(accepted.get, rows)))["confidence"]
     return _every_row(now, labels, {SOURCE: list(map(sources.get, rows)), "confidence": sure})
+
+
+def checked_columns(now: Snapshot) -> Columns:
+    """Return every row, with the guesses that stand in a check of a model's labels."""
+    accepted, rows = standing_guesses(now), range(now.workspace.size)
+    if left := len(rows) - len({*accepted, *now.labels, *now.state.skipped}):
+        warn(f"the check is not finished, so {count(left, 'row')} have no label yet")
+    sources = dict.fromkeys(now.labels, PERSON) | dict.fromkeys(accepted, MODEL)
+    return _every_row(now, now.labels | accepted, {SOURCE: list(map(sources.get, rows))})
+
+
+def certificate(folder: Path, sources: Sequence[str | None]) -> str:
+    """Say who gave the labels of ``checked_columns``, and how many of them may be wrong."""
+    with transaction(folder) as store:
+        max_error = store.settings().max_error
+    assert max_error is not None
+    counts = Counter(sources)
+    given = f"People labelled {count(counts[PERSON], 'row')} and the model {counts[MODEL]:,}"
+    if counts[None]:
+        given += f", which leaves {counts[None]:,} without a label"
+    return f"{given}. {promise(max_error)}"
 
 
 def acceptance(columns: Columns, max_error: float, confidence: float) -> str:
@@ -291,6 +313,12 @@ def export(
         columns = bare_label_columns(folder)
     elif accept:
         columns = accepted_columns(now, accept, confidence)
+    elif (
+        now.settings.max_error
+        and not predictions
+        and not (output and output.suffix.lower() == _RIS)
+    ):
+        columns = checked_columns(now)
     else:
         columns = (prediction_columns if predictions else label_columns)(now)
     if answers or (now is None and not history):

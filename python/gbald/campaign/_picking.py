@@ -24,6 +24,7 @@ from gbald._tasks import labels_by_row
 from gbald._typing import Data
 from gbald._wording import count, name_some, quote
 from gbald.campaign._batches import Batch, BatchPlan, Delivery, batch_numbered, send, send_again
+from gbald.campaign._checking import CHECK, rows_to_check, why_none_to_check
 from gbald.campaign._doubts import (
     NO_ABSTRACT,
     OTHER_WORDS,
@@ -104,8 +105,13 @@ def pick(now: Snapshot, n: int, labeller: str = "", how: PickOptions = PickOptio
     has_free_rows = len(now.free) > len(barred) and not how.doubts
     if not (picks or seconds or has_free_rows):
         raise NothingToHandOut(_why_no_doubts(now) if how.doubts else _why_none_is_free(now))
-    if has_free_rows and len(picks) + len(seconds) < n:
-        chosen = _select(now, n - len(picks) - len(seconds), strategy, how, barred)
+    room = n - len(picks) - len(seconds)
+    if has_free_rows and room and name == CHECK:
+        picks += map(Pick, rows_to_check(now, room, barred))
+        if not (picks or seconds):
+            raise NothingToHandOut(why_none_to_check(now))
+    elif has_free_rows and room:
+        chosen = _select(now, room, strategy, how, barred)
         picks += map(Pick, chosen.indices.tolist(), chosen.scores.tolist())
 
     is_sample = name == RANDOM and not (in_doubt or seconds or barred)
@@ -188,6 +194,8 @@ def _strategy(now: Snapshot, given: str | Strategy | None) -> tuple[str, Strateg
     """Return the name under which the batch is recorded, and the strategy."""
     strategy = now.settings.strategy if given is None else given
     chosen = resolve(strategy)
+    if given is None and now.settings.max_error is not None:
+        return CHECK, chosen
     if isinstance(chosen, Find):
         return _find(now, chosen)
     if type(chosen) is Random:
@@ -301,6 +309,8 @@ def plan_review(
         "suggestion": [label_text(f"{g:.4g}" if isinstance(g, float) else g) for g in guesses],
         "why": [_reason(now, row, doubtful.get(row)) for row in rows],
     }
+    if now.is_blind:
+        del columns["suggestion"]
     picks = [Pick(row, doubtful.get(row)) for row in rows]
     return BatchPlan(REVIEW, "review", picks, labeller, columns=columns)
 
@@ -309,6 +319,8 @@ def _reason(now: Snapshot, row: int, suspicion: float | None) -> str:
     if suspicion is None:
         votes = sorted(now.votes[row].items())
         return "disputed: " + ", ".join(f"{name} said {label_text(said)}" for name, said in votes)
+    if now.is_blind:
+        return "chosen for a second look"
     if not now.settings.task.has_classes:
         return f"{suspicion:.1f} standard deviations from the model's value"
     return f"the model gives the label {1 - suspicion:.0%}"
@@ -320,8 +332,8 @@ def hand_out(folder: Path, choose: Callable[[Snapshot], BatchPlan], delivery: De
     workspace = Workspace.open(folder)
     now = Snapshot.take(workspace)
     while True:
-        plan = _with_suggestions(now, choose(now), delivery)
         try:
+            plan = _with_suggestions(now, choose(now), delivery)
             batch = send(folder, now.workspace.source, plan, delivery)
             break
         except Taken:
@@ -360,7 +372,7 @@ def hand_out_again(folder: Path, number: int, delivery: Delivery) -> Batch:
 
 def _with_suggestions(now: Snapshot, plan: BatchPlan, delivery: Delivery) -> BatchPlan:
     """Add the model's guesses for Label Studio. Audits and second opinions must not show them."""
-    if not delivery.is_tasks or plan.kind != PICKS or plan.strategy == RANDOM:
+    if now.is_blind or not delivery.is_tasks or plan.kind != PICKS or plan.strategy == RANDOM:
         return plan
     rows = [pick.row for pick in plan.picks if not pick.is_second]
     return plan._replace(suggestions=now.guesses(rows))

@@ -17,7 +17,7 @@ from gbald._model import Blend, Rows, count, per_row, prior_from_names, take, tr
 from gbald._tasks import Label, Labels, Rules, Task, as_labels
 from gbald._typing import Array, Floats, Indices
 from gbald.campaign._store import Settings
-from gbald.io import OpenedPool, classes_in, read_labels
+from gbald.io import OpenedPool, classes_in, read_labels, with_names
 
 RowList = Sequence[int] | Indices
 
@@ -172,7 +172,13 @@ def _from_guesses(cells: Sequence[str], settings: Settings, classes: Sequence[st
 
 
 def _classes_of_guess(cell: str, rules: Rules) -> list[str]:
+    return [name for name in classes_in(read_guess(cell, rules)) if name]
+
+
+def read_guess(cell: str, rules: Rules) -> Label | None:
+    """Return the label in a cell of another model's guesses, or None if it holds none."""
     with contextlib.suppress(ValueError):  # Another model's output need not be a label at all.
         (label,) = read_labels([cell], str, rules, [])
-        return [rules.renamed.get(name, name) for name in classes_in(label) if name]
-    return []
+        if label is not None and label != "":
+            return with_names(label, rules.renamed)
+    return None

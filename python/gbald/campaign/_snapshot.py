@@ -229,4 +229,11 @@ class Snapshot:
 
     def suggestions(self, rows: RowList, k: int = 3) -> list[list[tuple[Any, float]]]:
         """Return what ``Fit.suggestions`` does, or an empty list a row while there is no model."""
-        return self.model.suggestions(rows, k) if self.model else [[] for _ in rows]
+        if self.is_blind or self.model is None:
+            return [[] for _ in rows]
+        return self.model.suggestions(rows, k)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether labellers must see no model's opinion, since their answers test its guesses."""
+        return self.settings.max_error is not None

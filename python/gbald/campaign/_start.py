@@ -18,6 +18,7 @@ from gbald._tasks import Rules
 from gbald._typing import Data
 from gbald._wording import name_some
 from gbald.campaign._classes import check_other_classes, opposite_of
+from gbald.campaign._given_guesses import check_guess_settings, guess_columns_of, prepare_check
 from gbald.campaign._in_memory import put_on_disk, try_to
 from gbald.campaign._lessons import learn
 from gbald.campaign._repeats import Origin
@@ -51,8 +52,9 @@ def start(
     """Create the campaign file and return notes. If that fails, nothing is left behind."""
     example_ids = list(map(as_text, [examples] if isinstance(examples, str) else examples))
     _check_settings(settings, bool(example_ids))
-    if settings.prior_column:  # Another model's guesses are no feature, and would sway labellers.
-        options = replace(options, exclude=(*(options.exclude or ()), settings.prior_column))
+    check_guess_settings(settings)
+    if hidden := guess_columns_of(settings):  # They are no features, and would sway labellers.
+        options = replace(options, exclude=(*(options.exclude or ()), *hidden))
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file. Name the campaign's folder, then the pool.")
     with contextlib.ExitStack() as undo:
@@ -64,6 +66,8 @@ def start(
         source = open_pool(path, replace(options, task=settings.task.name, classes=known))
         if show is not None:
             source.show(show)
+        if settings.max_error is not None:
+            prepare_check(source, settings, may_hide=show is None)
         source.cells([0])  # This refuses text whose encoding is in doubt.
         _check_words(source, settings)
         with runtime(None) as run:  # Every value is checked at the end of this block.

@@ -42,7 +42,7 @@ def command(
     The records of a pool in RIS can be written with their labels to a .ris file.
     """
     from gbald._wording import count
-    from gbald.campaign import UNSETTLED, Campaign, acceptance, as_cells
+    from gbald.campaign import SOURCE, UNSETTLED, Campaign, acceptance, as_cells, certificate
     from gbald.cli._output import note_guards, print_csv
 
     columns = Campaign(folder).export(
@@ -65,3 +65,5 @@ def command(
         say(f"Marked {count(unsettled, 'row')} as unsettled; `gbald status` says what to do.")
     if accept:
         say(acceptance(columns, accept, confidence))
+    elif SOURCE in columns:
+        say(certificate(folder, columns[SOURCE]))

@@ -49,6 +49,18 @@ def command(
             metavar="COLUMN",
         ),
     ] = None,
+    max_error: Annotated[
+        float | None,
+        _option(
+            _LABELS,
+            "Check those guesses until at most this share of all labels is wrong, such as 0.05.",
+            metavar="SHARE",
+        ),
+    ] = None,
+    confidence: Annotated[
+        str | None,
+        _option(_LABELS, "For that check, how sure the model is of each guess.", metavar="COLUMN"),
+    ] = None,
     overlap: Annotated[
         float, _option(_LABELS, "The share of rows, from 0 to 1, that two people should label.")
     ] = 0.0,
@@ -115,6 +127,8 @@ def command(
         closed=closed,
         prior_from_names=prior_from_names,
         guesses=guesses,
+        confidence=confidence,
+        max_error=max_error,
         find=find,
         query=query,
         examples=examples or (),

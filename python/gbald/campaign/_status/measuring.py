@@ -11,6 +11,7 @@ import numpy as np
 from gbald._model import take
 from gbald._random import sample_rows
 from gbald._typing import Indices
+from gbald.campaign._checking import CheckProgress, check_progress, describe_check
 from gbald.campaign._consensus import Agreement
 from gbald.campaign._doubts import Doubt, open_doubts
 from gbald.campaign._predictions import tally
@@ -111,6 +112,9 @@ class Status:
         confidence: The confidence level of the intervals, and of the test in ``search``.
         search: In a search for one class: how many were ``found`` among those ``read``, the
             ``curve``, the ``p_value`` for the wanted ``recall``, and ``caveats``. Else None.
+        check: In a check of a model's labels: about how many rows are ``remaining`` for people,
+            how many guesses are ``accepted``, how many ``tests`` are back and have ``failed``, and
+            whether it ``is_done`` for its ``max_error``. Else None.
         agreement: Of the ``rows`` with several labellers, how many are ``unanimous``, and
             Krippendorff's ``alpha``. None without such rows.
         labellers: Each one's ``name``, ``answers``, those ``shared``, and ``reliability``.
@@ -147,6 +151,7 @@ class Status:
     confusions: list[Confusion] = field(default_factory=list)
     verdict: str = ""
     doubts: list[Doubt] = field(default_factory=list)
+    check: CheckProgress | None = None
 
 
 def as_json(value: Any) -> Any:
@@ -167,7 +172,12 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
     coverage, distance = _coverage(now, sample)
     weak_classes, confusions = _weaknesses(now)
     doubts, search = open_doubts(now), None
-    if settings.find is None:
+    check = check_progress(now)
+    changes: list[Change]
+    if check:
+        changes, verdict, may_stop = [], describe_check(check), check.is_done and not doubts
+        caveats = [doubt.text for doubt in doubts]
+    elif settings.find is None:
         changes, verdict, may_stop = judge(now, sample, has_doubts=bool(doubts))
         caveats = [doubt.text for doubt in doubts]
         if len(now.labels) + len(state.skipped) == size:
@@ -202,6 +212,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
         estimates=estimates,
         unfinished=unfinished,
         search=search,
+        check=check,
         agreement=now.settlement.agreement,
         labellers=_labellers(now),
         weak_classes=weak_classes,

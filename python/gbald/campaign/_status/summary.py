@@ -33,10 +33,14 @@ def summary(status: Status) -> Summary:
         detail = f"or more, at {level}; {search.found:,} found"
         figure = f"{search.assured:.0%}"
         return Summary("Recall", figure, detail, status.may_stop, status.verdict, search.caveats)
+    doubts = [doubt.text for doubt in status.doubts]
+    if check := status.check:
+        figure = f"{check.remaining:,}" if check.is_done else f"about {check.remaining:,}"
+        detail = f"until at most {100 * check.max_error:g}% of all labels are wrong"
+        return Summary("Rows to check", figure, detail, status.may_stop, status.verdict, doubts)
     has_classes = as_task(status.task).has_classes
     title = "Accuracy" if has_classes else "Mean error"
     figure, detail = _audit_figure(status, ".0%" if has_classes else ".3g", level)
-    doubts = [doubt.text for doubt in status.doubts]
     return Summary(title, figure, detail, status.may_stop, status.verdict, doubts)
 
 

@@ -37,12 +37,14 @@ def findings(status: Status, folder: Path = Path("DIR")) -> dict[str, str]:
         "Accuracy": _accuracy(status),
         "Labellers": _agreement(status),
         "Weak classes": _weak_classes(status),
-        "Coverage": "" if status.search else _coverage(status),
+        "Coverage": "" if status.search or status.check else _coverage(status),
     }
     return {topic: sentence for topic, sentence in sentences.items() if sentence}
 
 
 def _next_step(status: Status, folder: str) -> str:
+    if status.check and status.may_stop:
+        return f"Take the labels: `gbald export {folder} -o labels.csv`."
     if status.pending:
         return (
             f"Label the {count(status.pending, 'pending row')}, then `gbald teach {folder} FILE`."
@@ -93,7 +95,7 @@ def _accuracy(status: Status) -> str:
             f"Audit {audit.batch} is partly back, with {back}; an estimate before it is whole "
             "would be biased."
         )
-    if not sentences and not status.search:
+    if not (sentences or status.search or status.check):
         return (
             "Chosen rows are not a fair sample, so an accuracy measured on them would be biased. "
             "For an estimate, label a batch from `gbald audit`."

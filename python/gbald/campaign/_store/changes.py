@@ -22,6 +22,7 @@ from gbald.campaign._store.records import (
     SKIPPED,
     Answer,
     BatchRecord,
+    FixedGuess,
     Pick,
     Taken,
     iso_time,
@@ -145,6 +146,16 @@ class Store(Queries):
         self._log((row, PENDING, None, f"batch {number}", labeller) for row in rows)
         return number
 
+    def fix_guesses(self, guesses: Sequence[FixedGuess], start: int) -> None:
+        """Add to a check's guesses. Raises ``Taken`` unless it has ``start`` of them so far."""
+        if self._tables.size("checks") != start:
+            raise Taken("another command has chosen the next rows to check; pick again.")
+        self._put_fixed_guesses(dict(enumerate(guesses, start=start + 1)))
+
+    def _put_fixed_guesses(self, guesses: Mapping[int, FixedGuess]) -> None:
+        records = ((n, g.row, _encode(g.guess), g.is_test) for n, g in guesses.items())
+        self._tables.put("checks", records)
+
     def renew(self, batch: int, until: float) -> list[int]:
         """Extend a lease, and return the rows that it still holds: those that nobody took."""
         (record,) = self._tables.where("batches", "batch", [batch])
@@ -236,6 +247,7 @@ class Store(Queries):
         self._put_answers(answers)
         self._put_outcomes(outcomes)
         self._put_picks(renamed(self._picks("row", None), "guess"))
+        self._put_fixed_guesses(renamed(dict(enumerate(self.fixed_guesses(), start=1)), "guess"))
         aliases = {was: names.get(now, now) for was, now in settings.renamed.items()} | names
         descriptions = dict(settings.descriptions)
         if old in descriptions:  # In a merge, the class that stays keeps its own description.

@@ -22,6 +22,7 @@ from gbald.campaign._store.records import (
     Answer,
     BatchRecord,
     Event,
+    FixedGuess,
     Pick,
     Settings,
     State,
@@ -269,6 +270,13 @@ class Queries:
                 state = PENDING if pick.is_out else RELEASED
             tallies[pick.batch].update(("rows", state))
         return tallies
+
+    def fixed_guesses(self) -> list[FixedGuess]:
+        """Return the guesses that a check has fixed, in the order in which they count."""
+        return [
+            FixedGuess(row, self._task.from_stored(guess), bool(is_test))
+            for _, row, guess, is_test in self._tables.all("checks")
+        ]
 
     def history(self) -> list[Event]:
         """Return every event, oldest first."""

@@ -60,6 +60,9 @@ class Settings:
     descriptions: dict[str, str] = field(default_factory=dict)
     prior_from_names: bool = False
     prior_column: str | None = None
+    confidence_column: str | None = None
+    #: If this is set, the campaign checks the guesses in ``prior_column``.
+    max_error: float | None = None
     find: str | None = None
     query: str | None = None
     recall: float = 0.95
@@ -161,6 +164,14 @@ class Answer(NamedTuple):
     def vote(self) -> Vote:
         """The part that decides a row's label."""
         return Vote(self.row, self.label, self.labeller, self.seconds, bool(self.is_decision))
+
+
+class FixedGuess(NamedTuple):
+    """A row's guess in a check of a model's labels, and whether a person must answer the row."""
+
+    row: int
+    guess: Label
+    is_test: bool
 
 
 class Event(NamedTuple):

@@ -36,6 +36,9 @@ TABLES = {
     # Notes are only ever appended. A person's last note on a row stands, unless it is empty.
     "notes": """note INTEGER PRIMARY KEY, row INTEGER NOT NULL, labeller TEXT NOT NULL,
         text TEXT NOT NULL, seconds NOT NULL, key TEXT NOT NULL""",
+    # The guesses that a check of a model's labels has fixed, in order. They are only ever appended.
+    "checks": """place INTEGER PRIMARY KEY, row INTEGER NOT NULL, guess TEXT NOT NULL,
+        is_test INTEGER NOT NULL""",
 }
 _INDEXES = {
     "ids": ["id"],

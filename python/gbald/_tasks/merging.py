@@ -47,9 +47,7 @@ def merge_classes(
     return Merged([names[code] for code in codes], reliability, class_agreement(coded))
 
 
-def merge_numbers(
-    votes: Votes, decided: Sequence[Any], outputs: Floats | None, classes: Array | None
-) -> Merged:
+def merge_numbers(votes: Votes, decided: Sequence[Any], outputs: Floats | None) -> Merged:
     """Take a weighted mean of the row's numbers."""
     numbers = votes._replace(values=votes.values.astype(np.float64))
     predicted = np.full(len(decided), np.nan) if outputs is None else outputs[:, 0]
@@ -83,7 +81,7 @@ def merge_tags(
     column_of = {} if classes is None else {tag: i for i, tag in enumerate(classes.tolist())}
     tag_count = len({tag for _, tag in questions} | column_of.keys())
     unasked = tag_count - np.array([len(tags) for tags in offered])
-    agreed = np.bincount(votes.labellers, unasked[votes.rows])
+    agreed = np.bincount(votes.labellers, unasked[votes.rows]).astype(np.float64)
     # Of a tag that the model does not know, assume that it is as common as the average one.
     yes = np.full(len(questions), yes_or_no.values.sum() / (len(votes.rows) * tag_count))
     fixed = np.full(len(questions), np.nan)
@@ -93,7 +91,7 @@ def merge_tags(
         if decided[row] is not None:
             fixed[number] = tag in decided[row]
     chosen, reliability = settle_classes(yes_or_no, np.column_stack([1 - yes, yes]), fixed, agreed)
-    for number in np.flatnonzero(chosen):
+    for number in np.flatnonzero(chosen).tolist():
         row, tag = questions[number]
         labels[row].append(tag)
     alpha = class_agreement(yes_or_no, agreed.sum())
