@@ -1,12 +1,16 @@
-"""`gbald label` in a process of its own, on loopback, and requests to it."""
+"""The labelling page's server on loopback, and requests to it."""
 
 import http.client
 import json
+import multiprocessing
+import os
 import signal
-import subprocess
 import sys
 import time
 from urllib.parse import urlsplit
+
+# Each process is forked from one that has imported these, and so starts in milliseconds.
+_PRELOADED = ["gbald._web", "gbald.cli", "scipy.stats", "sklearn.metrics", "served"]
 
 
 def until(condition, seconds=120):
@@ -18,22 +22,43 @@ def until(condition, seconds=120):
     return value
 
 
+def _run_command(words, cwd, output):
+    from gbald.cli import main
+
+    os.chdir(cwd)
+    sys.stdout = open(os.dup(output.fileno()), "w")  # noqa: SIM115
+    main(words)
+
+
+def start_command(*words, cwd=None):
+    """Start `gbald` in a process of its own. Returns the process and its standard output."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(_PRELOADED)
+    reading, writing = context.Pipe(duplex=False)
+    with reading, writing:
+        arguments = (list(map(str, words)), str(cwd or "."), writing)
+        process = context.Process(target=_run_command, args=arguments, daemon=True)
+        process.start()
+        return process, open(os.dup(reading.fileno()))
+
+
 class Server:
+    """A command that serves the page, in a process that can be killed."""
+
     def __init__(self, *words, cwd=None):
-        self.command, self.cwd = [*map(str, words), "--no-browser"], cwd
+        self.words, self.cwd = [*words, "--no-browser"], cwd
         self.start()
 
     def start(self):
-        command = [sys.executable, "-m", "gbald", *self.command]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=self.cwd)
-        with self.process.stdout as output:
+        self.process, output = start_command(*self.words, cwd=self.cwd)
+        with output:
             self.link = output.readline().strip()
         assert self.link.startswith("http://127.0.0.1:"), "the server did not start"
-        self.address, self.path = urlsplit(self.link)[1:3]
 
     def stop(self, how=signal.SIGINT):
-        self.process.send_signal(how)
-        self.process.wait(60)
+        if self.process.is_alive():
+            os.kill(self.process.pid, how)
+        self.process.join(60)
 
     def __enter__(self):
         return self
@@ -41,9 +66,13 @@ class Server:
     def __exit__(self, *_):
         self.stop(signal.SIGKILL)
 
+    @property
+    def path(self):
+        return urlsplit(self.link).path
+
     def request(self, path, body=None, headers=None):
         """The response, with its `data`. The path is sent exactly as given."""
-        connection = http.client.HTTPConnection(self.address, timeout=60)
+        connection = http.client.HTTPConnection(urlsplit(self.link).netloc, timeout=60)
         try:
             connection.request("GET" if body is None else "POST", path, body, headers or {})
             response = connection.getresponse()

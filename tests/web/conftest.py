@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from browsing import Tab
 from gbald.campaign import Campaign
 
 
@@ -28,3 +29,38 @@ def labels_of():
         return dict(zip(columns["row"], columns["label"], strict=True))
 
     return read
+
+
+@pytest.fixture(scope="session")
+def browsers():
+    """Starts a browser for each person when they first need one. It lasts for all tests."""
+    started = {}
+
+    def browser_of(person):
+        if person not in started:
+            started[person] = Tab()
+        return started[person]
+
+    yield browser_of
+    for tab in started.values():
+        tab.driver.quit()
+
+
+def use_for_one_test(tab):
+    tab.errors()
+    yield tab
+    print(tab.run("return document.body.innerText"))  # Shown if the test has failed.
+    script_errors = [error for error in tab.errors() if "Failed to load resource" not in error]
+    tab.close()
+    assert script_errors == []
+
+
+@pytest.fixture
+def tab(browsers):
+    yield from use_for_one_test(browsers("first"))
+
+
+@pytest.fixture
+def other(browsers):
+    """A second person's browser."""
+    yield from use_for_one_test(browsers("second"))

@@ -1,11 +1,10 @@
-"""The page, driven from the keyboard in a real browser."""
+"""Giving answers on the page, from the keyboard in a real browser."""
 
 import csv
 import signal
 
 import pytest
 
-from browsing import Tab
 from gbald.campaign import Campaign
 from served import Server, until
 
@@ -14,156 +13,172 @@ pytest.importorskip("starlette")
 SIDES = ["left", "right"]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    tab = Tab()
-    yield tab
-    tab.driver.quit()
-
-
-@pytest.fixture
-def tab(browser):
-    browser.errors()
-    yield browser
-    print(browser.run("return document.body.innerText"))  # Shown if the test has failed.
-    browser.driver.get("about:blank")
-
-
-def teach_some(campaign, labels, **options):
-    campaign.teach({f"r{row}": labels[row % 2] for row in range(12)}, **options)
-
-
-def test_classes_by_type_ahead_suggestion_skip_and_undo(tab, make_campaign, labels_of):
+def test_classes_by_name_suggestion_skip_and_undo(tab, make_campaign, labels_of):
     many = [f"card_{what}_{n}" for what in ("lost", "stolen") for n in range(150)]
     campaign, keys = make_campaign(classes=[*SIDES, *many]), tab.keys
-    teach_some(campaign, SIDES)
+    campaign.teach({f"r{row}": SIDES[row % 2] for row in range(12)})
     with Server("label", campaign.folder) as server:
-        first = tab.open(server.link)
+        tab.open(server.link)
+        first = tab.row()
         assert tab.texts("#item dt") == ["x", "y"]
         assert tab.texts("#options .name")[:2] == [SIDES[first % 2], SIDES[1 - first % 2]]
         tab.type(keys.ENTER)
-        second = tab.row()
-        tab.type("sto 149", keys.ENTER)
-        third = tab.row()
-        tab.type(keys.ARROW_RIGHT)
-        fourth = tab.row()
-        tab.type("2", keys.ARROW_LEFT)
-        assert tab.row() == fourth
-        tab.type("lfet", keys.ENTER)
-        assert tab.row() == fourth
-        tab.type(keys.ESCAPE, "middle")
+        second = tab.answer("sto 149", keys.ENTER)
+        tab.answer(keys.ARROW_RIGHT)
+        fourth = tab.answer("2")
+        tab.type("z", holding=keys.CONTROL)
+        tab.shows("#last", f"r{fourth}: your answer was taken back.")
+        assert fourth not in labels_of(campaign)
+        assert tab.answer("lfet", keys.ENTER, keys.ESCAPE) == fourth
+
+        assert tab.answer("n/a") == fourth
         tab.type(keys.ENTER, holding=keys.SHIFT)
-        tab.saved()
+        tab.shows("#refusal", "Not saved: ")
+        assert tab.text("#saving") == ""
+
+        assert tab.answer("middle") == fourth
+        tab.type(keys.ENTER, holding=keys.SHIFT)
+        tab.shows("#last", "labelled “middle”")
         given = {row: label for row, label in labels_of(campaign).items() if row >= 12}
         assert given == {first: SIDES[first % 2], second: "card_stolen_149", fourth: "middle"}
-        assert third not in given
-        until(lambda: tab.text("#of") == "of 60 rows labelled, 1 skipped")
-        until(lambda: tab.text("#labeled") == "15")
-        assert tab.errors() == []
+        tab.shows("aside", "15 of 60 rows labelled, 1 skipped")
 
 
 def test_tags(tab, make_campaign, labels_of):
     campaign, enter = make_campaign(task="multilabel", classes=["a", "b", "c"]), tab.keys.ENTER
     with Server("label", campaign.folder) as server:
-        first = tab.open(server.link)
-        tab.type("1", "2", "2", "c", enter, enter)
-        second = tab.row()
-        tab.type(enter)
+        tab.open(server.link)
+        first = tab.answer("1", "2", "2", "c", enter, enter)
+        second = tab.answer(enter)
         tab.saved()
     assert labels_of(campaign) == {first: ("a", "c"), second: ()}
 
 
-def test_numbers(tab, make_campaign, labels_of):
-    campaign = make_campaign(task="regression")
+def test_numbers_up_to_the_last_screen(tab, make_campaign, labels_of):
+    campaign, keys = make_campaign(rows=3, task="regression"), tab.keys
     with Server("label", campaign.folder) as server:
-        first = tab.open(server.link)
-        tab.type("1,234", tab.keys.ENTER)
-        assert tab.row() == first
-        tab.type(*[tab.keys.BACKSPACE] * 5, "-1.234", tab.keys.ENTER)
-        second = tab.row()
-        tab.type("0", tab.keys.ENTER)
-        tab.saved()
-    assert labels_of(campaign) == {first: -1.234, second: 0}
+        tab.open(server.link)
+        first = tab.answer("1,234", keys.ENTER)
+        assert tab.answer(*[keys.BACKSPACE] * 5, "-1.234", keys.ENTER) == first
+        second = tab.answer("+0", keys.ENTER)
+        third = tab.answer(keys.ARROW_RIGHT)
+        tab.shows(".ending", "No more rows for youLabelled: 2 of 3 rows. Skipped: 1.")
+
+        tab.click(".ending [data-state=skipped]")
+        assert tab.listed() == [third]
+        assert tab.answer_in_list("7", keys.ENTER) == third
+        tab.type("1", holding=keys.ALT)
+        tab.shows(".ending", "FinishedAll 3 rows are labelled.")
+    assert labels_of(campaign) == {first: -1.234, second: 0, third: 7}
 
 
-def test_screening(tab, make_campaign, labels_of):
-    campaign = make_campaign(find="relevant")
+def test_a_search_from_a_long_abstract_to_the_advice_to_stop(tab, tmp_path, labels_of):
+    body = "The patients were given the drug or a placebo and were followed for a year. " * 60
+    topics = ["aspirin heart" if row < 6 else f"soil {'abcdefg'[row % 7]}x" for row in range(60)]
+    records = [f"TY  - JOUR\nTI  - On {topic}\nAB  - {topic}. {body}\nER  - \n" for topic in topics]
+    (tmp_path / "refs.ris").write_text("\n".join(records))
+    campaign = Campaign.create(tmp_path / "run", tmp_path / "refs.ris", find="relevant", recall=0.8)
     with Server("label", campaign.folder) as server:
-        first = tab.open(server.link)
-        tab.type("y")
-        second = tab.row()
-        tab.type("n")
+        tab.open(server.link)
+        assert tab.text("#item .heading") == f"On {topics[tab.row()]}"
+        tops = [0]
+        for key in (tab.keys.ARROW_DOWN, tab.keys.SPACE, tab.keys.PAGE_UP, tab.keys.PAGE_DOWN):
+            tab.type(key)
+            tops += tab.each("#item", "node.scrollTop")
+        assert tops[0] < tops[1] < tops[2] > tops[3] < tops[4]
+
+        first = tab.answer("y" if tab.row() < 6 else "n")
         tab.saved()
-        until(lambda: "1 found" in tab.text("#estimate span"))
-        assert tab.text("#estimate h2") == "Recall"
-    assert labels_of(campaign) == {first: "relevant", second: "not relevant"}
+        assert labels_of(campaign) == {first: "relevant" if first < 6 else "not relevant"}
+        tab.close()
+        until(lambda: campaign.status().pending == 0)
+        while not campaign.status().may_stop:
+            batch = campaign.next(10)
+            names = ["relevant" if row < 6 else "not relevant" for row in batch.rows]
+            campaign.teach(dict(zip(batch.ids, names, strict=True)))
+        tab.open(server.link)
+        tab.shows("#hint", "You can stop")
+        tab.shows("#curve", "6 found")
+        if tab.mode() == "new":  # The advice does not take a row from under its reader.
+            tab.type("n")
+        tab.shows(".ending", "You can stop")
+        assert "gbald" not in tab.text("main")
+        tab.click(".ending button")
+        assert tab.mode() != "stop"
 
 
-def test_images(tab, tmp_path, labels_of):
+def test_images_zoom_and_two_people_confirm_grids(tab, other, tmp_path, labels_of):
+    from sklearn.datasets import load_digits
+
+    names = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+    digits, keys = load_digits().target, tab.keys
     with Server("demo", "--label", cwd=tmp_path) as server:
-        row = tab.open(server.link)
-        until(lambda: tab.run("return document.querySelector('#item img').naturalWidth") == 8)
-        tab.type("sev", tab.keys.ENTER)
-        tab.saved()
+        campaign = Campaign(tmp_path / "gbald-demo")
+        campaign.teach({f"{row:04}.png": names[digits[row]] for row in range(20)})
+        tab.open(server.link), other.open(server.link, "bo")
+        until(lambda: tab.each("#item img", "node.naturalWidth") == [8])
+        tab.type("+")
+        (fitted,) = tab.each("#zoom img", "node.width")
+        tab.type("+")
+        assert tab.each("#zoom img", "node.width")[0] > 1.9 * fitted
+        tab.type(keys.ESCAPE)
+
+        grids = []
+        for person in (tab, other):
+            person.type("5", holding=keys.ALT)
+            person.choose("#grid-class", "zero")
+            grids.append(until(lambda: person.each("#tiles button", "Number(node.dataset.row)")))  # noqa: B023
+        assert len({*grids[0], *grids[1]}) == 48
+        assert (digits[grids[0]] == 0).all()
+        tab.type(keys.ARROW_RIGHT, keys.SPACE, keys.ENTER)
+        other.type(keys.ENTER)
+        other.type("z", holding=keys.CONTROL)
+        assert other.each("#tiles button", "Number(node.dataset.row)") == grids[1]
+        tab.saved(), other.saved()
+        given = {row: label for row, label in labels_of(campaign).items() if row >= 20}
+        assert given == dict.fromkeys([grids[0][0], *grids[0][2:]], "zero")
         fetched = tab.run("return performance.getEntriesByType('resource').map(e => e.name)")
         assert all(address.startswith(server.link) for address in fetched)
-    assert labels_of(Campaign(tmp_path / "gbald-demo")) == {row: "seven"}
 
 
-def test_markup_stays_text_on_the_desk_and_in_a_search(tab, tmp_path, labels_of):
+def test_the_message_comes_first_and_markup_stays_text(tab, tmp_path, labels_of):
     markup = "<img src=x onerror='document.title=1'><b>bold</b> &amp;"
-    words = ["late", "lost", "card", "cash", "fee", "rate"]
+    words, keys = ["late", "lost", "card", "cash", "fee", "rate"], tab.keys
     texts = [f"{markup} my {a} and the {b} thing, number {a}{b}" for a in words for b in words]
     with (tmp_path / "texts.csv").open("w", newline="") as file:
-        rows = ((f"<i>{row}</i>", text) for row, text in enumerate(texts))
-        csv.writer(file).writerows([("id", "text"), *rows])
-    with Server("label", tmp_path / "texts.csv", "--classes", "<u>a</u>,b") as server:
-        row = tab.open(server.link, "<s>ann</s>")
-        assert (tab.text("#item .text"), tab.text("#item .id")) == (texts[row], f"<i>{row}</i>")
-        tab.type("<u>", tab.keys.ENTER, "/", "FEERATE number")
-        until(lambda: tab.text("#matches") == "1 row")
+        rows = ((f"<i>{n}</i>", "2025-03-01", "1.50", text) for n, text in enumerate(texts))
+        csv.writer(file).writerows([("id", "created", "paid", "message"), *rows])
+    (tmp_path / "classes.csv").write_text("name,description\n<u>a</u>,<b>about</b>\nb,\n")
+    (tmp_path / "guide.txt").write_text(markup)
+    options = ["--classes", tmp_path / "classes.csv", "--guidelines", tmp_path / "guide.txt"]
+    with Server("label", tmp_path / "texts.csv", *options) as server:
+        tab.open(server.link, "<s>ann</s>")
+        row = tab.row()
+        assert tab.texts("#item :is(p, dd)") == [f"<i>{row}</i>", texts[row], "2025-03-01", "1.50"]
+        sizes = tab.each("#item :is(.text, dd)", "parseFloat(getComputedStyle(node).fontSize)")
+        assert sizes[0] > max(sizes[1:])
+        assert tab.text("#options .description") == "<b>about</b>"
+
+        tab.type("n", holding=keys.ALT)
+        tab.type(markup, keys.ENTER, "?")
+        assert (tab.text("#guidelines"), tab.text("#notes")) == (
+            markup,
+            f"Note by <s>ann</s>: {markup}",
+        )
+        assert tab.texts("body :is(img, b, i, u, s)") == []
+        tab.type(keys.ESCAPE, "<u>", keys.ENTER, "/", "FEERATE number")
+        assert tab.listed("#search") == [29]
         assert tab.text("#results .brief") == texts[29]
-        tab.type(tab.keys.ENTER, tab.keys.ENTER)
-        assert tab.row() == 29
-        tab.type("b", tab.keys.ENTER)
+        tab.type(keys.ENTER, keys.ENTER)
+        assert tab.answer("b", keys.ENTER) == 29
         tab.saved()
-        until(lambda: sorted(tab.texts("#tally .name")) == ["<u>a</u>", "b"])
-        assert tab.text("#who") == "<s>ann</s>"
-        assert tab.texts("body :is(img, b, i, u, s)") == tab.errors() == []
-    assert labels_of(Campaign(tmp_path / "texts.csv.campaign")) == {row: "<u>a</u>", 29: "b"}
+        tab.type("4", holding=keys.ALT)
+        tab.shows("#labels", f"Note: {markup}")
+        assert tab.texts("body :is(img, b, i, u, s)") == []
+    assert labels_of(Campaign(tmp_path / "texts.csv")) == {row: "<u>a</u>", 29: "b"}
 
 
-def test_two_labellers_a_review_and_a_closed_tab(tab, make_campaign, labels_of):
-    campaign, other = make_campaign(classes=SIDES), Tab()
-    teach_some(campaign, SIDES, labeller="ann")
-    campaign.teach({"r4": "right"}, labeller="bo")
-    try:
-        with Server("label", campaign.folder) as server:
-            tab.open(server.link, "ann"), other.open(server.link, "bo")
-            given = {}
-            for person, name in [(tab, "ann"), (other, "bo")] * 4:
-                given[row := person.row()] = name
-                person.type(SIDES[row % 2], tab.keys.ENTER)
-                person.saved()
-            answers = campaign.export(answers=True)
-            assert list(zip(answers["row"], answers["labeller"], strict=True))[13:] == [
-                *given.items()
-            ]
-            until(lambda: tab.text("#people") == "Here now: ann, bo")
-
-            tab.type("2", holding=tab.keys.ALT)
-            assert tab.row() == 4
-            assert tab.texts("#item .answers li") == ["ann: left", "bo: right"]
-            tab.type("1")
-            tab.saved()
-            other.driver.get("about:blank")
-            until(lambda: campaign.status().pending == 0)
-    finally:
-        other.driver.quit()
-    assert (labels_of(campaign)[4], campaign.status().disputed) == ("left", 0)
-
-
-def test_a_killed_server_loses_nothing(tab, make_campaign, labels_of):
+def test_a_killed_server_loses_no_answer_or_note(tab, make_campaign, labels_of):
     campaign, given = make_campaign(classes=SIDES), {}
 
     def label():
@@ -177,27 +192,20 @@ def test_a_killed_server_loses_nothing(tab, make_campaign, labels_of):
         tab.saved()
         server.stop(signal.SIGKILL)
         assert labels_of(campaign) == given
-        label(), label()
-        until(lambda: "keeps 2 answers" in tab.text("#trouble"))
-        assert tab.text("#saving") == "2 not saved yet"
+        label()
+        tab.type("n", holding=tab.keys.ALT)
+        tab.type("written offline", tab.keys.ENTER)
+        label()
+        tab.shows("#trouble", "keeps 3 answers")
+        assert tab.text("#saving") == "3 not saved yet"
 
         tab.driver.get("about:blank")
         server.start()
         tab.open(server.link)
-        until(lambda: labels_of(campaign) == given)
+        tab.saved()
+        assert labels_of(campaign) == given
         label()
         tab.saved()
         assert tab.text("#trouble") == ""
     assert len(campaign.export(answers=True)["row"]) == len(given) == 4
-
-
-def test_a_refused_answer_comes_back_with_the_reason(tab, make_campaign, labels_of):
-    campaign = make_campaign(classes=SIDES)
-    with Server("label", campaign.folder) as server:
-        row = tab.open(server.link)
-        tab.type("n/a")
-        tab.type(tab.keys.ENTER, holding=tab.keys.SHIFT)
-        until(lambda: tab.text("#refusal").startswith("Not saved: "))
-        assert tab.row() == row
-        assert tab.text("#saving") == ""
-    assert labels_of(campaign) == {}
+    assert list(filter(None, campaign.export()["label_note"])) == ["written offline"]

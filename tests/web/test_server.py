@@ -2,17 +2,20 @@
 
 import json
 import socket
+import sys
+from contextlib import redirect_stdout
 
 import pytest
 from typer.testing import CliRunner
 
 from gbald.campaign import Campaign
 from gbald.cli import build_app
+from gbald.cli.label import open_page
 from served import Server, until
 
 pytest.importorskip("uvicorn")
 pytest.importorskip("starlette")
-SEAT = {"tab": "t", "name": "ann", "review": False}
+TAB = {"tab": "t", "name": "ann", "review": False}
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +55,7 @@ def test_every_request_needs_the_token(demo, prefix, route):
     ],
 )
 def test_other_origins_and_hosts_are_refused(demo, headers):
-    body = json.dumps(SEAT | {"key": "k", "row": 1, "label": "one", "added": []})
+    body = json.dumps(TAB | {"key": "k", "row": 1, "label": "one", "added": []})
     assert demo.request(demo.path + "answer", body, headers).status in (400, 403)
     assert Campaign(demo.folder).export()["row"] == []
 
@@ -93,11 +96,21 @@ def test_large_requests_are_refused(demo):
         "",
         "[]",
         "{}",
-        json.dumps(SEAT | {"key": "k", "row": "1", "label": "one", "added": []}),
-        json.dumps(SEAT | {"key": "k", "row": -1, "label": "one", "added": []}),
-        json.dumps(SEAT | {"key": "k", "row": 1, "label": {"a": 1}, "added": []}),
-        json.dumps(SEAT | {"key": "k", "row": 1, "label": "ten", "added": ["ten"]}),
-        json.dumps(SEAT | {"key": "k", "row": 1, "label": "one", "added": [], "name": " "}),
+        json.dumps(TAB | {"key": "k", "row": "1", "label": "one", "added": []}),
+        json.dumps(TAB | {"key": "k", "row": -1, "label": "one", "added": []}),
+        json.dumps(TAB | {"key": "k", "row": 1, "label": {"a": 1}, "added": []}),
+        json.dumps(TAB | {"key": "k", "row": 1, "label": "ten", "added": ["ten"]}),
+        json.dumps(TAB | {"key": "k", "row": 1, "label": "one", "added": [], "name": " "}),
+        json.dumps(TAB | {"key": "k", "row": 10**30, "label": "one", "added": []}),
+        json.dumps(TAB | {"key": "k", "row": True, "label": "one", "added": []}),
+        json.dumps(TAB | {"key": "k", "row": 1, "label": [["one"]], "added": []}),
+        json.dumps(TAB | {"key": "k", "row": 1, "label": "\ud800", "added": []}),
+        json.dumps(TAB | {"key": "k", "row": 1, "label": float("nan"), "added": []}),
+        json.dumps({"\ud800": 1}),
+        pytest.param("[" * 60_000, id="deep lists"),
+        pytest.param('{"label":' * 6000, id="deep objects"),
+        pytest.param('{"label":' + "[" * 600 + "]" * 600 + "}", id="a deep label"),
+        b"\xff\xfe{",
     ],
 )
 def test_bad_answers_get_a_message(demo, body):
@@ -106,16 +119,68 @@ def test_bad_answers_get_a_message(demo, body):
     assert Campaign(demo.folder).export()["row"] == []
 
 
+def test_a_damaged_file_is_not_the_answers_fault(demo):
+    path = demo.folder / "campaign.sqlite"
+    whole = path.read_bytes()
+    path.write_bytes(b"x" * len(whole))
+    body = json.dumps(TAB | {"key": "k", "row": 1, "label": "one", "added": []})
+    response = demo.request(demo.path + "answer", body)
+    path.write_bytes(whole)
+    assert (response.status, b"damaged" in response.data) == (503, True)
+
+
 def test_a_file_starts_a_campaign_that_goes_on_at_the_same_link(make_campaign, tmp_path):
     make_campaign()
     with Server("label", tmp_path / "pool.csv", "--classes", "left,right") as server:
-        link, row = server.link, until(lambda: server.call("hand", **SEAT)["items"])[0]["row"]
-        server.call("answer", **SEAT, key="k", row=row, label="left", added=[])
+        link, row = server.link, until(lambda: server.call("hand", **TAB)["items"])[0]["row"]
+        server.call("answer", **TAB, key="k", row=row, label="left", added=[])
         server.stop()
         status = Campaign(tmp_path / "pool.csv.campaign").status()
         assert (status.labeled, status.pending) == (1, 0)
         server.start()
         assert (server.link, server.call("overview")["labeled"]) == (link, 1)
+
+
+def test_every_command_takes_the_name_that_label_took(make_campaign, tmp_path, monkeypatch):
+    make_campaign()
+    monkeypatch.setattr("gbald._web.serve", lambda *_, **__: None)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sheet.csv").write_text("id,label\nr0,left\n")
+    commands = [
+        "label",
+        "next -n 2",
+        "teach sheet.csv",
+        "status",
+        "release --all",
+        "classes",
+        "export",
+    ]
+    for name, *words in map(str.split, [*commands, "backup copy.sqlite"]):
+        result = CliRunner().invoke(build_app(), [name, "pool.csv", *words])
+        assert result.exit_code == 0, result.output
+    assert Campaign("pool.csv.campaign").export()["label"] == ["left"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
+def test_the_token_is_in_no_argument_and_no_file_that_others_can_read(make_campaign, monkeypatch):
+    folder, opened, modes = make_campaign().folder, [], {}
+    (folder / "page.json").write_text(json.dumps({"version": 1, "token": (token := "ab" * 16)}))
+    (folder / "page.json").chmod(0o644)
+
+    def while_serving(*_):
+        until(lambda: opened)
+        for path in folder.iterdir():
+            if token.encode() in path.read_bytes():
+                modes[path.as_uri()] = path.stat().st_mode & 0o777
+
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    monkeypatch.setattr("uvicorn.Server.run", while_serving)
+    monkeypatch.setattr("sys.setswitchinterval", lambda _: None)
+    with (folder / "server.log").open("w") as log, redirect_stdout(log):
+        (folder / "server.log").chmod(0o644)
+        open_page(folder, browser=True, port=0)
+    assert token not in opened[0]
+    assert (opened[0] in modes, list(modes.values())) == (True, [0o600] * 3)
 
 
 def test_a_busy_port_and_a_damaged_token_are_named(make_campaign):
@@ -129,7 +194,7 @@ def test_a_busy_port_and_a_damaged_token_are_named(make_campaign):
 
 def test_only_init_advises_sheets(make_campaign, tmp_path, monkeypatch):
     make_campaign()
-    monkeypatch.setattr("gbald._web.serve", lambda *_: None)
+    monkeypatch.setattr("gbald._web.serve", lambda *_, **__: None)
     pool = str(tmp_path / "pool.csv")
     for words in (["label", pool], ["init", str(tmp_path / "run"), pool]):
         output = CliRunner().invoke(build_app(), words).output

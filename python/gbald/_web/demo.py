@@ -8,7 +8,8 @@ from gbald._extras import require
 from gbald.campaign import FILE_NAME, Campaign
 from gbald.io import IMAGE_COLUMN, EmbeddedRows, rows_path, sample_digest, write_rows
 
-_NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+#: In the order of the number keys, so that each digit gets its own.
+_NAMES = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "zero")
 _DARKEST = 16
 
 

@@ -6,55 +6,59 @@ restart, and the answers that a browser holds for the address find their way bac
 
 from __future__ import annotations
 
-import json
-import secrets
 import socket
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 
 import uvicorn
 
-from gbald._files import replacing
-from gbald._web.desk import Desk
 from gbald._web.guard import Guard
+from gbald._web.link import LAUNCH_FILE, keep_private, open_in_browser, token_of
 from gbald._web.routes import application
+from gbald._web.service import LabelService
 
-TOKEN_FILE = "page.json"
-_VERSION = 1
 # Above the ports of well-known programs, and below those that systems give to outgoing connections.
 _PORTS = range(20000, 27000)
 _EVERY_ADDRESS = ("0.0.0.0", "::")
+#: Saving an answer gives up the interpreter's lock at each of its many SQL statements. With
+#: Python's default of 5 ms, it would wait that long for a background thread every time.
+_SWITCH_SECONDS = 0.0002
 
 
-def serve(folder: Path, host: str, port: int | None, ready: Callable[[str], None]) -> None:
-    """Serve the campaign until interrupted. ``ready`` is given the link once it can be opened."""
-    with Desk(folder) as desk:
-        token = _token(desk.folder / TOKEN_FILE)
+def serve(
+    folder: Path,
+    host: str,
+    port: int | None,
+    *,
+    browser: bool,
+    guidelines: str | None,
+    announce: Callable[[], None],
+) -> None:
+    """Serve the campaign until interrupted. Once it can be opened, announce and print its link."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    with LabelService(folder) as service:
+        if guidelines is not None:
+            service.replace_guidelines(guidelines)
+        token = token_of(service.folder)
         if port is None:
             port = _PORTS[zlib.crc32(token.encode()) % len(_PORTS)]
         with _listen(host, port) as listener:
             name = socket.gethostname() if host in _EVERY_ADDRESS else host
-            app = Guard(application(desk, token), token, {"localhost", name.lower()})
+            app = Guard(application(service, token), token, {"localhost", name.lower()})
             config = uvicorn.Config(app, lifespan="off", ws="none", log_level="warning")
             place = f"[{name}]" if ":" in name else name
-            ready(f"http://{place}:{listener.getsockname()[1]}/{token}/")
-            uvicorn.Server(config).run([listener])
-
-
-def _token(path: Path) -> str:
-    if not path.exists():
-        with replacing(path) as temporary:
-            temporary.touch()
-            temporary.chmod(0o600)
-            temporary.write_text(json.dumps({"version": _VERSION, "token": secrets.token_hex(16)}))
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["version"] == _VERSION and len(stored["token"]) >= 32:
-            return stored["token"]
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise ValueError(f"{path} is damaged or from a newer gbald; delete it to get a new link.")
+            link = f"http://{place}:{listener.getsockname()[1]}/{token}/"
+            announce()
+            keep_private(sys.stdout)  # It may be a log file.
+            print(link, flush=True)
+            if browser:
+                open_in_browser(service.folder, link)
+            try:
+                uvicorn.Server(config).run([listener])
+            finally:
+                (service.folder / LAUNCH_FILE).unlink(missing_ok=True)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -18,6 +18,7 @@ from gbald.campaign._answers import as_labeller, teach
 from gbald.campaign._batches import Batch, Delivery, release
 from gbald.campaign._classes import Classes, as_classes, declare, rename
 from gbald.campaign._export import Salvage, as_cells, export, salvage
+from gbald.campaign._folders import find_campaign
 from gbald.campaign._lessons import Lesson
 from gbald.campaign._picking import (
     PickOptions,
@@ -70,7 +71,7 @@ class Campaign:
 
     def __init__(self, folder: StrPath) -> None:
         path = Path(folder)
-        self.folder = path.parent if path.name == FILE_NAME and path.is_file() else path
+        self.folder = find_campaign(path) or path
         self.notes: list[str] = []
         with transaction(self.folder):
             pass
@@ -438,6 +439,7 @@ class Campaign:
             check_table_path(Path(output))
             if os.path.lexists(output):
                 raise FileExistsError(f"{output} exists and may hold labels; name a new file.")
+        folder = find_campaign(Path(folder)) or folder
         saved = salvage(Path(folder), answers=answers)
         if output is not None:
             with derived_from(Path(folder, FILE_NAME)):

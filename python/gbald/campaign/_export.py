@@ -15,6 +15,7 @@ from gbald._wording import count
 from gbald.campaign._accepting import accepted_guesses
 from gbald.campaign._checking import promise, standing_guesses
 from gbald.campaign._doubts import APPENDED, DISPUTED, open_doubts
+from gbald.campaign._notes import NOTE_COLUMN, with_notes
 from gbald.campaign._predictions import guess_columns
 from gbald.campaign._row_proof import with_proof_of_rows
 from gbald.campaign._salvage import Remains, read_remains
@@ -39,7 +40,7 @@ SOURCE, PERSON, MODEL = "label_source", "person", "model"
 #: The column that says why a row is in doubt. It is left out if no exported row is.
 UNSETTLED = "unsettled"
 #: A column of the pool that has one of these names is exported under another.
-_NAMES = ("row", "id", "label", "prediction", "confidence")
+_NAMES = ("row", "id", "label", "prediction", "confidence", NOTE_COLUMN)
 
 
 class Salvage(NamedTuple):
@@ -240,7 +241,8 @@ def write_columns(folder: Path, path: Path, columns: Columns, source: OpenedPool
         # A reference manager filters by the label's note, so a disputed record gets none.
         labels = zip(columns["row"], columns["label"], strict=True)
         settled = {row: label for row, label in labels if doubts.get(row) != DISPUTED}
-        data = ris_bytes(source.table, settled, doubts)
+        notes = dict(zip(columns["row"], columns.get(NOTE_COLUMN, ()), strict=False))
+        data = ris_bytes(source.table, settled, doubts, notes)
         with replacing(path) as temporary:
             temporary.write_bytes(data)
         return
@@ -323,6 +325,8 @@ def export(
         columns = (prediction_columns if predictions else label_columns)(now)
     if answers or (now is None and not history):
         columns = with_proof_of_rows(folder, columns)
+    if not history:
+        columns = with_notes(folder, columns)
     if now and model:
         save_model(now, model)
     if output:

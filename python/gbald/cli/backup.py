@@ -19,5 +19,6 @@ def command(
     """
     from gbald.campaign import Campaign
 
-    Campaign(folder).backup(file)
-    say(f"Wrote {file}. To restore it, copy it to {folder / 'campaign.sqlite'}.")
+    campaign = Campaign(folder)
+    campaign.backup(file)
+    say(f"Wrote {file}. To restore it, copy it to {campaign.folder / 'campaign.sqlite'}.")

@@ -1,204 +1,174 @@
-// The desk: which item is shown, and what happens to its answer.
+// Starts the page, switches between its views, and keeps them up to date with the server.
 //
-// The server leases a few items to this tab, so the next one is on screen before the last answer
-// has arrived. "Saved" appears only once the outbox is empty.
+// The page declares its state for tests and styles: `data-state` of the body is "asking-name" or
+// "open", and `data-view` names the view.
 
-import { control } from "./controls.js";
-import { $, count, make, spell, tell } from "./dom.js";
-import { inFull, preload } from "./item.js";
-import { showOverview } from "./panel.js";
+import {
+  drawDesk,
+  focusControl,
+  isTypedAnswer,
+  openRow,
+  pressOnDesk,
+  returnToQueue,
+  showAgain,
+} from "./desk.js";
+import { $, $$ } from "./dom.js";
+import { drawGrid, gridClass, pressInGrid, updateGridClasses } from "./grid.js";
+import { openGuide, refreshGuide } from "./guide.js";
+import { startLabels, updateLabelFilters } from "./labels.js";
+import { page } from "./page.js";
+import { drawPanel } from "./panel.js";
+import { queue } from "./queue.js";
+import { isSaving, showConnection, startSaving, unsavedClasses } from "./saving.js";
 import { startSearch } from "./search.js";
-import { Outbox, call, newKey } from "./server.js";
+import { call } from "./server.js";
 
 const POLL_MS = 2000;
-const HUNGRY_POLL_MS = 300;
-const VIEWS = ["label", "review", "search"];
-const hasKeyboard = matchMedia("(any-pointer: fine), (pointer: none)").matches;
+const POLL_MS_WITHOUT_ROWS = 200;
+/** Each view and the section that shows it, in the order of the keys Alt+1 to Alt+5. */
+const SECTIONS = { label: "desk", review: "desk", search: "search", labels: "labels", grid: "grid" };
 
-const tab = newKey();
-let name = localStorage.labeller ?? "";
 let view = "label";
-let campaign = null;
-let hand = { items: [], message: "Opening the campaign…" };
-let front = []; // Items that go before the hand: the one on screen, and those that came back.
-let shown = null; // The item on screen, with its control.
-let trouble = null;
-const given = []; // This tab's answers, for undo.
+/** The view that Escape and a row from the search return to. */
+let deskView = "label";
+let pollNow = () => {};
+let isPollWanted = false;
 
-const outbox = new Outbox({
-  sent: (reply, { body }) => receive(body.tab === tab && body.review === seat().review && reply),
-  refused(error, { body, item }) {
-    const place = given.findIndex(({ key }) => key === body.key);
-    if (place >= 0) given.splice(place, 1);
-    bringBack(item);
-    tell($("#refusal"), `Not saved: ${error.message}`);
-  },
-  failed: fail,
-});
+const showSearch = startSearch((item) => openOnDesk(item, deskView));
+const { showLabels, refreshLabels } = startLabels((item) => openOnDesk(item, "labels"));
 
-const seat = () => ({ tab, name, review: view === "review" });
+function showSection(id) {
+  for (const section of $$("#views > section")) section.hidden = section.id !== id;
+}
 
-function receive(reply) {
-  hand = reply || hand;
-  hand.items.forEach(preload);
-  trouble = null;
+/** `state` chooses what the list of labels shows. */
+function show(wanted, state) {
+  if (wanted === "grid" && !page.campaign?.has_grid) return;
+  view = document.body.dataset.view = wanted;
+  for (const button of $$("nav button")) button.ariaCurrent = String(button.dataset.view === view);
+  showSection(SECTIONS[view]);
+  if (SECTIONS[view] === "desk") {
+    deskView = view;
+    queue.want({ review: view === "review", grid: null });
+  }
+  if (view === "grid") queue.want({ review: false, grid: gridClass() });
+  returnToQueue();
   draw();
+  focusControl();
+  if (view === "search") showSearch();
+  if (view === "labels") showLabels(state);
+  requestPoll();
 }
 
-function fail(error) {
-  trouble = error.message;
-  draw();
-}
-
-function answer(label, added) {
-  const { item } = shown;
-  const key = newKey();
-  given.push({ key, item, label });
-  campaign.classes = [...new Set([...campaign.classes, ...added])];
-  front.shift();
-  hand.items = hand.items.filter(({ row }) => row !== item.row);
-  outbox.post("answer", { ...seat(), review: item.review, key, row: item.row, label, added }, item);
-  tell($("#refusal"), null);
-  draw();
-}
-
-function undo() {
-  if (!given.length) return;
-  const { key, item } = given.pop();
-  outbox.post("undo", { tab, review: item.review, key }, item);
-  bringBack(item);
-}
-
-function bringBack(item) {
-  front = [item, ...front.filter(({ row }) => row !== item.row)];
-  shown = null;
-  draw();
-}
-
-function nextItem() {
-  const answered = new Set(outbox.waiting.map(({ body }) => body.row));
-  if (!front.length) front = hand.items.filter(({ row }) => !answered.has(row)).slice(0, 1);
-  return campaign && front[0];
-}
-
-function drawItem(item) {
-  shown = item && { item, ...control(campaign, item, answer) };
-  const waiting = make("p", { className: "quiet waiting" }, hand.message ?? "");
-  $("#item").dataset.row = item?.row ?? "";
-  $("#item").replaceChildren(...(item ? inFull(item) : [waiting]));
-  $("#item").scrollTop = 0;
-  $("#control").replaceChildren(...(shown?.nodes ?? []));
-  if (hasKeyboard && view !== "search") focusControl();
-}
-
-function focusControl() {
-  document.activeElement.blur();
-  shown?.box?.focus({ preventScroll: true });
+function openOnDesk(item, viewAfterwards) {
+  showSection("desk");
+  openRow(item, () => show(viewAfterwards));
 }
 
 function draw() {
-  const item = nextItem();
-  if (!item || item !== shown?.item) drawItem(item);
-  const unsaved = outbox.waiting.length;
-  const kept = unsaved ? ` This browser keeps ${count(unsaved, "answer")} until then.` : "";
-  tell($("#trouble"), trouble ? trouble + kept : campaign?.problem);
-  const progress = trouble ? `${unsaved} not saved yet` : "Saving…";
-  $("#saving").textContent = unsaved ? progress : given.length ? "Saved" : "";
-  $("#last").textContent = given.length ? spell(given.at(-1).label) : "";
-  $("#undo").disabled = !given.length;
-  $("#skip").disabled = !item;
+  if (!$("#desk").hidden) drawDesk();
+  if (!$("#grid").hidden) drawGrid();
 }
 
-async function refresh() {
-  const before = [view, given.at(-1)];
-  try {
-    campaign = await call("overview");
-    showOverview(campaign);
-    const reply = await call("hand", seat());
-    // An answer given meanwhile brings a newer hand.
-    receive(view === before[0] && given.at(-1) === before[1] && !outbox.waiting.length && reply);
-  } catch (error) {
-    fail(error);
+async function fetchOverview() {
+  const includesAll = !isSaving();
+  const campaign = await call("overview");
+  if (includesAll && !isSaving()) page.isOverviewBehind = false;
+  campaign.classes = [...new Set([...campaign.classes, ...unsavedClasses()])];
+  page.campaign = campaign;
+  $("nav [data-view=grid]").hidden = !campaign.has_grid;
+  drawPanel();
+  refreshGuide();
+  updateLabelFilters();
+  updateGridClasses();
+}
+
+/** Asks for the overview and this tab's rows, one request at a time so that none overtakes another. */
+async function pollForever() {
+  let overviewTime = -Infinity;
+  for (;;) {
+    isPollWanted = false;
+    let pause = POLL_MS;
+    try {
+      if (queue.endMessage || performance.now() - overviewTime >= POLL_MS / 2) {
+        await fetchOverview();
+        overviewTime = performance.now();
+      }
+      queue.receive(await call("hand", { tab: page.tab, name: page.name, ...queue.kind }));
+      showConnection(null);
+      const isAtEnd = queue.endMessage && !page.isOverviewBehind;
+      if (!queue.waiting().length && !isAtEnd) pause = POLL_MS_WITHOUT_ROWS;
+    } catch (error) {
+      showConnection(error);
+    }
+    draw();
+    if (isPollWanted) continue;
+    await new Promise((wake) => {
+      pollNow = wake;
+      setTimeout(wake, pause);
+    });
   }
 }
 
-async function poll() {
-  if (name) await refresh();
-  setTimeout(poll, shown || trouble || hand.finished ? POLL_MS : HUNGRY_POLL_MS);
+function requestPoll() {
+  isPollWanted = true;
+  pollNow();
 }
 
-function show(wanted) {
-  document.body.dataset.state = "open";
-  const changesQueue = (wanted === "review") !== (view === "review");
-  view = wanted;
-  for (const button of document.querySelectorAll("nav button")) {
-    button.ariaCurrent = String(button.dataset.view === view);
-  }
-  $("#desk").hidden = view === "search";
-  $("#search").hidden = view !== "search";
-  if (changesQueue) {
-    [hand, front] = [{ items: [] }, []];
-    refresh();
-  }
+function onSaved() {
   draw();
-  if (view === "search") $("#words").select();
-  else if (hasKeyboard) focusControl();
+  if (isSaving()) return;
+  if (!$("#labels").hidden) refreshLabels();
+  if (!queue.waiting().length) requestPoll();
+}
+
+function onRefused(item) {
+  if ($("#desk").hidden) show(deskView);
+  showAgain(item);
 }
 
 /** Does what a key means, and says whether it meant anything. */
 function press(event) {
-  const { key, target } = event;
-  const act = (action) => Boolean(action) && (action(), true);
-  if (event.altKey) {
-    const wanted = VIEWS[event.code.replace("Digit", "") - 1];
-    return act(wanted && (() => show(wanted)));
-  }
-  if (view === "search") return act(key === "Escape" && (() => show("label")));
-  const isTyping = Boolean(shown?.box?.value);
-  if (event.ctrlKey || event.metaKey) return act(key === "z" && !isTyping && undo);
-  if (target.matches("button") && ["Enter", " "].includes(key)) return false;
-  // A key that is held down must not answer for items that nobody has seen.
-  if (event.repeat && !isTyping && !["ArrowUp", "ArrowDown"].includes(key)) return true;
-  const actions = { ArrowLeft: undo, ArrowRight: skip, "/": () => show("search") };
-  if (act(!isTyping && actions[key]) || shown?.press(event)) return true;
-  if (key.length === 1) shown?.box?.focus();
-  return false;
-}
-
-function skip() {
-  if (shown) answer(null, []);
+  const { key } = event;
+  const isOnDesk = !$("#desk").hidden;
+  const isTyping = isOnDesk ? isTypedAnswer(key) : event.target.matches("input");
+  const numberedView = Object.keys(SECTIONS)[event.code.replace("Digit", "") - 1];
+  if (event.altKey && numberedView) show(numberedView);
+  else if (key === "/" && !isTyping) show("search");
+  else if (key === "?" && !isTyping) openGuide();
+  else if (isOnDesk) return pressOnDesk(event);
+  else if (key === "Escape") show(deskView);
+  else return view === "grid" && pressInGrid(event);
+  return true;
 }
 
 function askName() {
-  $("#name").value = name;
+  $("#name").value = page.name;
   $("#door").showModal();
   document.body.dataset.state = "asking-name";
 }
 
-$("#door").onclose = () => {
-  name = $("#name").value.trim() || name;
+function enter(name) {
   if (!name) return askName();
-  $("#who").textContent = localStorage.labeller = name;
+  const isFirstTime = !$("#who").textContent;
+  if (name !== page.name) queue.clear();
+  $("#who").textContent = localStorage.labeller = page.name = name;
+  document.body.dataset.state = "open";
   show(view);
-};
-$("#who").textContent = name;
-$("#who").onclick = askName;
-$("#undo").onclick = undo;
-$("#skip").onclick = skip;
-$("nav").onclick = ({ target }) => show(target.closest("button")?.dataset.view ?? view);
-// The second click of a double click would land on the next item.
-$("#desk").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
-addEventListener("keydown", (event) => {
-  if (!$("#door").open && !event.isComposing && press(event)) event.preventDefault();
-});
-addEventListener("pagehide", () => navigator.sendBeacon("leave", JSON.stringify({ tab })));
-addEventListener("beforeunload", (event) => outbox.waiting.length && event.preventDefault());
-startSearch((item) => {
-  show("label");
-  bringBack(item);
-});
+  if (isFirstTime) pollForever();
+}
 
-if (name) show(view);
-else askName();
-outbox.send();
-poll();
+$("#door").onclose = () => enter($("#name").value.trim() || page.name);
+$("#who").onclick = askName;
+$("#grid-class").onchange = () => show("grid");
+addEventListener("click", ({ target }) => {
+  const button = target.closest("button[data-view]");
+  if (button) show(button.dataset.view, button.dataset.state);
+});
+addEventListener("keydown", (event) => {
+  if (!$("dialog[open]") && !event.isComposing && press(event)) event.preventDefault();
+});
+addEventListener("pagehide", () => navigator.sendBeacon("leave", JSON.stringify({ tab: page.tab })));
+
+startSaving({ onSaved, onRefused });
+enter(page.name);

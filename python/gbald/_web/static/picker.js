@@ -1,10 +1,15 @@
-// A box that finds a class as its name is typed, over a list that starts with the suggestions.
+// A box that finds a class as its name is typed, over the list of classes.
+//
+// A class has the same number key on every row. A short list also keeps its order, and a long one
+// starts with the likely classes.
 
-import { breakable, make, percent } from "./dom.js";
+import { breakable, fill, keyCap, make, percent } from "./dom.js";
+import { classOfKey, descriptionOf, keyOfClass, page } from "./page.js";
 
-const SHORTCUTS = 9;
-const SHOWN = 60;
+const SHORT_LIST = 10;
+const MOST_SHOWN = 60;
 
+/** Removes accents, case and separators, which people do not type. */
 const fold = (text) =>
   text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
 
@@ -22,23 +27,35 @@ function matching(names, typed) {
   return ranked.sort(([a], [b]) => a - b).map(([, name]) => name);
 }
 
-/**
- * `choose(name, isNew)` is called with the class taken. The names in `first`, which people have given
- * before, lead the list. With `ticked`, a set, several can be taken, and Enter with nothing marked
- * calls `done`.
- */
-export function picker({ classes, closed, first, suggestions, choose, ticked, done }) {
-  const chances = new Map(suggestions.map(({ label, chance }) => [label, chance]));
+function inListOrder(likely) {
+  const { classes, keys } = page.campaign;
+  const withKeys = keys.filter((name) => classes.includes(name));
+  if (classes.length <= SHORT_LIST) return [...withKeys, ...classes];
   const sorted = classes.toSorted(new Intl.Collator("en", { numeric: true }).compare);
-  const names = () => [...new Set([...first, ...chances.keys(), ...sorted, ...(ticked ?? [])])];
-  // Where a name starts with a digit, digits must type it.
-  const hasShortcuts = !classes.some((name) => /^\d/.test(name));
-  const list = make("ul", { id: "options", role: "listbox" });
+  return [...likely, ...withKeys, ...sorted];
+}
+
+/**
+ * Returns a control, as controls.js describes it.
+ *
+ * - `choose(name, isNew)` is called with the class that is taken.
+ * - `said` are the classes that people have given the row, and `suggestions` the model's.
+ * - `preferred` is the class that Enter takes while nothing is typed, if any.
+ * - With `ticked`, a set, several can be taken, and Enter with nothing marked calls `done`.
+ */
+export function picker({ said, suggestions, preferred, choose, ticked, done }) {
+  const { classes, closed } = page.campaign;
+  const noun = ticked ? "tag" : "class";
+  const chances = new Map(suggestions.map(({ label, chance }) => [label, chance]));
+  const ordered = inListOrder([...said, ...chances.keys()]);
+  const list = make("ul", { id: "options", role: "listbox", ariaLabel: `Choose a ${noun}` });
+  list.classList.toggle("short", classes.length <= SHORT_LIST);
+  list.classList.toggle("columns", classes.length <= SHORT_LIST && !classes.some(descriptionOf));
   const box = make("input", {
     role: "combobox",
     ariaExpanded: "true",
     ariaLabel: ticked ? "Tag" : "Class",
-    placeholder: classes.length ? `Type to find a ${ticked ? "tag" : "class"}` : "Type the first name",
+    placeholder: classes.length ? `Type to find a ${noun}` : `Type the name of the first ${noun}`,
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: false,
@@ -55,30 +72,42 @@ export function picker({ classes, closed, first, suggestions, choose, ticked, do
     draw();
   }
 
-  function line({ name, isNew }, place) {
-    const isNumbered = hasShortcuts && !box.value && place < SHORTCUTS;
+  function keyOf({ name, isNew }) {
+    if (isNew) return "⇧↵";
+    return box.value ? "" : keyOfClass(name);
+  }
+
+  function line(option, place) {
+    const { name, isNew } = option;
+    const description = descriptionOf(name);
     return make(
       "li",
-      { id: `option-${place}`, role: "option", onclick: () => take(options[place]) },
-      make("kbd", {}, isNew ? "⇧↵" : isNumbered && String(place + 1)),
+      { id: `option-${place}`, role: "option", title: description, onclick: () => take(option) },
+      keyCap(keyOf(option)),
       ticked && !isNew && make("span", { className: ticked.has(name) ? "tick on" : "tick" }),
-      isNew && make("span", { className: "new" }, `New ${ticked ? "tag" : "class"}:`),
+      isNew && make("span", { className: "new" }, `New ${noun}:`),
       breakable(name),
+      description && make("span", { className: "description quiet", dir: "auto" }, description),
       chances.has(name) && make("span", { className: "chance" }, percent(chances.get(name))),
     );
   }
 
   function draw() {
     const typed = box.value.trim();
-    const found = typed ? matching(names(), typed) : names();
-    options = found.slice(0, SHOWN).map((name) => ({ name, isNew: false }));
+    const names = [...new Set([...ordered, ...(ticked ?? [])])];
+    const found = typed ? matching(names, typed) : names;
+    options = found.slice(0, MOST_SHOWN).map((name) => ({ name, isNew: false }));
     const isKnown = found.length > 0 && fold(found[0]) === fold(typed);
     if (typed && !closed && !isKnown) options.push({ name: typed, isNew: true });
-    list.replaceChildren(...options.map(line));
-    if (found.length > SHOWN) list.append(make("li", { className: "quiet" }, "Type to see more"));
-    if (!options.length && typed) list.append(make("li", { className: "quiet" }, "No such name"));
-    // A new class is never marked, so that Enter after a typo does nothing.
-    mark(found.length && (typed || (chances.size && !ticked)) ? 0 : -1);
+    fill(
+      list,
+      ...options.map(line),
+      found.length > MOST_SHOWN && make("li", { className: "quiet" }, "Type to see more"),
+      typed && !options.length && make("li", { className: "quiet" }, `No such ${noun}`),
+    );
+    // A new class is never marked, so that Enter after a typing error does nothing.
+    if (typed) mark(found.length ? 0 : -1);
+    else mark(options.findIndex(({ name }) => name === preferred));
   }
 
   function mark(place) {
@@ -88,18 +117,20 @@ export function picker({ classes, closed, first, suggestions, choose, ticked, do
   }
 
   function press({ key, shiftKey }) {
-    if (key === "ArrowDown" || key === "ArrowUp") {
-      mark(Math.max(-1, Math.min(marked + (key === "ArrowUp" ? -1 : 1), options.length - 1)));
+    const numbered = !box.value && classOfKey(key);
+    if (numbered) {
+      take({ name: numbered, isNew: false });
+    } else if (key === "ArrowDown" || key === "ArrowUp") {
+      const step = key === "ArrowUp" ? -1 : 1;
+      mark(Math.max(-1, Math.min(marked + step, options.length - 1)));
       list.children[marked]?.scrollIntoView({ block: "nearest" });
     } else if (key === "Enter") {
       const option = shiftKey ? options.find(({ isNew }) => isNew) : options[marked];
       if (option) take(option);
       else if (!box.value) done?.();
-    } else if (key === "Escape") {
+    } else if (key === "Escape" && box.value) {
       box.value = "";
       draw();
-    } else if (hasShortcuts && !box.value && /^[1-9]$/.test(key) && options[key - 1]) {
-      take(options[key - 1]);
     } else {
       return false;
     }
@@ -107,5 +138,6 @@ export function picker({ classes, closed, first, suggestions, choose, ticked, do
   }
 
   draw();
-  return { nodes: [box, list], box, press };
+  const startsAnswer = (letter) => classes.some((name) => name.startsWith(letter));
+  return { nodes: [box, list], box, press, startsAnswer };
 }

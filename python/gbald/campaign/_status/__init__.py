@@ -5,7 +5,7 @@ the advice on stopping from ``stopping``, or from the campaign's search if it ha
 ``summary`` and ``page`` show a ``Status``, and compute nothing.
 """
 
-from gbald.campaign._status.audits import latest_audit
+from gbald.campaign._status.audits import estimate, latest_audit
 from gbald.campaign._status.measuring import Audit, BatchState, Status, as_json, measure
 from gbald.campaign._status.page import check_page_path, write_page
 from gbald.campaign._status.stopping import Change
@@ -20,6 +20,7 @@ __all__ = [
     "Summary",
     "as_json",
     "check_page_path",
+    "estimate",
     "findings",
     "headline",
     "latest_audit",

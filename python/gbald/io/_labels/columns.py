@@ -13,7 +13,8 @@ IDS_STILL_HOLD, ONLY_POSITIONS = "match by id", "no ids"
 #: These are gbald's own. A column of the pool with such a name is written with ``(pool)`` after it.
 OWN_NAMES = (
     *("row", "id", "score", "labeller", "current", "suggestion", "why", "unsettled"),
-    *("prediction", "confidence", "std", "label source", CAMPAIGN_COLUMN, CHANGED_POOL_COLUMN),
+    *("prediction", "confidence", "std", "label source", "label note"),
+    *(CAMPAIGN_COLUMN, CHANGED_POOL_COLUMN),
 )
 #: The columns that say who gave an answer, and when.
 LABELLER_NAMES = ("labeller", "labeler", "annotator", "_annotator_id", "workerid")

@@ -52,7 +52,9 @@ _REMEMBERED_CELLS = 4096
 class Number(str):
     """The text of a cell that its file stores as a number, so its point is a decimal point."""
 
-    __slots__ = ()
+    __slots__ = ("number_format",)
+    #: How a workbook shows it. The numbers of other files do not have this attribute.
+    number_format: str
 
 
 def as_cell(value: object) -> str:

@@ -25,7 +25,8 @@ _COLUMNS = {
 _REPEATED_TAGS = ["TI", "T1", "CT", "BT", "TT", "AB", "N2", "AU", "A1", "KW", "N1"]
 _OUR_LABEL = "gbald label: "
 _OUR_DOUBT = "gbald unsettled: "
-_OUR_NOTES = re.compile(rf"^N1  - ({_OUR_LABEL}|{_OUR_DOUBT}).*\n", re.MULTILINE)
+_OUR_REMARK = "gbald note: "
+_OUR_NOTES = re.compile(rf"^N1  - ({_OUR_LABEL}|{_OUR_DOUBT}|{_OUR_REMARK}).*\n", re.MULTILINE)
 _ASREVIEW_LABELS = {"ASReview_relevant": "relevant", "ASReview_irrelevant": "irrelevant"}
 _SUFFIXES = (".ris", ".nbib", ".enw", ".ciw")
 #: The first two fields of a reference in RIS, PubMed's text, EndNote's or Web of Science's.
@@ -76,15 +77,20 @@ def parse_references(path: Path, text: str) -> Table | None:
 
 
 def ris_bytes(
-    table: Table, labels: Mapping[int, str], doubts: Mapping[int, str] | None = None
+    table: Table,
+    labels: Mapping[int, str],
+    doubts: Mapping[int, str] | None = None,
+    remarks: Mapping[int, str | None] | None = None,
 ) -> bytes:
-    """Return the references of a table as they came, with their labels and doubts in notes."""
+    """Return the references of a table as they came, with labels, doubts and remarks in notes."""
     table.words(table.find("title"))  # This refuses garbled letters.
     parts = []
     for row, record in enumerate(table.records):
         note = f"N1  - {_OUR_LABEL}{tidy(labels[row])}\n" if row in labels else ""
         if doubts and row in doubts:
             note += f"N1  - {_OUR_DOUBT}{doubts[row]}\n"
+        if remarks and (remark := remarks.get(row)):
+            note += f"N1  - {_OUR_REMARK}{' '.join(remark.split())}\n"
         parts.append(f"{_OUR_NOTES.sub('', _with_type_first(record))}{note}ER  - \n\n")
     return "".join(parts).encode()
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from gbald._extras import require
 from gbald._wording import name_some, quote
-from gbald.io._tables.cells import as_cell, fold
+from gbald.io._tables.cells import Number, as_cell, fold
 from gbald.io._tables.layout import lay_out
 from gbald.io._tables.limits import FREE_TEXT_BYTES, LimitError, check_shape, check_unpacked
 from gbald.io._tables.rows import Row
@@ -165,4 +165,7 @@ def _text(cell: Any) -> str:
     if isinstance(value, str) and "_x" in value:
         value = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value)
         value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return as_cell(value)
+    text = as_cell(value)
+    if isinstance(text, Number):
+        text.number_format = cell.number_format or "General"
+    return text

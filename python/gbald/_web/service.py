@@ -1,0 +1,313 @@
+"""What the page can ask of a campaign. Only a download ever waits for the model."""
+
+from __future__ import annotations
+
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gbald._web import labels
+from gbald._web.figures import FigureWorker
+from gbald._web.items import image, items, matching_rows
+from gbald._web.overview import (
+    assign_keys,
+    guidelines_of,
+    read_overview,
+    set_guidelines,
+    stored_keys,
+    version_of,
+)
+from gbald._web.queues import LEASE_SECONDS, QueueKind, TabQueue, TabQueues
+from gbald._web.refill import GRID_ROWS, RefillWorker
+from gbald.campaign import (
+    Campaign,
+    Store,
+    Workspace,
+    as_labeller,
+    read_copy,
+    record_answer,
+    undo_answer,
+)
+from gbald.io import OpenedPool
+
+#: A tab is sent this many rows, so that the next is there before its answer has arrived.
+ROWS_AHEAD = 4
+#: The search and the list of labels are sent in parts of this many rows.
+PAGE_SIZE = 50
+MAX_NOTE = 2000
+#: How often to look for what other commands have done, and the rest between two rounds.
+_LOOK_SECONDS, _REST_SECONDS = 3.0, 0.1
+#: Counts that take longer than this to read are kept for ``_REUSE`` times as long as they took.
+_SLOW_READ_SECONDS, _REUSE = 0.05, 10
+
+Reply = dict[str, Any]
+
+
+class LabelService:
+    """A campaign that is open for labelling, while its ``with`` block lasts.
+
+    ``tab`` is the key that a browser tab has chosen for itself, and ``name`` is its labeller's.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = Campaign(folder).folder
+        self._queues = TabQueues(self.folder)
+        self._refiller = RefillWorker(Workspace.open(self.folder), self._queues)
+        self._measurer = FigureWorker()
+        self._counts: tuple[float, Reply] = (0.0, {})
+        self._round_wanted, self._closed = threading.Event(), threading.Event()
+        #: Why a background job failed when it last ran.
+        self._problems: dict[object, str] = {}
+        jobs = [
+            (self._refill, _REST_SECONDS),
+            (self._measure, _REST_SECONDS),
+            # Renewals have a thread of their own, since a round may outlast a lease.
+            (self._queues.renew, LEASE_SECONDS / 4),
+        ]
+        self._threads = [threading.Thread(target=self._repeat, args=j, daemon=True) for j in jobs]
+
+    def __enter__(self) -> LabelService:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._round_wanted.set()
+        for thread in self._threads:
+            thread.join()
+        self._queues.close()
+
+    def _repeat(self, job: Callable[[], None], rest_seconds: float) -> None:
+        while not self._closed.wait(rest_seconds):
+            try:
+                job()
+                self._problems.pop(job, None)
+            except Exception as error:  # Answers can still be taken, so say it and try again.
+                self._problems[job] = str(error) or type(error).__name__
+
+    def _refill(self) -> None:
+        self._round_wanted.wait(_LOOK_SECONDS)
+        self._round_wanted.clear()
+        if self._queues.present() and not self._closed.is_set():
+            self._refiller.run_round()
+
+    def _measure(self) -> None:
+        if self._refiller.has_run:
+            self._measurer.update(self._refiller.snapshot)
+
+    @property
+    def _source(self) -> OpenedPool:
+        return self._refiller.snapshot.workspace.source
+
+    def overview(self) -> Reply:
+        """Return what the side panel shows, and what a label can be."""
+        counts, now = self._read_counts(), self._refiller.snapshot
+        # Two numbers that are close are no dispute.
+        disputed = counts["disputed"] if now.settings.task.has_classes else len(now.contested)
+        return {
+            **counts,
+            **self._measurer.figures(counts),
+            "name": self.folder.resolve().name,
+            "rows": len(self._source),
+            "disputed": disputed,
+            "has_grid": bool(self._source.image_folder) and counts["control"] == "class",
+            "people": sorted({queue.name for queue in self._queues.present()}),
+            "problem": " ".join(set(self._problems.values())),
+        }
+
+    def _read_counts(self) -> Reply:
+        valid_until, counts = self._counts
+        if time.monotonic() < valid_until:
+            return counts
+        start = time.thread_time()
+        with read_copy(self.folder) as store:
+            counts, keys, old_keys = read_overview(store), assign_keys(store), stored_keys(store)
+        seconds = time.thread_time() - start
+        if keys != old_keys:
+            with self._queues.writing() as store:
+                keys = assign_keys(store)
+                store.set(class_keys=keys)
+        # Where a name starts with a digit, the digits are needed to type it.
+        counts["keys"] = [] if any(name[:1].isdigit() for name in counts["classes"]) else keys
+        if seconds > _SLOW_READ_SECONDS:
+            self._counts = (time.monotonic() + _REUSE * seconds, counts)
+        return counts
+
+    def hand(self, tab: str, name: str, review: bool, grid: str | None = None) -> Reply:
+        """Return the tab's next rows, which stay its own as long as it keeps asking."""
+        queue = self._queues.join(tab, _checked_name(name), QueueKind(review, grid))
+        if not (queue.waiting or queue.end_message):
+            self._round_wanted.set()
+        return self._next_rows(queue)
+
+    def _next_rows(self, queue: TabQueue) -> Reply:
+        review, grid = queue.kind
+        with self._queues.reading() as store:
+            waiting = queue.waiting[: ROWS_AHEAD if grid is None else 2 * GRID_ROWS]
+            shown = items(self._source, [queued.row for queued in waiting])
+            labels.add_labels(store, shown, queue.name, show_answers=review)
+            end_message = queue.end_message
+        for item, queued in zip(shown, waiting, strict=True):
+            item["batch"], item["review"] = queued.batch, review
+            item["suggestions"] = [
+                {"label": label, "chance": chance} for label, chance in queued.suggestions
+            ]
+        return {
+            "items": shown,
+            "review": review,
+            "grid": grid,
+            "finished": end_message is not None,
+            "message": end_message or "Choosing rows…",
+        }
+
+    def answer(
+        self,
+        tab: str,
+        name: str,
+        review: bool,
+        key: str,
+        row: int,
+        label: Any,
+        added: list[str],
+        correct: bool = False,
+    ) -> Reply:
+        """Put a label, or None for a skip, on disk. Return its effect and the tab's next rows.
+
+        A repeat of ``key`` counts once. A new class is taken only if some were ``added`` on
+        purpose. An answer in ``review`` is a decision, and so is one that is to ``correct`` what
+        someone else has said.
+        """
+        name = _checked_name(name)
+        with self._queues.lock:
+            # An answer may come after its tab has left, or has turned to another kind of row.
+            queue = self._queues.by_tab.get(tab)
+            holder = queue if queue and (correct or queue.kind.review == review) else None
+            with self._queues.reading() as store:
+                before = store.outcomes([row]).get(row, labels.NO_OUTCOME)
+                is_decision = review or (correct and labels.needs_decision(store, row, name))
+            is_new = record_answer(
+                self.folder,
+                row,
+                label,
+                labeller=name,
+                key=key,
+                batch=holder.batch_of(row) if holder else None,
+                new_class=bool(added),
+                decide=is_decision and label is not None,
+            )
+            if holder and is_new:
+                holder.mark_answered(row, key)
+            with self._queues.reading() as store:
+                after = store.outcomes([row]).get(row, labels.NO_OUTCOME)
+                # The label as it was stored, which may be spelt as its class already is.
+                stored = [answer.label for answer in store.heard([row])[row] if answer.key == key]
+        effect = labels.effect(stored[0] if stored else None, before, after)
+        return {"effect": effect, **self._after_change(queue)}
+
+    def undo(self, tab: str, review: bool, key: str) -> Reply:
+        """Take back the answer that came under ``key``, and return the tab's next rows."""
+        with self._queues.lock:
+            queue = self._queues.by_tab.get(tab)
+            undo_answer(self.folder, key)
+            if queue and queue.kind.review == review and key in queue.answered:
+                queue.waiting.insert(0, queue.answered.pop(key))
+        return self._after_change(queue)
+
+    def _after_change(self, queue: TabQueue | None) -> Reply:
+        self._round_wanted.set()
+        if queue is None:
+            return {}
+        queue.last_seen = time.monotonic()
+        return self._next_rows(queue)
+
+    def decline(self, tab: str, rows: list[int]) -> None:
+        """Free the rows that were unticked in a grid."""
+        queue = self._queues.by_tab.get(tab)
+        if queue and queue.kind.grid is not None:
+            self._queues.decline(queue, rows)
+            self._round_wanted.set()
+
+    def leave(self, tab: str) -> None:
+        """Free the rows of a tab that is closing."""
+        self._queues.leave([tab])
+        self._round_wanted.set()
+
+    def note(self, name: str, key: str, row: int, text: str) -> Reply:
+        """Put a person's note on a row on disk. An empty one removes their note."""
+        if row >= len(self._source):
+            raise ValueError(f"the pool has no row {row}.")
+        if len(text) > MAX_NOTE:
+            raise ValueError(f"a note may have {MAX_NOTE:,} characters.")
+        with self._queues.writing() as store:
+            store.add_note(row, _checked_name(name), text.strip(), key)
+        return {}
+
+    def guidelines(self, text: str, version: int) -> Reply:
+        """Replace the guidelines, unless they have changed since the editor read that version."""
+        with self._queues.writing() as store:
+            is_saved = version_of(guidelines_of(store)) == version
+            if is_saved:
+                set_guidelines(store, text)
+            stored = guidelines_of(store)
+        self._counts = (0.0, {})
+        return {"saved": is_saved, "text": stored, "version": version_of(stored)}
+
+    def replace_guidelines(self, text: str) -> None:
+        """Replace the guidelines, whatever they are."""
+        with self._queues.writing() as store:
+            set_guidelines(store, text)
+
+    def search(self, words: str, name: str = "", start: int = 0) -> Reply:
+        """Return a part of the rows that match, with their labels, and how many there are."""
+        rows = matching_rows(self._source, words)
+        with self._queues.reading() as store:
+            return self._part_of(rows, start, store, name)
+
+    def labels(
+        self,
+        name: str = "",
+        having: str = "",
+        person: str = "",
+        state: str = "labeled",
+        start: int = 0,
+    ) -> Reply:
+        """Return a part of the answered rows, as ``labels.find_rows`` filters them."""
+        with read_copy(self.folder) as store:
+            rows = labels.find_rows(store, name, having, person, state)
+            return self._part_of(rows, start, store, name)
+
+    def _part_of(self, rows: list[int], start: int, store: Store, name: str) -> Reply:
+        # A command may have labelled rows that were added to the pool since the last round.
+        rows = [row for row in rows if row < len(self._source)]
+        shown = items(self._source, rows[start : start + PAGE_SIZE])
+        labels.add_labels(store, shown, name, show_answers=True)
+        for item in shown:
+            item["review"], item["suggestions"] = False, []
+            item["correct"] = item["label"] is not None or item["disputed"]
+        return {"items": shown, "total": len(rows), "page_size": PAGE_SIZE}
+
+    def history(self, row: int, name: str = "") -> Reply:
+        """Return every answer that a row has had."""
+        with self._queues.reading() as store:
+            return {"events": labels.history(store, row, name)}
+
+    def image(self, row: int, size: str) -> bytes:
+        """Return a row's picture as a JPEG."""
+        return image(self._source, row, size)
+
+    def download(self, suffix: str) -> bytes:
+        """Return the file that ``gbald export`` would write."""
+        with tempfile.TemporaryDirectory() as private_folder:
+            path = Path(private_folder, f"labels{suffix}")
+            Campaign(self.folder).export(path)
+            return path.read_bytes()
+
+
+def _checked_name(name: str) -> str:
+    if not as_labeller(name):
+        raise ValueError("give your name first.")
+    return as_labeller(name)
