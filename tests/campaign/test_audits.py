@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from gbald.campaign import Campaign, acceptance, findings
+from gbald.campaign import Campaign, acceptance, findings, summary
 
 SIZE = 1500
 
@@ -47,6 +47,43 @@ def test_an_audit_estimates_what_is_true_of_the_free_rows(run):
     # The guesses are those from before, though the model has learnt these rows since.
     assert status.audit[:3] == (2, is_right[batch.rows].sum(), 300)
     assert f"right on {found.model.value:.1%}" in findings(status)["Accuracy"]
+
+
+def test_an_audit_says_which_model_and_rows_it_describes(run):
+    campaign, _, label = run
+    pending, audit = campaign.next(10), campaign.audit(20)
+    label(audit.rows)
+    status = campaign.status()
+    assert status.estimates[-4:] == (60, 0, 0, False)
+    assert findings(status)["Accuracy"].startswith("At audit 3, the model of 60 labels")
+
+    label(pending.rows)
+    campaign.teach({campaign.export()["row"][0]: "d"})
+    corrected = campaign.export()["row"][0] not in [*audit.rows, *pending.rows]
+    status = campaign.status()
+    assert status.estimates[-4:] == (60, 10 + corrected, 0, False)
+    assert summary(status).figure == f"{status.estimates.model.value:.0%}"
+    assert "model of 60 labels" in summary(status).detail
+
+    label(campaign.next(10).rows)
+    status = campaign.status()
+    assert findings(status)["Accuracy"].startswith("The last audit is out of date")
+    assert summary(status).figure == ""
+
+
+def test_appended_rows_are_outside_an_audit_and_keep_a_campaign_going(project):
+    campaign = project.campaign
+    for _ in range(3):
+        project.round(6)
+    campaign.teach({i: project.truth(int(i) - 5) for i in campaign.audit(5).ids})
+    assert campaign.status().may_stop
+    project.save_pool([*project.rows, *([f"{i}", 30, i, "New"] for i in range(100, 104))])
+    status = campaign.status()
+    assert (status.may_stop, status.doubts[0][:2]) == (False, ("appended", [60, 61, 62, 63]))
+    assert "4 new rows" in findings(status)["Accuracy"]
+    assert summary(status).figure == ""
+    project.round(3)
+    assert campaign.status().doubts == []
 
 
 def test_a_partly_returned_audit_is_shown_as_such(run):

@@ -136,6 +136,19 @@ def test_a_full_disk_changes_nothing(project, is_fatal):
     assert project.campaign.teach(answers).added == 57
 
 
+def test_a_backup_on_a_full_disk_blames_that_disk(project):
+    import resource
+
+    def back_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        with pytest.raises(OSError, match=r"the backup .*copy\.sqlite.*The campaign is whole"):
+            project.campaign.backup(project.folder / "copy.sqlite")
+
+    assert run(back_up) == 0
+    assert not list(project.folder.glob("*copy*"))
+
+
 @pytest.mark.parametrize("workers", ["processes", "threads"])
 def test_commands_at_once_share_no_row_and_lose_no_label(project, workers):
     def work(_):

@@ -23,6 +23,22 @@ def run(line, code=0):
     return result.stderr if code else result.stdout
 
 
+def test_doubts_are_handed_out_and_a_damaged_campaign_is_salvaged():
+    run("init run pool.npy --find yes")
+    Path("first.csv").write_text("id,label\n3,yes\n4,skip\n")
+    run("teach run first.csv")
+    assert json.loads(run("status run --json"))["doubts"][0]["rows"] == [4]
+    assert run("next run -n 5 --doubts -o -").splitlines()[1].startswith("4,4,")
+
+    file = Path("run/campaign.sqlite")
+    file.write_bytes(bytes(100) + file.read_bytes()[100:])
+    assert "gbald salvage" in run("status run", 1)
+    run("salvage run saved.csv")
+    assert "exists" in run("salvage run saved.csv", 1)
+    run("init new pool.npy --labels saved.csv")
+    assert run("export new").splitlines() == ["row,id,label", "3,3,yes"]
+
+
 def test_from_init_to_export():
     run("""init run pool.npy --classes 'low,"high, very"'""")
     sheet = Path(run("next run -n 6").strip())

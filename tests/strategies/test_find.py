@@ -128,6 +128,38 @@ def test_a_target_that_is_written_another_way_is_refused(target, labels):
         find(DENSE, 5, target, labeled=[0, 1], labels=list(labels))
 
 
+@pytest.mark.parametrize("labels", [["1", "0"], ["include", "exclude"], ["yes", "yes"], ["3", "4"]])
+def test_a_target_that_the_labels_call_something_else_is_refused(labels):
+    with pytest.raises(ValueError, match="name it as the labels do"):
+        find(DENSE, 5, "relevant", labeled=[0, 1], labels=labels)
+
+
+@pytest.mark.parametrize(
+    ("target", "labels"), [("relevant", ["0", "0"]), ("no", ["yes", "yes"]), ("owl", ["cat", "no"])]
+)
+def test_a_target_that_has_not_turned_up_yet_is_sought(target, labels):
+    assert find(DENSE, 5, target, labeled=[0, 1], labels=labels).info["cold_start"]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        DENSE[:40, 0],
+        np.arange(40) % 13,
+        DENSE[:40, 0].round(1).astype(str),
+        [0.5, 1.5, 2.5, 4] * 10,
+    ],
+    ids=["floats", "counts", "texts", "few"],
+)
+def test_measurements_are_refused(values):
+    with pytest.raises(ValueError, match="measurements"):
+        find(DENSE, 5, labeled=range(40), labels=values)
+
+
+def test_one_of_many_numbered_classes_can_be_named():
+    assert find(DENSE, 5, 7, labeled=range(40), labels=np.arange(40) % 13).info["found"] == 3
+
+
 def test_a_target_is_one_class():
     with pytest.raises(TypeError, match="one class"):
         Find(["cat", "dog"])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -24,13 +23,11 @@ from gbald.io import (
     suffix_of,
     tidy,
 )
+from gbald.strategies import may_mean
 
 #: Names; names with descriptions; or a file of either.
 Classes = Iterable[Any] | Mapping[Any, str] | str | os.PathLike[str]
 _NAME_HEADERS = (*LABEL_NAMES, "classes", "name", "tag", "category")
-# In a search, people use these words for the rows that are sought, and for the others.
-_YES = re.compile(r"1|y|yes|true|included?|relevant|positive|keep", re.IGNORECASE)
-_NO_OR_NUMBER = re.compile(r"-?\d+|n|no|false|excluded?|irrelevant|negative", re.IGNORECASE)
 
 
 def as_classes(given: Classes) -> dict[str, str]:
@@ -104,7 +101,7 @@ def check_other_classes(sought: str, new: Collection[str], others: Collection[st
     A row of any other class counts as not found, so ``include`` in place of ``relevant`` would
     make the search miss such rows and stop early.
     """
-    may_mean_sought = any(map(_YES.fullmatch, new)) and not _NO_OR_NUMBER.fullmatch(sought)
+    may_mean_sought = any(may_mean(name, sought) for name in new)
     if new and (len(new) + len(others) > 1 or may_mean_sought):
         raise ValueError(
             f"only {quote(sought)} counts as found, and the labels have {name_some(sorted(new))}, "

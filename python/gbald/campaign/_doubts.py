@@ -16,7 +16,7 @@ from gbald._wording import count, name_some, quote
 from gbald.campaign._predictions import tally
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._store import FIND, PICKS, REVIEW
-from gbald.strategies import says_no
+from gbald.strategies import may_mean, means_other_than
 
 # The kinds of doubt. Exports write these words beside a row.
 DISPUTED = "disputed"
@@ -75,11 +75,13 @@ def _in_other_words(now: Snapshot, target: str) -> Doubt:
     """Rows whose label may be another word for the class that is sought.
 
     A class surely means something else if it was declared, or if it is a plain "no". Where no such
-    class is in use, the commonest other label is the word for the rows that are not sought.
+    class is in use, the commonest other label stands for the rows that are not sought, unless it is
+    a plain "yes". ``teach`` refuses unclear labels, but earlier releases took them.
     """
     others = [name for name, _ in tally(now.state.labels.values()).most_common() if name != target]
-    unclear = [name for name in others if not (name in now.settings.classes or says_no(name))]
-    if unclear == others:
+    declared = now.settings.classes
+    unclear = [n for n in others if n not in declared and not means_other_than(n, target)]
+    if others and unclear == others and not may_mean(others[0], target):
         unclear = unclear[1:]
     rows = [row for row, label in now.state.labels.items() if label in unclear]
     text = (

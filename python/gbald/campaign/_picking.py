@@ -25,6 +25,7 @@ from gbald._typing import Data
 from gbald._wording import count, name_some, quote
 from gbald.campaign._batches import Batch, BatchPlan, Delivery, batch_numbered, send, send_again
 from gbald.campaign._checking import CHECK, rows_to_check, why_none_to_check
+from gbald.campaign._classes import opposite_of
 from gbald.campaign._doubts import (
     NO_ABSTRACT,
     OTHER_WORDS,
@@ -34,6 +35,7 @@ from gbald.campaign._doubts import (
     Doubt,
     open_doubts,
 )
+from gbald.campaign._predictions import tally
 from gbald.campaign._search import passes_apart_from_doubts
 from gbald.campaign._snapshot import Snapshot, Workspace
 from gbald.campaign._store import (
@@ -246,6 +248,11 @@ def _select(
     source, probs, labels = now.workspace.source, how.probs, now.labels
     if isinstance(probs, str | os.PathLike):
         probs = read_probs(Path(probs), source.ids, source.id_name)
+    target = strategy.target if isinstance(strategy, Find) and probs is None else None
+    is_unseen = target in now.settings.classes and target not in tally(labels.values())
+    if is_unseen and now.settings.task.one_class_per_row:
+        # `Find` cannot know that the class was declared, and may take another label for its name.
+        labels = dict.fromkeys(labels, opposite_of(str(target)))
     with on_cluster(how.scheduler, source) as X:
         return select(
             X,

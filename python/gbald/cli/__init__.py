@@ -19,6 +19,7 @@ from typing import Annotated, Any
 
 import typer
 
+from gbald._files import derived_from
 from gbald.cli._console import say
 from gbald.cli._options import PlainCommand, PlainGroup
 
@@ -38,6 +39,13 @@ _PANELS = {
     ),
 }
 _OTHER_PANEL = "Studies"
+# The parameters under which commands take the user's data.
+_INPUTS = ("pool", "data", "rows", "labels", "probs")
+
+
+def _input_files(arguments: dict[str, Any]) -> list[Any]:
+    """Return the files whose readers are the only ones who may read what the command writes."""
+    return [*map(arguments.get, _INPUTS), *(arguments.get("datasets") or ())]
 
 
 def _describe(error: BaseException) -> str:
@@ -56,7 +64,7 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     def run(*args: Any, **kwargs: Any) -> None:
         say_once = functools.cache(say)
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), derived_from(*_input_files(kwargs)):
                 warnings.simplefilter("default", UserWarning)
                 warnings.showwarning = lambda message, *_: say_once(f"warning: {message}")
                 command(*args, **kwargs)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from gbald._files import derived_from
 from gbald.cli import _options as options
 from gbald.cli._console import say_notes
 
@@ -38,4 +39,5 @@ def command(
     check_output(output, model, data, reading["rows"])
     columns, notes = predict_file(model, data, show, **reading)
     say_notes(notes)
-    emit(as_cells(columns), output)
+    with derived_from(model):
+        emit(as_cells(columns), output)

@@ -18,7 +18,8 @@ from gbald.strategies._base import Strategy
 from gbald.strategies._base import declared as declared
 from gbald.strategies._batch_bald import BatchBALD
 from gbald.strategies._find import Find
-from gbald.strategies._find import says_no as says_no
+from gbald.strategies._find import may_mean as may_mean
+from gbald.strategies._find import means_other_than as means_other_than
 from gbald.strategies._frank_wolfe import FrankWolfe
 from gbald.strategies._gal import GAL
 from gbald.strategies._gbald import GBALD

@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gbald._files import write_text
+from gbald._files import create_folder, write_text
 from gbald.experiments._curve import LearningCurve, Round, curve_from
 
 FORMAT = "gbald-results"
@@ -107,7 +107,9 @@ def declare_study(folder: Path, study: Mapping[str, Any]) -> None:
                 f"{folder} holds {study['name']} with other settings ({'; '.join(changes[:4])}). "
                 f"Use another folder, or delete {path.name}: runs that still match are kept"
             )
-    folder.mkdir(parents=True, exist_ok=True)
+    create_folder(folder)
+    create_folder(folder / "runs")  # Other processes write the runs, and know no sources.
+    create_folder(folder / "data")
     write_text(path, json.dumps(new, indent=1) + "\n")
 
 

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from gbald._files import create_file
 from gbald._tasks import Label
 from gbald.io._labels.columns import OWN_NAMES
 from gbald.io._labels.meaning import label_text
@@ -55,5 +56,6 @@ def keep_beside(path: Path) -> Path:
     """Copy a file to a free name beside it, and return that."""
     names = (path.with_name(f"{path.stem}.kept-{n}{path.suffix}") for n in itertools.count(1))
     copy = next(name for name in names if not os.path.lexists(name))
-    shutil.copy2(path, copy)
+    create_file(copy, like=path.stat())
+    shutil.copyfile(path, copy)
     return copy

@@ -17,7 +17,12 @@ from gbald.strategies._auto import Auto
 from gbald.strategies._base import Declarations
 from gbald.strategies._find.copies import best_apart
 from gbald.strategies._find.rankers import kernel_scores, linear_scores
-from gbald.strategies._find.targets import check_may_turn_up, check_not_measurements, says_no
+from gbald.strategies._find.targets import (
+    check_may_turn_up,
+    check_not_measurements,
+    may_mean,
+    means_other_than,
+)
 from gbald.strategies._pool import (
     Pool,
     given_probs,
@@ -29,7 +34,7 @@ from gbald.strategies._pool import (
     without_labels,
 )
 
-__all__ = ["Find", "says_no"]
+__all__ = ["Find", "may_mean", "means_other_than"]
 
 #: On dense rows, this many unread rows stand for the rest as weak negatives.
 UNREAD_ROWS = 200
@@ -96,7 +101,8 @@ class Find(Declarations):
     def _target(self, pool: Pool) -> tuple[Any, Array]:
         """Return the class that is sought, and which of the labels have it."""
         classes, target = _classes(pool), self.target
-        check_not_measurements(target, classes)
+        if not task_of(pool).has_tags:
+            check_not_measurements(target, classes)
         if target is None and (len(classes) > 1 or pool.tags is not None or classes == [1]):
             target = max(classes)
         if target is None or pool.labels is None or not classes:

@@ -6,15 +6,22 @@ from typing import Any
 #: With more distinct numbers than this, the labels are measurements unless a class is named.
 _MOST_NUMBERED_CLASSES = 10
 
+# The usual words for a decision in screening.
 _YES = re.compile(r"1|y|yes|true|pos(itive)?|relevant|included?|accept(ed)?|eligible|keep")
 _NO = re.compile(
     r"0|n|no|false|neg(ative)?|irrelevant|excluded?|reject(ed)?|ineligible|(not|non)[ _-].+"
 )
 
 
-def says_no(label: Any) -> bool:
-    """Say whether a label is a usual word for "this row is not one of those sought"."""
-    return bool(_NO.fullmatch(_folded(label)))
+def may_mean(label: Any, target: Any) -> bool:
+    """Say whether a label is a usual word for "yes", and so may stand for the class to find."""
+    is_target_plain = not (_NO.fullmatch(_folded(target)) or _is_number(_folded(target)))
+    return is_target_plain and bool(_YES.fullmatch(_folded(label)))
+
+
+def means_other_than(label: Any, target: Any) -> bool:
+    """Say whether a label is a usual word for "no", and the class to find is not."""
+    return bool(_NO.fullmatch(_folded(label)) and not _NO.fullmatch(_folded(target)))
 
 
 def check_not_measurements(target: Any, classes: list[Any]) -> None:
@@ -45,13 +52,13 @@ def check_may_turn_up(target: Any, classes: list[Any]) -> None:
     names = [_folded(name) for name in classes]
     is_spelt_otherwise = _folded(target) in names
     is_other_type = isinstance(target, str) != isinstance(classes[0], str)
-    are_codes = all(map(_is_number, names)) and not _is_number(_folded(target))
+    are_codes = len(names) > 1 and all(map(_is_number, names)) and not _is_number(_folded(target))
     are_decisions = all(_YES.fullmatch(name) or _NO.fullmatch(name) for name in names)
-    has_other_yes = are_decisions and any(map(_YES.fullmatch, names))
+    has_other_yes = are_decisions and any(may_mean(name, target) for name in names)
     if is_spelt_otherwise or is_other_type or are_codes or has_other_yes:
         raise ValueError(
             f"the class to find is {target!r}, but the labels are written like {classes[:5]}; "
-            "name it as the labels do, or rename their class"
+            "name it as the labels do"
         )
 
 
