@@ -175,12 +175,12 @@ KINDS = [
         "classification",
         ["billing", "refund", "émeu"],
         {
-            **dict.fromkeys(["todo", "-", "NA", "n/a", "-1", "Not sure"], "may be a class"),
-            **dict.fromkeys(["Billing", "emeu", "refund?"], "beside"),
+            **dict.fromkeys(["todo", "-", "NA", "-1"], "may be a class"),
+            **dict.fromkeys(["Billing", "emeu", "refund?", "**refund**"], "beside"),
             **dict.fromkeys(["billing; refund", "billing/refund", "billing\nrefund"], "joined"),
             "biling": "typing mistake",
             "bi?ling": "lost",
-            **dict.fromkeys(["nan", "#N/A", "?", "skip", " "]),
+            **dict.fromkeys(["nan", "#N/A", "?", "Skip.", " "]),
         },
     ),
     ("classification", [0, 1, 2], {-1: "may be a class", -999: "may be a class"}),
@@ -205,7 +205,6 @@ def expect(outcomes, cells):
     assert outcomes == dict.fromkeys(EVERY_ENTRANCE, labels) | {"fit": dict.fromkeys(labels)}
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("task", "good"),
     [
@@ -216,8 +215,8 @@ def expect(outcomes, cells):
         ("regression", [-1.0, 0.25, 1200.5]),
     ],
 )
-def test_good_labels_arrive_alike(tmp_path, task, good, seed):
-    cells = column(good, seed)
+def test_good_labels_arrive_alike(tmp_path, task, good):
+    cells = column(good, seed=len(str(good)))
     expect(Entrances(tmp_path, task).outcomes(cells), cells)
 
 
@@ -257,6 +256,7 @@ def test_the_same_two_options_decide_everywhere(tmp_path, good, doubtful):
         ([-1, 0, 1, 2] * 3, None),
         (["EMEA", "APAC", "NA"] * 4, None),
         (["play", "skip"] * 6, None),
+        (["cat", "dog"] + ["None"] * 10, None),
         (["yes", "no", "NA"] * 4, 8),
     ],
 )

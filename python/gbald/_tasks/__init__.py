@@ -17,7 +17,7 @@ from gbald._tasks.names import TASK_NAMES, as_task
 from gbald._tasks.new_classes import FRACTION, admit_classes, split_tags
 from gbald._tasks.no_label import find_non_labels, is_skip
 from gbald._tasks.regression import REGRESSION
-from gbald._tasks.rules import DECLARE, SPELLING_RULES, Rules, as_missing_labels
+from gbald._tasks.rules import DECLARE, SPELLING_RULES, Rules, as_missing_labels, plain_words
 
 __all__ = [
     "CLASSIFICATION",
@@ -40,5 +40,6 @@ __all__ = [
     "find_non_labels",
     "is_skip",
     "labels_by_row",
+    "plain_words",
     "split_tags",
 ]

@@ -59,13 +59,15 @@ def admit_labels(
     rows, cells = _pair(labeled, labels, n_rows, task)
 
     is_gap = _is_empty(cells)
-    texts = _texts(cells[~is_gap], rules)
-    uses = Counter(text for text in texts if text is not None)
-    uses += Counter({"": n_rows - len(texts)})  # The other rows count as empty cells.
-    non_labels = find_non_labels(uses, rules, is_whole_pool=len(rows) == n_rows)
+    texts, codes = _coded_texts(cells[~is_gap], rules)
+    uses = Counter({"": n_rows - len(codes)})  # All other rows count as empty cells.
+    for text, size in zip(texts, np.bincount(codes).tolist(), strict=True):
+        if text is not None:
+            uses[text] += size
+    non_labels = find_non_labels(+uses, rules, is_whole_pool=len(rows) == n_rows)
     is_declared_gap = np.zeros(len(rows), bool)
-    is_declared_gap[~is_gap] = [text in rules.missing for text in texts]
-    is_gap[~is_gap] = [text in non_labels for text in texts]
+    is_declared_gap[~is_gap] = np.array([text in rules.missing for text in texts], bool)[codes]
+    is_gap[~is_gap] = np.array([text in non_labels for text in texts], bool)[codes]
     if labeled is not None:
         _refuse_gaps(rows, cells, is_gap & ~is_declared_gap, task)
 
@@ -146,12 +148,14 @@ def _is_empty_cell(cell: Any) -> bool:
     return cell is None or str(cell == cell) != "True"  # pandas' NA has no truth value.
 
 
-def _texts(cells: Array, rules: Rules) -> list[str | None]:
-    """Return each row's value as text, or None for a row of tags that is an answer."""
+def _coded_texts(cells: Array, rules: Rules) -> tuple[list[str | None], Indices]:
+    """Return the distinct values as text, and each row's position among them.
+
+    A row of tags has the text None, unless it holds only a value that means "no label".
+    """
     if cells.ndim == 1 and cells.dtype.kind != "O":
-        distinct, places = np.unique(cells, return_inverse=True)
-        names = np.array([name_of(value).strip() for value in distinct], object)
-        return list(names[places])
+        distinct, codes = np.unique(cells, return_inverse=True)
+        return [name_of(value).strip() for value in distinct], codes
 
     def text_of(cell: Any) -> str | None:
         if not isinstance(cell, COLLECTIONS):
@@ -159,7 +163,9 @@ def _texts(cells: Array, rules: Rules) -> list[str | None]:
         items = set(map(name_of, cell)) if rules.missing else set()
         return items.pop() if len(items) == 1 and items <= set(rules.missing) else None
 
-    return list(map(text_of, cells))
+    code_of: dict[str | None, int] = {}
+    found = [code_of.setdefault(text_of(cell), len(code_of)) for cell in cells]
+    return list(code_of), np.array(found, np.int64)
 
 
 def _refuse_gaps(rows: Indices, cells: Array, is_gap: Array, task: Task) -> None:

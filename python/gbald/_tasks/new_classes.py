@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from gbald._tasks.no_label import check_no_placeholder
-from gbald._tasks.rules import DECLARE, Rules
+from gbald._tasks.rules import DECLARE, Rules, plain_words
 from gbald._wording import count, name_some, quote
 
 FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*(?:e-?\d+)?")
@@ -179,12 +179,8 @@ def _groups_of_spellings(new: list[str], classes: Iterable[str]) -> list[list[st
 
 
 def _spelling_key(name: str) -> str | float:
-    """Return a name without its case, accents, final punctuation or leading zeros."""
-    if _PLAIN_NUMBER.fullmatch(name):
-        return float(name)
-    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name)).casefold()
-    words = re.sub(r"(?<=[^\W_])[\s_-]+(?=[^\W_])", " ", letters.strip())
-    return re.sub(r"(?<=\w) ?[.,?]+$", "", words)
+    """Return what the spellings of one class have in common. For 1 and 01 that is their value."""
+    return float(name) if _PLAIN_NUMBER.fullmatch(name) else plain_words(name)
 
 
 def _typing_mistakes(new: list[str], uses: Counter[str], classes: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from gbald._tasks.rules import DECLARE, Rules
+from gbald._tasks.rules import DECLARE, Rules, plain_words
 from gbald._wording import name_some
 
 _SKIP_WORDS = ("skip", "skipped", "?")
@@ -26,7 +26,7 @@ _ZERO = re.compile(r"0(?:[.,]0+)?")
 _ONE = re.compile(r"\+?1(?:[.,]0+)?")
 # What people write where they have no answer yet.
 _PLACEHOLDER = re.compile(
-    r"[-\u2013\u2014\u2026_./ ]+|to ?do|tb[acd]|fixme|wip|n\.a\.?|idk|unsure|not sure"
+    r"[-\u2013\u2014\u2026_./ ]+|to ?do|tb[acd]|fixme|wip|n\.a|skip|idk|unsure|not sure"
     r"|(?:don'?t|do not) know|no label|(?:un|not )(?:label|annotat|review|see)(?:l?ed|n)"
 )
 # These are often real classes, so they are doubted only where the user's list lacks them.
@@ -38,7 +38,7 @@ _VAGUE_WORDS = (
 
 def is_skip(text: str, rules: Rules) -> bool:
     """Say whether a labeller has set the row aside."""
-    return text.casefold() in _SKIP_WORDS and text not in rules.known
+    return text not in rules.known and plain_words(text) in _SKIP_WORDS
 
 
 def find_non_labels(uses: Counter[str], rules: Rules, *, is_whole_pool: bool) -> set[str]:
@@ -51,7 +51,7 @@ def find_non_labels(uses: Counter[str], rules: Rules, *, is_whole_pool: bool) ->
     """
     undeclared = uses.keys() - rules.known - set(rules.missing)
     often = {text for text in undeclared if text.casefold() in _OFTEN_MISSING}
-    skips = {text for text in undeclared if text.casefold() in _SKIP_WORDS}
+    skips = {text for text in undeclared if not _NUMBER.fullmatch(text) and is_skip(text, rules)}
     gaps = often | {text for text in undeclared if _ALWAYS_MISSING.fullmatch(text.casefold())}
     gaps |= {text for text in uses if text.removesuffix(".0") in rules.missing}
     answers = uses.keys() - gaps - skips
@@ -67,6 +67,9 @@ def find_non_labels(uses: Counter[str], rules: Rules, *, is_whole_pool: bool) ->
         skip_words = skips - {"?"}
         if skip_words and rules.task.has_classes and not rules.expects_skips:
             raise two_readings(skip_words)
+        is_mostly_none = "None" in undeclared and 2 * uses["None"] > uses.total()
+        if is_mostly_none and rules.task.one_class_per_row:  # astype(str) makes that of a gap
+            raise two_readings(["None"])
         gaps = _sentinels_for_no_label(uses, answers, rules)
     return gaps | skips
 
@@ -113,7 +116,7 @@ def check_no_placeholder(new: Collection[str], rules: Rules) -> None:
         doubtful.discard("-1")
     has_plus = "+" in names
     for name in new:
-        words = re.sub(r"(?<=\w)[-_](?=\w)", " ", name.casefold()).strip("()[]<>!?")
+        words = plain_words(name)
         is_sign = has_plus and set(name) == {"-"}
         is_vague = rules.is_listed and words in _VAGUE_WORDS
         if is_vague or (_PLACEHOLDER.fullmatch(words) and not is_sign):

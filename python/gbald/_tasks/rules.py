@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +17,12 @@ from gbald._tasks.classification import CLASSIFICATION, COLLECTIONS
 SPELLING_RULES = ("refuse", "merge", "keep")
 #: How a message tells the user to say that a doubtful name is a class.
 DECLARE = "declare the classes in `classes=` (for a running campaign, `gbald classes --add`)"
+# Accents, once they are split from their letters, and spaces of no width.
+_INVISIBLE = re.compile("[\u0300-\u036f\u200b\ufeff]")
+# HTML for the style of text, and a terminal's colour codes.
+_MARKUP = re.compile(r"</?(?:b|i|u|p|em|strong|span|div|br)(?: [^<>]*)?>|&nbsp;?|\x1b\[[\d;]*m")
+# Words in quotation marks, brackets or Markdown's stars.
+_WRAPPED = re.compile(r"""[*`"'\u201c\u2018(\[<]+(\w[\w .-]*)[*`"'\u201d\u2019)\]>]+""")
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,16 @@ def name_of(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
     return str(value)
+
+
+def plain_words(name: str) -> str:
+    """Return a name without what typing and pasting add: case, accents, markup and final stops."""
+    letters = _INVISIBLE.sub("", unicodedata.normalize("NFKD", name)).casefold()
+    words = _MARKUP.sub("", letters).strip()
+    if wrapped := _WRAPPED.fullmatch(words):
+        words = wrapped[1]
+    words = re.sub(r"(?<=[^\W_])[\s_-]+(?=[^\W_])", " ", words)
+    return re.sub(r"(?<=\w) ?[.,?!]+$", "", words)
 
 
 def as_missing_labels(given: Any) -> tuple[str, ...]:

@@ -1,8 +1,8 @@
-"""Sending a batch out in a file.
+"""Hand a batch out in a file, and take its rows back.
 
-It is staged under a hidden name, and gets its real one only once its rows are on record as
-pending. So no visible file ever holds rows that could be handed out again, and a command that was
-killed in between is finished by the next one.
+The file is first written under a hidden name ("staged"). It gets its real name ("published") only
+after its rows are stored as pending, so no visible file holds rows that could be handed out again.
+If a command is killed between the two steps, the next command publishes the file.
 """
 
 from __future__ import annotations
@@ -68,7 +68,7 @@ class BatchPlan(NamedTuple):
 
 
 class Delivery(NamedTuple):
-    """Where and how a batch is written."""
+    """Where a batch is written, and in which format."""
 
     output: Path | None = None
     format: str | None = None
@@ -106,19 +106,20 @@ def send(folder: Path, source: OpenedPool, plan: BatchPlan, delivery: Delivery) 
     staged = _staged_path(folder, delivery)
     try:
         with transaction(folder, write=True) as store:
-            notes, stored = finish_interrupted(store, folder, staged.parent), StoredPool.load(store)
+            notes = finish_interrupted(store, folder, staged.parent)
+            stored = StoredPool.load(store)
             notes += stored.growth(source)
             stored.save(store, source)
             path = delivery.path(folder, store.next_batch())
+            details = dict(plan.details or {})
+            if plan.columns:  # They are kept so that the batch can be written again.
+                details["columns"] = plan.columns
             number = store.add_batch(
                 plan.kind,
                 plan.strategy,
                 plan.picks,
                 labeller=plan.labeller,
-                details={
-                    **(plan.details or {}),
-                    **({"columns": plan.columns} if plan.columns else {}),
-                },
+                details=details,
                 file=relative_to(path, folder),
                 staged=relative_to(staged, folder),
             )
@@ -145,7 +146,7 @@ def send_again(
 
 
 def batch_numbered(store: Store, number: int) -> BatchRecord:
-    """Return a batch, or refuse a number that none has."""
+    """Return the batch with this number, or refuse the number."""
     if not 1 <= number < store.next_batch():
         made = count(store.next_batch() - 1, "batch", "batches")
         raise ValueError(f"there is no batch {number}; the campaign has {made}, numbered from 1.")
@@ -162,6 +163,7 @@ def _stage(
     staged: Path,
     notes: list[str],
 ) -> Batch:
+    """Write a batch's file under its hidden name, and make sure that it is on the disk."""
     rows = [int(pick.row) for pick in plan.picks]
     store.keep_shown(rows, {column.name: column.take(rows) for column in source.shown})
     content = Content(
@@ -184,7 +186,7 @@ def _stage(
 
 
 def _staged_prefix(folder: Path) -> str:
-    """Return how a campaign's staged files begin: several may write into one folder."""
+    """Return how this campaign's staged files begin. Others may write to the same folder."""
     return f".gbald-{zlib.crc32(os.fsencode(folder.resolve())):08x}-"
 
 
@@ -194,11 +196,12 @@ def _staged_path(folder: Path, delivery: Delivery) -> Path:
 
 
 def _publish(staged: Path, path: Path) -> bool:
+    """Give a staged file its real name, unless that is taken. Returns whether it did."""
     if os.path.lexists(path):
         return False
     try:
         staged.rename(path)
-    except FileNotFoundError:  # published already, perhaps by another command just now
+    except FileNotFoundError:  # Another command has just published it.
         return False
     return True
 
@@ -206,8 +209,8 @@ def _publish(staged: Path, path: Path) -> bool:
 def finish_interrupted(store: Store, folder: Path, *places: Path) -> list[str]:
     """Publish the files of batches that are on record but still staged, and return notes.
 
-    Under the write lock nobody is staging, so staged files that are on no record are removed, from
-    the campaign's folder and from ``places``.
+    In a writing transaction no other command can be staging. So any staged file that is not on
+    record was left behind, and is removed from the campaign's folder and from ``places``.
     """
     sheets = {
         b.number: (folder / b.staged, folder / b.file)
@@ -235,29 +238,42 @@ def release(
         raise ValueError(
             "name the rows whose labels are to be removed, by their ids or their batch."
         )
-    states = [SKIPPED] * skipped + [LABELED] * labeled
-    states = states or ([PENDING] if wanted is None else [PENDING, SKIPPED])
+    states = _states_to_release(has_ids=wanted is not None, skipped=skipped, labeled=labeled)
     with transaction(folder, write=True) as store:
         finish_interrupted(store, folder)
         ids, state = StoredPool.load(store).ids_at_hand(store), store.state()
-        by_state = {SKIPPED: state.skipped, LABELED: state.labels.keys() | state.disputed}
-        answered = {row for name in states for row in by_state.get(name, ())}
-        out = [pick for pick in store.out() if PENDING in states and batch in (None, pick.batch)]
+        with_label = state.labels.keys() | state.disputed
+        answered: set[int] = set()
+        if SKIPPED in states:
+            answered |= state.skipped
+        if LABELED in states:
+            answered |= with_label
+        out = store.out() if PENDING in states else []
         if batch is not None:
             picks = store.picks(batch_numbered(store, batch).number)
             answered &= {pick.row for pick in picks if pick.is_answered}
+            out = [pick for pick in out if pick.batch == batch]
         rows = answered | {pick.row for pick in out}
+
         if wanted is not None:
-            names = map(as_text, [wanted] if isinstance(wanted, (str, Integral)) else wanted)
+            names = map(as_text, [wanted] if isinstance(wanted, str | Integral) else wanted)
             index = IdIndex(ids)
             found = {name: index.find(name) for name in names}
             if wrong := [name for name, row in found.items() if row not in rows]:
                 where = "" if batch is None else f" in batch {batch}"
-                has_label = not labeled and any(found[n] in by_state[LABELED] for n in wrong[:8])
+                has_label = not labeled and any(found[name] in with_label for name in wrong)
+                hint = "; `labeled=True` removes a label" if has_label else ""
                 raise ValueError(
-                    f"not {' or '.join(states)}{where}: {name_some(wrong)}. Nothing was released"
-                    f"{'; `labeled=True` removes a label' * has_label}."
+                    f"not {' or '.join(states)}{where}: {name_some(wrong)}. Nothing was "
+                    f"released{hint}."
                 )
             rows &= set(found.values())
         store.release([pick for pick in out if pick.row in rows], sorted(answered & rows))
         return [ids[row] for row in sorted(rows)]
+
+
+def _states_to_release(*, has_ids: bool, skipped: bool, labeled: bool) -> list[str]:
+    asked = [state for state, is_asked in ((SKIPPED, skipped), (LABELED, labeled)) if is_asked]
+    if asked:
+        return asked
+    return [PENDING, SKIPPED] if has_ids else [PENDING]

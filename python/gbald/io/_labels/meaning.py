@@ -21,6 +21,7 @@ from gbald._tasks import (
     admit_classes,
     find_non_labels,
     is_skip,
+    plain_words,
     split_tags,
 )
 from gbald._wording import name_some, quote
@@ -47,7 +48,7 @@ def label_text(label: Label) -> str:
     """Return a label as the text of a cell, which reads back as the same label."""
     if not isinstance(label, tuple):
         return as_cell(label)
-    if label == (NO_TAGS,) or any(split_tags(tag) != [tag] for tag in label):
+    if list(map(plain_words, label)) == [NO_TAGS] or any(split_tags(tag) != [tag] for tag in label):
         return json.dumps(label, ensure_ascii=False)
     return "; ".join(label) or NO_TAGS
 
@@ -154,7 +155,7 @@ class _CellReader:
         values = self._values_of_list(cell)
         if values is not None:
             return values
-        return [] if cell.casefold() == NO_TAGS else split_tags(cell)
+        return [] if plain_words(cell) == NO_TAGS else split_tags(cell)
 
     def _values_of_list(self, cell: str) -> list[str] | None:
         """Return the values of a cell that holds a list or a known class. None for other text."""

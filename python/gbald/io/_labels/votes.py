@@ -37,19 +37,23 @@ def settle(votes: Iterable[Vote]) -> Outcome:
     the most votes win, or the median of numbers. An answer without a name takes no part in votes:
     it replaces all before it but a named decision. Any label beats a skip.
     """
-    final: Vote | None = None
+    final: Vote | None = None  # the decision, or the answer without a name, that stands so far
     latest: dict[str, Label] = {}
-    overruled = False
+    has_overruled = False
     for vote in sorted(votes, key=lambda vote: vote.time or 0.0):
         if vote.label is None:
             continue
         if vote.labeller and not vote.is_decision:
             latest[vote.labeller] = vote.label
-            final = final if final and final.is_decision else None
-        elif vote.is_decision or not (final and final.is_decision and final.labeller):
-            final, overruled, latest = vote, overruled or vote.is_decision or bool(latest), {}
+            if final and not final.is_decision:
+                final = None
+            continue
+        has_named_decision = final is not None and final.is_decision and bool(final.labeller)
+        if vote.is_decision or not has_named_decision:
+            has_overruled = has_overruled or vote.is_decision or bool(latest)
+            final, latest = vote, {}
     if final:
-        return Outcome(final.label, is_decided=overruled)
+        return Outcome(final.label, is_decided=has_overruled)
     tally = Counter(latest.values()).most_common()
     if len(tally) < 2:
         return Outcome(tally[0][0] if tally else None)
