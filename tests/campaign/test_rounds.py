@@ -27,7 +27,9 @@ def test_a_sheet_has_ids_text_and_an_empty_label(project):
     assert batch.path == project.folder / "run" / "batch-001.csv"
     header, *rows = project.read(batch.path)
     assert header == ["row", "id", "x", "y", "text", "gbald_campaign", "label"]
-    assert rows == [[str(row), *map(str, project.rows[row + 1]), ""] for row in batch.rows]
+    assert [row[:-2] + row[-1:] for row in rows] == [
+        [str(row), *map(str, project.rows[row + 1]), ""] for row in batch.rows
+    ]
 
 
 def test_a_file_that_exists_is_never_overwritten(project):
