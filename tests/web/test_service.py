@@ -7,6 +7,7 @@ import pytest
 
 from gbald._web import figures, queues, refill
 from gbald._web.service import LabelService
+from gbald.campaign import Campaign
 from served import until
 
 SIDES = ["left", "right"]
@@ -278,3 +279,18 @@ def test_an_excluded_column_reaches_no_view(make_campaign):
         assert {name for item in shown for name, _ in item["fields"]} == {"x"}
         assert service.search(secret)["total"] == 0
         assert secret.encode() not in service.download(".csv")
+
+
+def test_a_check_of_guesses_shows_none_and_draws_no_audit(tmp_path):
+    lines = [f"r{row},{row % 2 + row / 1000},{SIDES[row % 2]},0.9\n" for row in range(200)]
+    (tmp_path / "pool.csv").write_text("".join(["id,x,guess,sure\n", *lines]))
+    options = {"guesses": "guess", "confidence": "sure", "max_error": 0.05}
+    campaign = Campaign.create(tmp_path / "run", tmp_path / "pool.csv", **options)
+    campaign.teach({f"r{row}": SIDES[row % 2] for row in range(refill.FIRST_AUDIT)})
+    with LabelService(campaign.folder) as service:
+        item = hand(service)[0]
+        assert (item["suggestions"], [name for name, _ in item["fields"]]) == ([], ["x"])
+        until(lambda: service.hand("bo", "bo", False, "left")["finished"])
+        assert service.hand("bo", "bo", False, "left")["items"] == []
+        assert until(lambda: service.overview()["estimate"])["title"] == "Rows to check"
+    assert campaign.status().unfinished == []

@@ -38,9 +38,11 @@ class FigureWorker:
         start = time.monotonic()
         if start < self._next_time or (last and _basis(last) == _basis(now)):
             return
-        self._latest = (now, _figures(now, measure(now)))
-        end = time.monotonic()
-        self._next_time = end + _REST * (end - start)
+        try:
+            self._latest = (now, _figures(now, measure(now)))
+        finally:
+            end = time.monotonic()
+            self._next_time = end + _REST * (end - start)
 
     def figures(self, counts: dict[str, Any]) -> dict[str, Any]:
         """Return the latest figures. ``counts`` are newer, and may withdraw the advice to stop."""
@@ -86,7 +88,7 @@ def _present_accuracy(now: Snapshot, status: Status) -> tuple[str, str] | None:
     So the model is fitted to all labels but the audit's, and guesses the audit's rows again.
     """
     audit = status.estimates
-    if audit is None or status.search:
+    if audit is None or status.search or now.is_blind:
         return None
     picks = now.picks[audit.batch]
     rows = [pick.row for pick in picks]

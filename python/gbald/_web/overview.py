@@ -15,7 +15,8 @@ _KEYS = 10
 
 def read_overview(store: Store) -> dict[str, Any]:
     """Return all that follows from the campaign's file, without the pool or the model."""
-    settings, classes, outcomes = store.settings(), store.classes(), store.outcomes().values()
+    settings, classes, by_row = store.settings(), store.classes(), store.outcomes()
+    outcomes = by_row.values()
     counts = tally(outcome.label for outcome in outcomes if outcome.label is not None)
     labelled = sum(outcome.label is not None or outcome.is_disputed for outcome in outcomes)
     screening, guidelines = _screening_classes(settings, classes), guidelines_of(store)
@@ -31,6 +32,7 @@ def read_overview(store: Store) -> dict[str, Any]:
         "labellers": sorted(store.labellers()),
         "labeled": labelled,
         "skipped": len(outcomes) - labelled,
+        "pending": len({pick.row for pick in store.out()} - by_row.keys()),
         "disputed": sum(outcome.is_disputed for outcome in outcomes),
         "counts": sorted(([name, counts[name]] for name in classes), key=lambda pair: -pair[1]),
     }

@@ -56,7 +56,8 @@ class RefillWorker:
         start = time.monotonic()
         self._queues.drop_settled_rows()
         fitted = Snapshot.take(self.snapshot.workspace)
-        if fitted.model is not None and fitted.settings.find is None:
+        # A search and a check of a model's labels have tests of their own, and need no audit.
+        if fitted.model is not None and fitted.settings.find is None and not fitted.is_blind:
             self._keep_audit_going(fitted)
         self.snapshot, self.has_run = fitted, True
         for queue in sorted(self._queues.present(), key=lambda queue: len(queue.waiting)):
@@ -93,6 +94,8 @@ class RefillWorker:
             plan = self._plan(now, queue, size)
         except NothingToHandOut as reason:
             end_message = str(reason)
+        except Taken:
+            return  # A command was picking at the same time, so the next round picks again.
         rows = _queued_rows(plan, queue.kind) if plan else []
         self._suggest(queue, rows)
         # If a command has taken some of the rows meanwhile, the next round picks again.
@@ -196,6 +199,8 @@ def _plan_grid(now: Snapshot, fitted: Snapshot, queue: TabQueue, name: str) -> B
 
     ``fitted`` is an earlier snapshot, whose model is at hand.
     """
+    if now.is_blind:
+        raise NothingToHandOut("There is no grid while a model's labels are being checked.")
     if fitted.model is None:
         raise NothingToHandOut("Label a few rows of two classes first, so that there is a model.")
     free = np.setdiff1d(now.free, np.array(list(queue.declined), np.int64))

@@ -24,7 +24,6 @@ from gbald._web.queues import LEASE_SECONDS, QueueKind, TabQueue, TabQueues
 from gbald._web.refill import GRID_ROWS, RefillWorker
 from gbald.campaign import (
     Campaign,
-    Store,
     Workspace,
     as_labeller,
     read_copy,
@@ -108,13 +107,14 @@ class LabelService:
         counts, now = self._read_counts(), self._refiller.snapshot
         # Two numbers that are close are no dispute.
         disputed = counts["disputed"] if now.settings.task.has_classes else len(now.contested)
+        has_images = bool(self._source.image_folder)
         return {
             **counts,
             **self._measurer.figures(counts),
             "name": self.folder.resolve().name,
             "rows": len(self._source),
             "disputed": disputed,
-            "has_grid": bool(self._source.image_folder) and counts["control"] == "class",
+            "has_grid": has_images and counts["control"] == "class" and not now.is_blind,
             "people": sorted({queue.name for queue in self._queues.present()}),
             "problem": " ".join(set(self._problems.values())),
         }
@@ -146,11 +146,12 @@ class LabelService:
 
     def _next_rows(self, queue: TabQueue) -> Reply:
         review, grid = queue.kind
-        with self._queues.reading() as store:
+        with self._queues.lock:
             waiting = queue.waiting[: ROWS_AHEAD if grid is None else 2 * GRID_ROWS]
-            shown = items(self._source, [queued.row for queued in waiting])
-            labels.add_labels(store, shown, queue.name, show_answers=review)
             end_message = queue.end_message
+        shown = items(self._source, [queued.row for queued in waiting])
+        with self._queues.reading() as store:
+            labels.add_labels(store, shown, queue.name, show_answers=review)
         for item, queued in zip(shown, waiting, strict=True):
             item["batch"], item["review"] = queued.batch, review
             item["suggestions"] = [
@@ -263,9 +264,7 @@ class LabelService:
 
     def search(self, words: str, name: str = "", start: int = 0) -> Reply:
         """Return a part of the rows that match, with their labels, and how many there are."""
-        rows = matching_rows(self._source, words)
-        with self._queues.reading() as store:
-            return self._part_of(rows, start, store, name)
+        return self._part_of(matching_rows(self._source, words), start, name)
 
     def labels(
         self,
@@ -278,13 +277,14 @@ class LabelService:
         """Return a part of the answered rows, as ``labels.find_rows`` filters them."""
         with read_copy(self.folder) as store:
             rows = labels.find_rows(store, name, having, person, state)
-            return self._part_of(rows, start, store, name)
+        return self._part_of(rows, start, name)
 
-    def _part_of(self, rows: list[int], start: int, store: Store, name: str) -> Reply:
+    def _part_of(self, rows: list[int], start: int, name: str) -> Reply:
         # A command may have labelled rows that were added to the pool since the last round.
         rows = [row for row in rows if row < len(self._source)]
         shown = items(self._source, rows[start : start + PAGE_SIZE])
-        labels.add_labels(store, shown, name, show_answers=True)
+        with self._queues.reading() as store:
+            labels.add_labels(store, shown, name, show_answers=True)
         for item in shown:
             item["review"], item["suggestions"] = False, []
             item["correct"] = item["label"] is not None or item["disputed"]

@@ -4,7 +4,7 @@
 // that the labeller has stepped back to, the advice to stop, the queue's next row, or the end.
 
 import { makeControl } from "./controls.js";
-import { $, fill, make, spell, tell } from "./dom.js";
+import { $, fill, hasAlt, make, spell, tell } from "./dom.js";
 import { finishScreen, isStopDue, stopScreen } from "./ending.js";
 import { history, inFull } from "./item.js";
 import { editNote, showNotes } from "./notes.js";
@@ -210,10 +210,10 @@ export function pressOnDesk(event) {
   const { key, target } = event;
   const { control } = shown;
   let action;
-  if (event.altKey) {
+  if (hasAlt(event)) {
     action = { KeyN: editNote, KeyZ: () => openZoom(shown.item) }[event.code];
   } else if (event.ctrlKey || event.metaKey) {
-    if (key === "z" && !control?.box?.value) action = undo;
+    if (key.toLowerCase() === "z" && !control?.box?.value) action = undo;
   } else if (target.matches("button, a, summary") && ["Enter", " "].includes(key)) {
     return false;
   } else if (event.repeat && !mayRepeat(key)) {

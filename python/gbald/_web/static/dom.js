@@ -39,6 +39,9 @@ export function moveFocus(stops, step) {
   stops[stops.indexOf(document.activeElement) + step]?.focus();
 }
 
+/** Windows reports AltGr, which types letters such as ń, as Ctrl and Alt. */
+export const hasAlt = (event) => event.altKey && !event.ctrlKey;
+
 export const keyCap = (name) => make("kbd", {}, name);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const number = (value) => value.toLocaleString("en");

@@ -43,12 +43,12 @@ export function stopScreen(redraw) {
 
 /** The title and the sentence for a labeller who can be given no more new rows. */
 function whatIsLeft() {
-  const { rows, labeled, skipped, disputed } = page.campaign;
-  const withOthers = rows - labeled - skipped;
+  const { rows, labeled, pending, skipped, disputed, may_stop: mayStop, hint } = page.campaign;
   if (labeled === rows && !disputed) return ["Finished", `All ${count(rows, "row")} are labelled.`];
+  if (mayStop && labeled + pending + skipped < rows) return ["You can stop", hint];
   const counts = [
     `Labelled: ${number(labeled)} of ${count(rows, "row")}.`,
-    withOthers > 0 && `With other people: ${number(withOthers)}.`,
+    pending > 0 && `Handed out and not yet answered: ${number(pending)}.`,
     skipped > 0 && `Skipped: ${number(skipped)}.`,
     disputed > 0 && `Disputed: ${number(disputed)}.`,
   ];

@@ -2,7 +2,7 @@
 //
 // All start ticked. Those that the labeller unticks get no answer, and go back to the pool.
 
-import { $, $$, count, fill, keyCap, make, moveFocus, setChoices } from "./dom.js";
+import { $, $$, count, fill, hasAlt, keyCap, make, moveFocus, setChoices } from "./dom.js";
 import { picture } from "./item.js";
 import { page } from "./page.js";
 import { queue } from "./queue.js";
@@ -64,7 +64,10 @@ function confirm() {
   const accepted = shown.items.filter((_, place) => ticked[place]);
   const declined = shown.items.filter((_, place) => !ticked[place]).map(({ row }) => row);
   const firstNew = given.length;
-  for (const item of accepted) saveAnswer(item, shown.kind.grid);
+  for (const [place, item] of accepted.entries()) {
+    item.caption = `Image ${place + 1} of ${accepted.length}`;
+    saveAnswer(item, shown.kind.grid);
+  }
   lastKeys = new Set(given.slice(firstNew).map(({ key }) => key));
   for (const row of declined) queue.remove(row);
   // If this request is lost, the rows come free when the tab leaves the grid.
@@ -87,7 +90,7 @@ export function pressInGrid(event) {
   const columns = getComputedStyle($("#tiles")).gridTemplateColumns.split(" ").length;
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
   if (event.ctrlKey || event.metaKey) {
-    if (key !== "z") return false;
+    if (key.toLowerCase() !== "z") return false;
     if (!event.repeat) undo();
   } else if (key === "Enter" && target.matches("select")) {
     tiles()[0]?.focus();
@@ -95,7 +98,7 @@ export function pressInGrid(event) {
     if (!event.repeat) confirm();
   } else if (step && !target.matches("select")) {
     moveFocus(tiles(), place < 0 ? 1 : step);
-  } else if (key === "+" || (event.altKey && event.code === "KeyZ")) {
+  } else if (key === "+" || (hasAlt(event) && event.code === "KeyZ")) {
     openZoom(shown.items[place]);
   } else {
     return false;

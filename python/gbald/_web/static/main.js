@@ -12,14 +12,14 @@ import {
   returnToQueue,
   showAgain,
 } from "./desk.js";
-import { $, $$ } from "./dom.js";
+import { $, $$, hasAlt } from "./dom.js";
 import { drawGrid, gridClass, pressInGrid, updateGridClasses } from "./grid.js";
 import { openGuide, refreshGuide } from "./guide.js";
 import { startLabels, updateLabelFilters } from "./labels.js";
 import { page } from "./page.js";
 import { drawPanel } from "./panel.js";
 import { queue } from "./queue.js";
-import { isSaving, showConnection, startSaving, unsavedClasses } from "./saving.js";
+import { given, isSaving, showConnection, startSaving, unsavedClasses } from "./saving.js";
 import { startSearch } from "./search.js";
 import { call } from "./server.js";
 
@@ -133,7 +133,7 @@ function press(event) {
   const isOnDesk = !$("#desk").hidden;
   const isTyping = isOnDesk ? isTypedAnswer(key) : event.target.matches("input");
   const numberedView = Object.keys(SECTIONS)[event.code.replace("Digit", "") - 1];
-  if (event.altKey && numberedView) show(numberedView);
+  if (hasAlt(event) && numberedView) show(numberedView);
   else if (key === "/" && !isTyping) show("search");
   else if (key === "?" && !isTyping) openGuide();
   else if (isOnDesk) return pressOnDesk(event);
@@ -151,7 +151,11 @@ function askName() {
 function enter(name) {
   if (!name) return askName();
   const isFirstTime = !$("#who").textContent;
-  if (name !== page.name) queue.clear();
+  if (name !== page.name) {
+    // The rows and the earlier answers were the other person's.
+    queue.clear();
+    given.length = 0;
+  }
   $("#who").textContent = localStorage.labeller = page.name = name;
   document.body.dataset.state = "open";
   show(view);

@@ -46,7 +46,6 @@ function finishEditing() {
 }
 
 box.onkeydown = (event) => {
-  if (event.altKey) return;
   event.stopPropagation(); // What is typed here is no shortcut.
   const isDone = event.key === "Escape" || (event.key === "Enter" && !event.shiftKey);
   if (!isDone || event.isComposing) return;
