@@ -6,6 +6,7 @@ their predictions.
 """
 
 import json
+import os
 import sys
 import zipfile
 from pathlib import Path
@@ -15,7 +16,7 @@ import pyarrow as pa
 import pytest
 
 import gbald
-from gbald.campaign import Campaign
+from gbald.campaign import Campaign, _pool_migration
 from gbald.campaign._store import transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io._tables import delimited, layout
@@ -80,6 +81,17 @@ def test_an_old_pool_may_have_grown_but_not_changed(tmp_path, name):
     (folder / "pool.csv").write_text("".join([*lines, lines[-1]]))
     Campaign(folder / "run").next(1)
     assert stored_pool(folder).size == assert_whole(folder)["size"] + 1
+
+
+def test_an_untouched_file_opens_even_if_its_old_spelling_is_unknown(tmp_path, monkeypatch):
+    folder = unpack("0.2-pubmed-books", tmp_path)
+    monkeypatch.setattr(_pool_migration, "_SPELLINGS_IN_0_2", [_pool_migration._as_today])
+    with pytest.raises(ValueError, match="has changed"):
+        Campaign(folder / "run").next(1)
+    _, modified = stored_pool(folder).stamp
+    os.utime(folder / "pool.nbib", ns=(modified, modified))
+    Campaign(folder / "run").next(1)
+    assert_whole(folder)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")

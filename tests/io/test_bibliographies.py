@@ -52,6 +52,12 @@ def test_every_field_arrives_at_any_length(tmp_path, form):
         assert_whole(written(tmp_path, references(form, range(size))), size)
 
 
+@pytest.mark.parametrize("dash", ["\xa0\xa0-\xa0", "  \u2013 "])
+@pytest.mark.parametrize("form", ["RIS", "PubMed"])
+def test_tags_that_an_editor_has_retyped(tmp_path, form, dash):
+    assert_whole(written(tmp_path, references(form).replace("  - ", dash)), 3)
+
+
 def test_two_formats_in_one_file(tmp_path):
     for first, second in itertools.permutations(FORMATS, 2):
         text = references(first) + references(second, range(3, 5))

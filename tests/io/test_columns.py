@@ -248,6 +248,12 @@ def test_arguments_as_pandas_takes_them(tmp_path):
             read_pool(path, **{name: value})
 
 
+def test_a_full_stop_or_wide_letters_make_no_new_level(tmp_path):
+    cells = ["Paris", "Paris.", "Ｐａｒｉｓ", "Oslo", "Oslo"] * 6
+    X = read_pool(clean(tmp_path, with_first("city", cells))).X
+    assert X[:4, :-2].tolist() == [[1, 0], [1, 0], [1, 0], [0, 1]]
+
+
 def test_levels_that_differ_in_case_are_one_but_genotypes_are_not(tmp_path):
     plans = clean(tmp_path, with_first("plan", ["PLUS", "plus", "basic"] * 10))
     assert read_pool(plans).X[:3, :-2].tolist() == [[1, 0], [1, 0], [0, 1]]

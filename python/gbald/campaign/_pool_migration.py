@@ -26,7 +26,6 @@ from gbald.io import (
     Schema,
     Table,
     Values,
-    level_of,
     read_text,
     suffix_of,
     tidy,
@@ -50,7 +49,7 @@ def old_identifying_values(old: dict[str, Any], source: OpenedPool) -> Iterator[
     if _is_from_0_1(old):
         level, spellings = _level_in_0_1, _SPELLINGS_IN_0_1
     else:
-        level, spellings = level_of, _SPELLINGS_IN_0_2
+        level, spellings = _level_in_0_2, _SPELLINGS_IN_0_2
     # These are the columns behind the last of the values, in their order.
     columns = sorted(source.kinds, key=lambda column: source.kinds[column] != "words")
     columns += identifying_texts(source)
@@ -116,6 +115,14 @@ def _level_in_0_1(cell: str) -> str:
     if folded in MISSING:
         return ""
     return folded if folded in ("true", "false", "yes", "no") else tidy(cell)
+
+
+def _level_in_0_2(cell: str) -> str:
+    """Levels kept their letter case only if they repeat one letter, as the genotype Aa does."""
+    folded = cell.casefold()
+    if folded in MISSING:
+        return ""
+    return tidy(cell if len(folded) > 1 and len(set(folded)) == 1 else folded)
 
 
 def _as_today(table: Table, column: Column) -> list[str]:

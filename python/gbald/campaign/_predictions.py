@@ -17,7 +17,7 @@ from gbald._model import Blend, Rows, count, per_row, prior_from_names, take, tr
 from gbald._tasks import Label, Labels, Rules, Task, as_labels
 from gbald._typing import Array, Floats, Indices
 from gbald.campaign._store import Settings
-from gbald.io import OpenedPool, classes_in, read_labels, with_names
+from gbald.io import OpenedPool, classes_in, name_as_words, read_labels, with_names
 
 RowList = Sequence[int] | Indices
 
@@ -142,9 +142,16 @@ def find_prior(
     is_wanted = settings.descriptions or settings.prior_from_names
     if is_wanted and source.recipe["text"] and len(classes) > 1:
         names = sorted(classes)
-        texts = [settings.descriptions.get(name) or name.replace("_", " ") for name in names]
+        texts = [class_text(name, settings) for name in names]
         return Prior(prior_from_names(rows, like(source.recipe, texts)), names)
     return None
+
+
+def class_text(name: str, settings: Settings) -> str:
+    """Return the text that stands for a class when it is compared with the pool's texts."""
+    # CardArrival is two words and PayPal is one, so both readings of such a name are given.
+    readings = dict.fromkeys([name_as_words(name), name.replace("_", " ")])
+    return settings.descriptions.get(name) or " ".join(readings)
 
 
 def _from_guesses(cells: Sequence[str], settings: Settings, classes: Sequence[str]) -> Prior | None:

@@ -21,6 +21,7 @@ from gbald.campaign._classes import check_other_classes, opposite_of
 from gbald.campaign._given_guesses import check_guess_settings, guess_columns_of, prepare_check
 from gbald.campaign._in_memory import put_on_disk, try_to
 from gbald.campaign._lessons import learn
+from gbald.campaign._predictions import class_text
 from gbald.campaign._repeats import Origin
 from gbald.campaign._store import Settings, transaction
 from gbald.campaign._stored_pool import StoredPool
@@ -70,6 +71,7 @@ def start(
             prepare_check(source, settings, may_hide=show is None)
         source.cells([0])  # This refuses text whose encoding is in doubt.
         _check_words(source, settings)
+        source.notes += _check_class_words(source, settings)
         with runtime(None) as run:  # Every value is checked at the end of this block.
             open_rows(source.X, settings.metric, run)
         stored = replace(StoredPool.to(folder, path, options, source), had_index=had_index)
@@ -121,6 +123,20 @@ def _check_words(source: OpenedPool, settings: Settings) -> None:
     query = settings.query
     if query and sparse.issparse(source.X) and not abs(like(source.recipe, [query])).sum():
         raise ValueError("no word of `query=` is in two or more texts of the pool; reword it.")
+
+
+def _check_class_words(source: OpenedPool, settings: Settings) -> list[str]:
+    """Return a note on the classes whose names match no word, and refuse if half of them do not."""
+    if not (settings.prior_from_names and sparse.issparse(source.X)):
+        return []
+    rows = like(source.recipe, [class_text(name, settings) for name in settings.classes])
+    unmatched = [name for row, name in enumerate(settings.classes) if not abs(rows[row]).sum()]
+    if not unmatched:
+        return []
+    fault = f"no word of the class names {name_some(unmatched)} is in two or more texts of the pool"
+    if len(unmatched) > 1 and 2 * len(unmatched) >= len(settings.classes):
+        raise ValueError(f"{fault}. Describe those classes in the pool's words, in `classes=`.")
+    return [f"{fault}, so the model learns those classes from their labels alone"]
 
 
 def _examples(source: OpenedPool, names: list[str], label: str | None) -> list[Vote]:

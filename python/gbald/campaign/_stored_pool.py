@@ -142,17 +142,24 @@ class StoredPool:
         path = _locate(self.pool, folder)
         rows = _locate(self.rows, folder) if self.rows else None
         options = PoolOptions(rows=rows, **self.options)
-        errors, changes = [], []
+        errors, changes, with_same_rows = [], [], []
         for schema in self._schemas_to_try(rows or path):
             try:
                 source = open_pool(path, options, schema)
             except ValueError as error:
                 errors.append(error)
                 continue
-            change = self._change(source, ids)
-            if change is None:
+            change = self._change_of_rows(source, ids)
+            if change is None and self._has_same_values(source):
                 return source
-            changes.append(change)
+            if change is None and len(source) == self.size and not with_same_rows:
+                with_same_rows.append(source)
+            first_rows = f"its first {count(self.size, 'row')}"
+            changes.append(change or f"the values in {first_rows} are not what they were")
+        # If the file is untouched, other values can only come from reading a cell in a new way.
+        is_untouched = not self.rows and self.stamp is not None and self.stamp == _stamp(path)
+        if self.needs_migration and is_untouched and with_same_rows:
+            return with_same_rows[0]
         if changes:
             raise ValueError(f"the pool {path} has changed: {changes[0]}. {_CURE}")
         raise errors[0]
@@ -168,21 +175,22 @@ class StoredPool:
             if layout not in layouts[:position]:
                 yield Schema(**{**self.schema, "layout": layout})
 
-    def _change(self, source: OpenedPool, ids: Sequence[str]) -> str | None:
-        """Say how the pool differs from what it was, if it does."""
+    def _change_of_rows(self, source: OpenedPool, ids: Sequence[str]) -> str | None:
+        """Say how the pool has lost rows or changed ids, if it has."""
         if len(source) < self.size:
             return f"it has {count(len(source), 'row')}, and had {self.size:,}"
         if self.schema["id_column"] is not None:
             for row, (old, new) in enumerate(zip(ids, source.ids, strict=False)):
                 if tidy(old) != tidy(new):
                     return f"row {row} has the id {quote(new)}, and had {quote(old)}"
+        return None
+
+    def _has_same_values(self, source: OpenedPool) -> bool:
         if self.needs_migration:
             readings = old_identifying_values(self.schema, source)
         else:
             readings = iter([identifying_values(source)])
-        if any(fingerprint(values, self.size, self.types) == self.digest for values in readings):
-            return None
-        return f"the values in its first {count(self.size, 'row')} are not what they were"
+        return any(fingerprint(values, self.size, self.types) == self.digest for values in readings)
 
     def growth(self, source: OpenedPool) -> list[str]:
         """Return a note if rows have been appended."""

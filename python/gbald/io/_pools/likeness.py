@@ -37,7 +37,8 @@ def match_levels(
         by_meaning[meaning_of(level)].append(level)
 
     def model_level(cell: str) -> str:
-        for spelling in (tidy(cell), level_of(cell)):
+        # A saved model may list levels that today would be one, such as Red and red.
+        for spelling in (tidy(cell), _in_lower_case(cell), level_of(cell)):
             if spelling in known:
                 return spelling
         alike = by_meaning.get(meaning_of(cell), [])
@@ -59,6 +60,12 @@ def match_levels(
     if not step["unlisted"]:  # Otherwise the pool had such rows too.
         warnings.append(f"{fault}, so it predicts {count(rows, 'row')} from the other columns")
     return levels
+
+
+def _in_lower_case(cell: str) -> str:
+    """Return the cell in lower case, unless it is a genotype such as AA."""
+    level = level_of(cell)
+    return tidy(cell.casefold()) if level == level.casefold() else level
 
 
 def check_range(

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gbald._wording import count
-from gbald.io._tables import MISSING, Column, parse_number, tidy
+from gbald.io._tables import FULL_WIDTH, MISSING, Column, parse_number, tidy
 
 #: Rarer levels of a category get no column of their own.
 MAX_LEVELS = 64
@@ -35,11 +35,17 @@ Step = dict[str, Any]
 
 
 def level_of(cell: str) -> str:
-    """Return a cell's level. Letter case matters only in genotypes such as AA, Aa and aa."""
-    folded = cell.casefold()
+    """Return a cell's level, which ignores full-width letters and a full stop after a word.
+
+    It ignores letter case too, except in genotypes such as AA, Aa and aa.
+    """
+    level = tidy(cell).translate(FULL_WIDTH)
+    if level.count(".") == 1 and level.endswith(".") and level[-2:-1].isalpha():
+        level = level[:-1]
+    folded = level.casefold()
     if folded in MISSING:
         return ""
-    return tidy(cell if _GENOTYPE.fullmatch(folded) else folded)
+    return level if _GENOTYPE.fullmatch(folded) else tidy(folded)
 
 
 def meaning_of(cell: str) -> float | str:

@@ -13,6 +13,7 @@ What was detected on the way is the table's ``Layout``, which can be given again
 
 from gbald.io._tables.arrays import ARRAY_SUFFIXES, array_rows, read_array, read_npz
 from gbald.io._tables.cells import (
+    FULL_WIDTH,
     MISSING,
     as_cell,
     fold,
@@ -48,6 +49,7 @@ __all__ = [
     "ARRAY_SUFFIXES",
     "DELIMITERS",
     "FRAME",
+    "FULL_WIDTH",
     "JSON_SUFFIXES",
     "LABEL_NAMES",
     "MISSING",

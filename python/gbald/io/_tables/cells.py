@@ -16,8 +16,9 @@ MISSING = frozenset(
 #: Among numbers and dates these are missing too; among words they can be real values.
 MISSING_NUMBER = MISSING | {"none", "n.a.", "-", "--", "\u2013", "\u2014", "."}
 
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_PLAIN_SIGNS = _FULL_WIDTH | str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '")
+#: For ``str.translate``: turns the wide letters of East Asian keyboards into ASCII.
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_PLAIN_SIGNS = FULL_WIDTH | str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '")
 _CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥₹] ?| ?[$€£¥₹](?=\)?$)")
 
 

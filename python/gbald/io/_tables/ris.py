@@ -39,15 +39,19 @@ _BEGINNING = re.compile(
 )
 #: A text that begins with another field than ``TY``, as where the tags are in alphabetical order.
 _BEGINS_WITH_FIELD = re.compile(r"\s*([A-Z][A-Z\d]  - |%[A-Z] )")
+_TAG_AND_DASH = re.compile(
+    r"^[A-Z][A-Z\d]{1,3}[ \xa0]{0,2}[-\u2013\u2014](?:[ \xa0]|$)", re.MULTILINE
+)
+_PLAIN_SIGNS = str.maketrans("\xa0\u2013\u2014", " --")
 
 
 def parse_references(path: Path, text: str) -> Table | None:
     """Return the table of a bibliography, under any extension since most are called .txt."""
-    head = re.sub(r"\r\n?", "\n", text[:4096])
+    head = _with_plain_tags(text[:4096])
     is_named = any(suffix.lower() in _SUFFIXES for suffix in path.suffixes[-2:])
     if not (is_named or _BEGINNING.search(head) or _BEGINS_WITH_FIELD.match(head)):
         return None
-    references = split_references(path, re.sub(r"\r\n?", "\n", text))
+    references = split_references(path, _with_plain_tags(text))
     if not references and not is_named:
         return None
     if not references:
@@ -93,6 +97,14 @@ def ris_bytes(
             note += f"N1  - {_OUR_REMARK}{' '.join(remark.split())}\n"
         parts.append(f"{_OUR_NOTES.sub('', _with_type_first(record))}{note}ER  - \n\n")
     return "".join(parts).encode()
+
+
+def _with_plain_tags(text: str) -> str:
+    """Undo what editors do to line ends, and to the spaces and the dash after a tag."""
+    text = re.sub(r"\r\n?", "\n", text)
+    if text.isascii():
+        return text
+    return _TAG_AND_DASH.sub(lambda found: found[0].translate(_PLAIN_SIGNS), text)
 
 
 def _with_type_first(record: str) -> str:
