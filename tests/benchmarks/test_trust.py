@@ -6,8 +6,9 @@ import pytest
 from scipy.stats import binomtest
 
 import gbald
+from audited_guesses import Audits
 from benchmarks.harness import measure, record
-from gbald._statistics import count_accepted, estimate_share
+from gbald._statistics import estimate_share
 from reference.crowds import dawid_skene
 
 SETS = ("usps", "letter", "pendigits", "segment", "mammography")
@@ -106,41 +107,46 @@ def test_audits_of_another_model(benchmark, accuracy, confidence):
     assert record(benchmark, study)["lowest coverage"] >= 0.93
 
 
-def accepted(sure, is_right, seed):
-    """The share of the rows that an audit of 300 accepts at 5% error, and whether it errs more."""
-    sample = gbald.audit(sure, 300, seed=seed)
-    is_open = np.ones(len(sure), bool)
-    is_open[sample] = False
-    caught = ~is_right[sample]
-    size = count_accepted(
-        is_open,
-        ~is_right & ~is_open,
-        sample.indices[caught],
-        sample.scores[caught],
-        least_inclusion=sample.info["least_inclusion"],
-        max_error=0.05,
-        confidence=0.95,
-    )
-    wrong = ~is_right[:size][is_open[:size]]
-    return len(wrong) / is_open.sum(), wrong.sum() > 0.05 * len(wrong)
+def accepted(sure, is_right, seed, sizes):
+    """The share of the rows that these audits accept at 5% error, and whether it errs more."""
+    audits = Audits(sure, ~is_right, seed)
+    for size in sizes:
+        audits.add(size)
+    return audits.outcome()
 
 
-def test_accepted_labels(benchmark, guesses):
+@pytest.mark.parametrize("sizes", [[150], [150, 150], [300]], ids=str)
+def test_accepted_labels(benchmark, guesses, sizes):
     def study():
-        # The hardest case: every set of rows errs a little more than is allowed.
-        worst = (guesses[0][0], np.arange(len(guesses[0][0])) % 19 > 0)
-        runs = np.array([[accepted(*g, seed) for seed in range(400)] for g in [*guesses, worst]])
+        runs = np.array([[accepted(*g, seed, sizes) for seed in range(200)] for g in guesses])
         errors = [np.cumsum(~right) / np.arange(1, len(right) + 1) for _, right in guesses]
         possible = [np.flatnonzero(error <= 0.05).max(initial=0) / len(error) for error in errors]
         return {
-            "accepted": runs[:-1, :, 0].mean(),
+            "accepted": runs[:, :, 0].mean(),
             "possible": np.mean(possible),
-            "broken at most": runs[:-1, :, 1].mean(axis=1).max(),
-            "broken in the hardest case": runs[-1, :, 1].mean(),
+            "broken at most": runs[:, :, 1].mean(axis=1).max(),
         }
 
-    figures = record(benchmark, study)
-    assert max(figures["broken at most"], figures["broken in the hardest case"]) <= 0.05
+    assert record(benchmark, study)["broken at most"] <= 0.05
+
+
+@pytest.mark.parametrize("further", ["150 rows", "as advised"])
+def test_auditing_until_something_is_accepted(benchmark, further):
+    """The hardest case: every set of rows errs a little more than is allowed."""
+    sure, is_wrong = np.full(3000, 0.99), np.arange(3000) % 19 == 0
+
+    def is_broken(seed):
+        audits = Audits(sure, is_wrong, seed)
+        audited = audits.add(150)
+        while not audited.accepted and len(audits.results) < 5:
+            advice = audited.helpful_audit(sure) if further == "as advised" else [150]
+            if advice is None:
+                break
+            audited = audits.add(advice[0])
+        return audits.outcome()[1]
+
+    figures = record(benchmark, lambda: {"broken": np.mean(list(map(is_broken, range(2000))))})
+    assert figures["broken"] <= 0.05
 
 
 @pytest.fixture(scope="module")

@@ -147,11 +147,39 @@ def test_accepted_labels_are_the_surest_and_are_marked(run, tmp_path):
         campaign.export(accept=0.05)
 
 
-def test_a_small_audit_vouches_for_nothing(run):
+def test_a_small_audit_says_how_many_more_rows_would_help_and_those_add_to_it(run):
+    campaign, y, label = run
+    before = np.array(campaign.export(predictions=True)["prediction"])
+    label(campaign.audit(30).rows)
+    with pytest.warns(UserWarning, match="more audited rows would likely raise") as caught:
+        assert "model" not in campaign.export(accept=0.1)["label_source"]
+    label(campaign.audit(int(str(caught[0].message).split("-n ")[1].strip("`"))).rows)
+    columns = campaign.export(accept=0.1)
+    labels, by_model = np.array(columns["label"]), np.array(columns["label_source"]) == "model"
+    assert by_model.sum() > 500
+    assert (labels != y)[by_model].mean() <= 0.1
+    # Both audits judge the model from before the first.
+    assert (labels == before)[by_model].all()
+
+
+def test_an_audit_after_many_more_labels_judges_a_new_model(run):
     campaign, _, label = run
     label(campaign.audit(20).rows)
-    with pytest.warns(UserWarning, match="a larger audit"):
-        assert "model" not in campaign.export(accept=0.02)["label_source"]
+    label(campaign.next(40).rows)
+    before = np.array(campaign.export(predictions=True)["prediction"])
+    label(campaign.audit(300).rows)
+    columns = campaign.export(accept=0.1)
+    by_model = np.array(columns["label_source"]) == "model"
+    assert by_model.any()
+    assert (np.array(columns["label"]) == before)[by_model].all()
+
+
+def test_rows_that_were_pending_at_an_audit_are_not_known_to_its_model(run):
+    campaign, _, label = run
+    out, audit = campaign.next(30), campaign.audit(300)
+    label([*out.rows, *audit.rows])
+    with pytest.warns(UserWarning, match="lacks 30 later labels"):
+        campaign.export(accept=0.1)
 
 
 def test_an_audit_needs_a_model(project):
@@ -168,7 +196,7 @@ def test_no_advice_asks_for_what_cannot_be_done(run):
     with pytest.raises(ValueError, match="try `gbald audit`"):
         campaign.export(accept=0.001)
     label(campaign.audit(20).rows)
-    with pytest.warns(UserWarning, match="about 15,000 rows, so widen it"):
+    with pytest.warns(UserWarning, match="auditing more rows is unlikely to help"):
         campaign.export(accept=0.001)
 
 

@@ -7,10 +7,9 @@ import pytest
 from scipy.stats import binom
 
 import gbald
+from audited_guesses import Audits
 from gbald._statistics import (
     audit,
-    count_accepted,
-    draw_audit,
     estimate_accuracy,
     estimate_mean,
     estimate_share,
@@ -125,33 +124,54 @@ def test_bad_input_is_named(call, message):
         call(audit(np.linspace(0, 1, 9), 3))
 
 
-def accepted_error(sure, is_wrong, seed, max_error):
-    """The share of rows that are accepted, and of those that are wrong. ``sure`` is falling."""
-    sample = draw_audit(sure, 300, seed)
-    is_open = np.ones(len(sure), bool)
-    is_open[sample] = False
-    caught = is_wrong[sample]
-    count = count_accepted(
-        is_open,
-        is_wrong & ~is_open,
-        sample.indices[caught],
-        sample.scores[caught],
-        least_inclusion=sample.info["least_inclusion"],
-        max_error=max_error,
-        confidence=0.9,
-    )
-    taken = is_wrong[:count][is_open[:count]]
-    return len(taken) / len(sure), taken.mean() if len(taken) else 0
+def falling(accuracy, size=3000):
+    """A calibrated model's confidence, the surest first, and where it is wrong."""
+    sure, is_right = population(accuracy, "calibrated", size)
+    order = np.argsort(-sure)
+    return sure[order], ~is_right[order]
+
+
+def outcomes(guesses, sizes, runs, **limits):
+    """The mean share that is accepted after audits of these sizes, and how often that errs."""
+    found = []
+    for seed in range(runs):
+        audits = Audits(*guesses, seed, **limits)
+        for size in sizes:
+            audits.add(size)
+        found.append(audits.outcome())
+    return np.mean(found, axis=0)
 
 
 def test_the_bound_on_accepted_guesses_holds_and_leaves_much_to_accept():
-    sure, is_right = population(0.9, "calibrated", 3000)
-    order = np.argsort(-sure)
-    sure, is_wrong = sure[order], ~is_right[order]
-    shares, errors = np.array([accepted_error(sure, is_wrong, i, 0.05) for i in range(200)]).T
-    assert (errors > 0.05).mean() <= 0.1
-    assert shares.mean() > 1 / 3
+    share, broken = outcomes(falling(0.9), [300], 200, confidence=0.9)
+    assert broken <= 0.1
+    assert share > 1 / 3
 
-    just_too_many = np.arange(3000) % 19 == 0
-    _, errors = np.array([accepted_error(sure, just_too_many, i, 0.05) for i in range(400)]).T
-    assert (errors > 0.05).mean() <= 0.1
+
+@pytest.mark.parametrize("sizes", [[300], [100, 100, 100]])
+def test_the_bound_holds_when_every_set_of_rows_errs_just_too_often(sizes):
+    guesses = np.full(2000, 0.9), np.random.default_rng(0).random(2000) < 0.06
+    assert outcomes(guesses, sizes, 200, confidence=0.8)[1] <= 0.2
+
+
+def test_a_further_audit_adds_to_the_first():
+    one, two = (outcomes(falling(0.95), sizes, 30)[0] for sizes in ([150], [150, 150]))
+    assert two > one + 0.25
+
+
+def test_the_advised_audit_accepts_about_as_many_rows_as_it_should():
+    sure, is_wrong = falling(0.95)
+    expected, found = [], []
+    for seed in range(20):
+        audits = Audits(sure, is_wrong, seed)
+        size, likely = audits.add(50).helpful_audit(sure)
+        audits.add(size)
+        expected.append(likely)
+        found.append(audits.outcome()[0] * audits.is_open.sum())
+    assert np.mean(found) == pytest.approx(np.mean(expected), rel=0.2)
+    assert np.mean(found) > 1500
+
+
+def test_no_audit_is_advised_for_guesses_that_err_too_often():
+    sure = np.full(3000, 0.99)
+    assert Audits(sure, np.arange(3000) % 5 == 0, 0).add(300).helpful_audit(sure) is None

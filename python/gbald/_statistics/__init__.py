@@ -6,7 +6,7 @@ bound on the errors among a model's surest guesses. ``recall`` says when a searc
 ``votes`` settles disagreements. SciPy is imported late, to keep ``import gbald`` quick.
 """
 
-from gbald._statistics.acceptance import count_accepted
+from gbald._statistics.acceptance import AuditedGuesses, AuditResult
 from gbald._statistics.audits import audit, draw_audit, estimate_accuracy
 from gbald._statistics.inputs import as_level, as_recall
 from gbald._statistics.intervals import Estimate, estimate_mean, estimate_share
@@ -23,6 +23,8 @@ from gbald._statistics.votes import (
 
 __all__ = [
     "RISK",
+    "AuditResult",
+    "AuditedGuesses",
     "Consensus",
     "Estimate",
     "Votes",
@@ -33,7 +35,6 @@ __all__ = [
     "catches_allowed",
     "choose_rate",
     "class_agreement",
-    "count_accepted",
     "draw_audit",
     "estimate_accuracy",
     "estimate_mean",

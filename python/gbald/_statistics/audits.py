@@ -1,7 +1,7 @@
-"""A sample of a model's guesses to check by hand, and the accuracy that it shows.
+"""A sample of a model's guesses for people to check, and the accuracy that it shows.
 
-Rows that the model doubts are drawn more often, and weigh less for it (Zrnic and Candès 2024,
-arXiv:2403.03208). The estimate is unbiased however wrong the model's confidence is.
+Rows that the model doubts are drawn more often, and each of them then counts for less (Zrnic and
+Candès 2024, arXiv:2403.03208). So the estimate is unbiased however wrong the model's confidence is.
 """
 
 import numpy as np
@@ -62,18 +62,24 @@ def _is_flat_list(probs: Data) -> bool:
     return isinstance(probs, list | tuple) and not (probs and np.ndim(probs[0]))
 
 
-def draw_audit(sureness: Floats, n: int, seed: int) -> Selection:
-    """Cut the rows, by rising ``sureness``, into ``n`` strata, and draw one row from each."""
+def draw_audit(sureness: Floats, n: int, seed: int, *, evenly: bool = False) -> Selection:
+    """Sort the rows by ``sureness``, cut them into ``n`` strata, and draw one row from each.
+
+    Strata of doubtful rows are smaller, so those rows are drawn more often, unless ``evenly``.
+    """
     if not n:
         return no_picks()
     size = len(sureness)
     order = np.lexsort((row_uniforms(seed, np.arange(size), "audit ties"), sureness))
     chance = sureness[order].astype(np.float64).clip(0, 1)
     doubt = np.sqrt(chance * (1 - chance))
-    mass = np.cumsum(_EVEN_SHARE + (1 - _EVEN_SHARE) * doubt / (doubt.mean() or 1))
+    even_share = 1 if evenly else _EVEN_SHARE
+    weights = even_share + (1 - even_share) * doubt / (doubt.mean() or 1)
+    # Every stratum gets the same total weight. A row belongs to the one that holds its middle.
+    mass = np.cumsum(weights)
     strata = np.arange(n)
     starts = np.searchsorted(mass - np.diff(mass, prepend=0) / 2, strata * (mass[-1] / n))
-    # No stratum may be empty.
+    # Move the starts apart where needed, so that no stratum is empty.
     starts = np.maximum.accumulate(np.minimum(starts - strata, size - n)) + strata
     sizes = np.diff(starts, append=size)
     drawn = order[starts + (row_uniforms(seed, strata, "audit") * sizes).astype(np.int64)]

@@ -1,67 +1,135 @@
-"""Which of the model's guesses an audit lets stand as labels."""
+"""Which of the model's guesses the audits let stand as labels."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Set
 
 import numpy as np
 
 from gbald._checks import other_rows, warn
-from gbald._statistics import count_accepted
+from gbald._statistics import AuditedGuesses, AuditResult
+from gbald._typing import Array, Indices
 from gbald._wording import count
 from gbald.campaign._predictions import Guess
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._status import latest_audit
+from gbald.campaign._store import BatchRecord
 
-#: An audit of this many rows over the error allowed is large enough to accept most sure guesses.
+#: A first audit of this many rows, divided by the error allowed, accepts most sure guesses.
 _ROWS_TO_ACCEPT = 15
+#: An audit starts again with a new model if labels from outside audits have grown by this share.
+_NEW_MODEL_GROWTH = 0.25
 
 
 def accepted_guesses(now: Snapshot, max_error: float, confidence: float) -> dict[int, Guess]:
     """Return the most guesses of which, at this confidence, at most ``max_error`` are wrong.
 
-    They come from a model of the rows that were out or back before the audit, which knows none of
-    the rows that it is judged on.
+    They come from a model of the labels from before the audits, so it has not learnt the rows on
+    which it is judged.
     """
     if not now.settings.task.has_classes:
         raise ValueError("a number is never exactly right, so `accept=` is for classes and tags.")
-    needed = math.ceil(_ROWS_TO_ACCEPT / max_error)
-    enough = f"`gbald audit -n {needed}`" if needed < len(now.free) else "`gbald audit`"
-    batch, unfinished = latest_audit(now)
-    if batch is None or "taken" not in batch.details:
-        last = unfinished[-1] if unfinished else None
-        cure = f"audit {last.batch} has {last.back} of {last.rows} rows back" if last else None
-        audit = f"a newer audit than batch {batch.number}" if batch else "a finished audit"
-        raise ValueError(f"accepting the model's labels needs {audit}; {cure or f'try {enough}'}.")
-    taken = set(batch.details["taken"])
-    model = now.fit({row: label for row, label in now.labels.items() if row in taken})
+    audits = _audits_of_one_model(now)
+    if not audits:
+        raise ValueError(_why_no_audit(now, max_error))
+    first, known = audits[0], now.labels_before(audits[0]).keys()
+    model = now.fit({row: label for row, label in now.labels.items() if row in known})
     if model is None:
-        raise ValueError(f"the labels from before audit {batch.number} are gone; try {enough}.")
-    frame = other_rows(batch.details["rows"], np.fromiter(taken, np.int64))
-    pairs = zip(frame.tolist(), model.guesses(frame), strict=True)
-    surest = dict(sorted(pairs, key=lambda pair: -pair[1].confidence))
+        advice = _first_audit(now, max_error)
+        raise ValueError(f"the labels from before audit {first.number} are gone; try {advice}.")
+    frame = _free_rows(first)
+    guesses = model.guesses(frame)
+    order = np.argsort([-guess.confidence for guess in guesses], kind="stable")
+    rows, guesses = frame[order], [guesses[place] for place in order]
+
     answered = now.labels.keys() | now.state.skipped | now.state.disputed
-    is_open = np.array([row not in answered for row in surest])
-    is_wrong = np.array([now.state.labels.get(row) != g.label for row, g in surest.items()])
-    drawn = {pick.row: pick.probability for pick in now.picks[batch.number]}
-    caught = {i: drawn[row] for i, row in enumerate(surest) if row in drawn and is_wrong[i]}
-    size = count_accepted(
-        is_open,
-        is_wrong & ~is_open,
-        np.fromiter(caught, np.int64),
-        np.array(list(caught.values()), float),
-        least_inclusion=batch.details["least_inclusion"],
-        max_error=max_error,
-        confidence=confidence,
+    is_answered = np.isin(rows, list(answered))
+    # These are the plain votes, since the model has a say in how disputes are weighed.
+    pairs = zip(rows.tolist(), guesses, strict=True)
+    is_wrong = np.array([now.state.labels.get(row) != guess.label for row, guess in pairs])
+    results = [_result(now, audit, rows, is_wrong) for audit in audits]
+    is_open = ~is_answered & np.all([result.was_free for result in results], axis=0)
+    audited = AuditedGuesses(is_open, is_wrong & is_answered, results, max_error, confidence)
+    places = np.flatnonzero(is_open[: audited.accepted])
+
+    if later := len(now.labels.keys() - known - _drawn_rows(now, audits)):
+        warn(f"the audited model lacks {count(later, 'later label')}")
+    if len(places) < is_open.sum() / 2:
+        helpful = audited.helpful_audit(np.array([guess.confidence for guess in guesses]))
+        warn(_advice(len(places), int(is_open.sum()), helpful))
+    return {int(rows[place]): guesses[place] for place in places}
+
+
+def _audits_of_one_model(now: Snapshot) -> list[BatchRecord]:
+    """Return the latest finished audits between which few other labels came, the oldest first."""
+    answered = now.state.labels.keys() | now.state.skipped
+    audits: list[BatchRecord] = []
+    for audit in now.audits:
+        rows = _drawn_rows(now, [audit])
+        # Release 0.1 did not store which rows an audit was drawn from.
+        if "taken" not in audit.details or not rows <= answered or rows <= now.state.skipped:
+            continue
+        if not _adds_to(audits, now, now.labels_before(audit).keys(), audit.details["rows"]):
+            audits = []
+        audits.append(audit)
+    return audits
+
+
+def would_add_to_audits(now: Snapshot) -> bool:
+    """Say whether an audit that is drawn now would be judged together with earlier ones."""
+    return _adds_to(_audits_of_one_model(now), now, now.state.labels.keys(), now.workspace.size)
+
+
+def _adds_to(audits: list[BatchRecord], now: Snapshot, labelled: Set[int], size: int) -> bool:
+    """Say whether an audit adds to these, if drawn with those ``labelled`` rows and pool size."""
+    if not audits or size > audits[0].details["rows"]:
+        return False
+    known = now.labels_before(audits[0]).keys()
+    return len(labelled - known - _drawn_rows(now, audits)) <= _NEW_MODEL_GROWTH * len(known)
+
+
+def _drawn_rows(now: Snapshot, audits: list[BatchRecord]) -> set[int]:
+    return {pick.row for audit in audits for pick in now.picks[audit.number]}
+
+
+def _free_rows(audit: BatchRecord) -> Indices:
+    """Return the rows from which an audit was drawn."""
+    return other_rows(audit.details["rows"], np.array(audit.details["taken"], np.int64))
+
+
+def _result(now: Snapshot, audit: BatchRecord, rows: Indices, is_wrong: Array) -> AuditResult:
+    chance_of = {pick.row: pick.probability for pick in now.picks[audit.number]}
+    caught = np.flatnonzero(np.isin(rows, list(chance_of)) & is_wrong)
+    chances = np.array([chance_of[row] for row in rows[caught]], float)
+    was_free = np.isin(rows, _free_rows(audit))
+    return AuditResult(was_free, caught, chances, audit.details["least_inclusion"])
+
+
+def _advice(accepted: int, open_rows: int, helpful: tuple[int, int] | None) -> str:
+    found = f"the audits vouch for {accepted:,} of {count(open_rows, 'guess', 'guesses')}"
+    if helpful:
+        size, likely = helpful
+        return (
+            f"{found}; {size:,} more audited rows would likely raise that to about {likely:,}, "
+            f"and add to those so far: `gbald audit -n {size}`"
+        )
+    return (
+        f"{found}, and auditing more rows is unlikely to help; allow more errors, or improve the "
+        "model with `gbald next` and then audit it again"
     )
-    accepted = {row: guess for row, guess in list(surest.items())[:size] if row not in answered}
-    if later := len(now.labels.keys() - taken - drawn.keys()):
-        warn(f"the audited model lacks {count(later, 'later label')}; a new audit would use them")
-    if not accepted and is_open.any():
-        is_small = len(drawn) < needed < len(now.free)
-        cure = f"a larger audit, such as {enough}," if is_small else "more labels and a new audit"
-        cure = f"{cure} or a wider bound may help"
-        if len(drawn) < needed and not is_small:
-            cure = f"this bound takes an audit of about {needed:,} rows, so widen it"
-        warn(f"audit {batch.number} cannot vouch for any guess; {cure}")
-    return accepted
+
+
+def _first_audit(now: Snapshot, max_error: float) -> str:
+    size = math.ceil(_ROWS_TO_ACCEPT / max_error)
+    return f"`gbald audit -n {size}`" if size < len(now.free) else "`gbald audit`"
+
+
+def _why_no_audit(now: Snapshot, max_error: float) -> str:
+    finished, unfinished = latest_audit(now)
+    needed = f"a newer audit than batch {finished.number}" if finished else "a finished audit"
+    advice = f"try {_first_audit(now, max_error)}"
+    if unfinished:
+        last = unfinished[-1]
+        advice = f"audit {last.batch} has {last.back} of {last.rows} rows back"
+    return f"accepting the model's labels needs {needed}; {advice}."

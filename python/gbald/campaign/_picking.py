@@ -23,6 +23,7 @@ from gbald._statistics import draw_audit
 from gbald._tasks import labels_by_row
 from gbald._typing import Data
 from gbald._wording import count, name_some, quote
+from gbald.campaign._accepting import would_add_to_audits
 from gbald.campaign._batches import Batch, BatchPlan, Delivery, batch_numbered, send, send_again
 from gbald.campaign._checking import CHECK, rows_to_check, why_none_to_check
 from gbald.campaign._classes import opposite_of
@@ -277,7 +278,9 @@ def plan_audit(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:
     sureness = np.array([guess.confidence for guess in guesses])
     if not now.settings.task.has_classes:  # The confidence of a number is no probability.
         sureness = np.zeros(len(guesses))
-    sample = draw_audit(sureness, clamp_picks(n, len(guesses)), next_seed(now))
+    # A further audit serves to accept the surest guesses, so it must not draw those less often.
+    size, evenly = clamp_picks(n, len(guesses)), would_add_to_audits(now)
+    sample = draw_audit(sureness, size, next_seed(now), evenly=evenly)
     stratum = {place: rank for rank, place in enumerate(sample.info["strata"].tolist())}
     picks = [
         Pick(int(now.free[place]), stratum[place], *guesses[place], probability)
