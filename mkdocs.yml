@@ -25,6 +25,7 @@ nav:
           - labelling-page.md
           - label-studio.md
           - trust.md
+      - checking-guesses.md
       - finding.md
       - model.md
       - gpu.md

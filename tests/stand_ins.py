@@ -69,6 +69,14 @@ def _messages(path, n_rows):
     _write_csv(path, "id,message", ((f"t{i}", f"My {text}") for i, text in enumerate(texts)))
 
 
+def _guessed(path):
+    rng = np.random.default_rng(0)
+    words = ["study", "finds", "new", "cure", "for", "climate", "report", "says", "no", "risk"]
+    texts = [" ".join(five) for five in rng.choice(words, (ROWS, 5))]
+    cells = zip(texts, rng.choice(["real", "misinfo"], ROWS), rng.random(ROWS), strict=True)
+    _write_csv(path, "text,llm_label,llm_confidence", cells)
+
+
 def _references(path):
     words = ["aspirin", "stroke", "trial", "mice", "diet", "cohort", "dose", "pain", "risk", "age"]
     texts = (" ".join(some) for some in np.random.default_rng(0).choice(words, (ROWS, 12)))
@@ -87,6 +95,7 @@ WRITERS = {
     "banking77_train.csv": lambda path: write_questions(path, 520),
     "customers.csv": _customers,
     "embeddings.npy": lambda path: np.save(path, _numbers(8)),
+    "headlines.csv": _guessed,
     "labels.csv": lambda path: _write_csv(path, "row,label", enumerate("abab")),
     "new-tickets.csv": lambda path: _messages(path, 20),
     "photos/": _photos,

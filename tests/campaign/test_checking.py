@@ -183,6 +183,20 @@ def test_untidy_guesses_and_confidence_in_words(tmp_path):
     assert len(model_rows(columns)) > 100
 
 
+def test_a_pool_needs_no_features(tmp_path):
+    links = [f"https://example.org/{row}.jpg" for row in range(SIZE)]
+    pool = tmp_path / "pool.csv"
+    table(link=links)[["link", "said", "sure"]].to_csv(pool, index_label="id")
+    campaign = start(tmp_path / "run", pool)
+    batch = campaign.next(300)
+    assert "only 100 rows for now" in batch.notes[-1]
+    assert links[batch.rows[0]] in batch.path.read_text()
+    answer(campaign, batch.rows)
+    finish(campaign)
+    assert campaign.status().may_stop
+    assert len(model_rows(campaign.export())) > 100
+
+
 def test_a_set_of_tags_is_right_or_wrong_as_a_whole(tmp_path):
     truth = [(name, "urgent") for name in TRUTH]
     campaign = start(tmp_path, table(said=[f"urgent;{g}" for g in GUESSES]), task="multilabel")

@@ -1,9 +1,14 @@
 """What labels can say about a model, a search and the people who gave them.
 
 Everything here works on plain arrays, and knows nothing of campaigns or of the built-in model.
-``audits`` draws a sample, ``intervals`` estimates from one, and ``acceptance`` turns one into a
-bound on the errors among a model's surest guesses. ``recall`` says when a search may stop, and
-``votes`` settles disagreements. SciPy is imported late, to keep ``import gbald`` quick.
+
+- ``audits`` draws a random sample of rows, and ``intervals`` makes estimates from one.
+- ``acceptance`` bounds the errors among a model's surest guesses, from audits of them.
+- ``spot_checks`` bounds the errors of a whole set whose guesses are tested at random.
+- ``recall`` says when a search may stop.
+- ``votes`` settles the rows on which labellers disagree.
+
+SciPy is imported inside functions, to keep ``import gbald`` quick.
 """
 
 from gbald._statistics.acceptance import AuditedGuesses, AuditResult

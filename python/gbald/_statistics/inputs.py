@@ -9,7 +9,7 @@ from gbald._typing import Array, Data
 
 
 def as_outcomes(value: Data, name: str) -> Array:
-    """One 0 or 1 a row, as booleans."""
+    """Check that there is a 0 or a 1 for each row, and return them as booleans."""
     values = as_array(value, name)
     if values.ndim != 1:
         raise ValueError(f"{name} must have one value a row, but its shape is {values.shape}")
@@ -20,14 +20,14 @@ def as_outcomes(value: Data, name: str) -> Array:
 
 
 def as_level(value: Any, name: str, usual: float = 0.95) -> float:
-    """A probability that is neither 0 nor 1."""
+    """Check a probability that may be neither 0 nor 1. Messages give ``usual`` as an example."""
     if not 0 < as_number(value, name) < 1:
         raise ValueError(f"{name} must be above 0 and below 1, such as {usual}, not {value}")
     return float(value)
 
 
 def as_recall(value: Any) -> float:
-    """A share of the relevant rows, which may be all of them."""
+    """Check a share of the relevant rows, which may be 1."""
     if not 0 < as_number(value, "recall") <= 1:
         raise ValueError(f"recall must be above 0 and at most 1, such as 0.95, not {value}")
     return float(value)

@@ -57,7 +57,7 @@ class RefillWorker:
         self._queues.drop_settled_rows()
         fitted = Snapshot.take(self.snapshot.workspace)
         # A search and a check of a model's labels have tests of their own, and need no audit.
-        if fitted.model is not None and fitted.settings.find is None and not fitted.is_blind:
+        if not fitted.is_blind and fitted.model is not None and fitted.settings.find is None:
             self._keep_audit_going(fitted)
         self.snapshot, self.has_run = fitted, True
         for queue in sorted(self._queues.present(), key=lambda queue: len(queue.waiting)):

@@ -16,6 +16,7 @@ from gbald._tasks import SPELLING_RULES, TaskName, as_task
 from gbald._typing import Data, Metric
 from gbald.campaign._answers import as_labeller, teach
 from gbald.campaign._batches import Batch, Delivery, release
+from gbald.campaign._checking import short_batch_notes
 from gbald.campaign._classes import Classes, as_classes, declare, rename
 from gbald.campaign._export import Salvage, as_cells, export, salvage
 from gbald.campaign._folders import find_campaign
@@ -150,7 +151,7 @@ class Campaign:
             recall=float(recall),
             overlap=float(overlap),
         )
-        options = PoolOptions(**reading)
+        options = PoolOptions(**reading, features_optional=max_error is not None)
         beside_pool = rows_path(Path(pool)) if isinstance(pool, str | os.PathLike) else None
         with derived_from(pool, beside_pool, options.rows, options.labels):
             notes = start(Path(folder), pool, options, show, settings, examples)
@@ -195,7 +196,9 @@ class Campaign:
         how = PickOptions(strategy, probs, scheduler, device, progress, doubts)
         delivery = Delivery(_path(output), format, image_url)
         with self._limiting_readers():
-            return hand_out(self.folder, lambda now: plan_next(now, size, name, how), delivery)
+            batch = hand_out(self.folder, lambda now: plan_next(now, size, name, how), delivery)
+        batch.notes.extend(short_batch_notes(self.folder, len(batch.rows), size))
+        return batch
 
     def audit(
         self,

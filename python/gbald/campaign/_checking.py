@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -69,8 +70,9 @@ class _Guesses:
 
     def ranking(self, answers: Indices, workspace: Workspace) -> Ranking:
         """Return the ranking that these answers give."""
+        has_features = bool(workspace.source.inputs)
         with self._lock:
-            return self._ranker.ranking(answers, workspace.rows)
+            return self._ranker.ranking(answers, workspace.rows if has_features else None)
 
 
 _KEPT: weakref.WeakKeyDictionary[Workspace, _Guesses] = weakref.WeakKeyDictionary()
@@ -142,6 +144,14 @@ def rows_to_check(now: Snapshot, n: int, barred: Collection[int]) -> list[int]:
             store.fix_guesses(fixed, start)
             store.set(**{_TESTS: {"rate": plan.rate, "catches": plan.catches}})
     return list(rows.tolist())
+
+
+def short_batch_notes(folder: Path, rows: int, asked: int) -> list[str]:
+    """Return a note if a check has handed out fewer rows than were asked for."""
+    with transaction(folder) as store:
+        if rows >= asked or store.settings().max_error is None:
+            return []
+    return [f"only {count(rows, 'row')} for now; their answers decide whether more are needed"]
 
 
 def why_none_to_check(now: Snapshot) -> str:

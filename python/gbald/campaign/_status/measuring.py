@@ -245,7 +245,7 @@ def _labellers(now: Snapshot) -> list[Labeller]:
 
 
 def _weaknesses(now: Snapshot) -> tuple[list[WeakClass], list[Confusion]]:
-    if not (now.classes and now.labels) or now.settings.find or now.model is None:
+    if not (now.classes and now.labels) or now.settings.find or now.is_blind or now.model is None:
         return [], []
     rows, missed = tally(now.labels.values()), Counter[str]()
     pairs = defaultdict(list)

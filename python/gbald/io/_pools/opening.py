@@ -155,6 +155,9 @@ def _table_roles(
     has_text = FREE_TEXT in roles.left_out.values() and not options.columns
     varied = {c: kind for c, kind in roles.features.items() if not (has_text and _is_constant(c))}
     if not varied or (has_text and list(varied.values()) == ["category"]):
+        if options.features_optional:
+            pool.kinds = {}
+            return
         other = [f"`columns={column.name!r}` uses that category alone" for column in varied]
         raise ValueError(
             "; ".join([f"{pool.path} has no feature columns", *pool.notes, *other]) + "."

@@ -54,6 +54,8 @@ class PoolOptions:
     classes: Iterable[Any] | None = None
     missing_label: Any = None
     spelling: str = "refuse"
+    #: No argument of ``read_pool``: a check of a model's labels also works without features.
+    features_optional: bool = False
 
     def __post_init__(self) -> None:
         """Refuse values that mean something else to pandas, and make lists of names uniform."""
