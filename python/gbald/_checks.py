@@ -82,6 +82,8 @@ def as_floats(value: Data, name: str) -> Floats:
     if array.ndim == 0:
         raise TypeError(f"{name} must be an array of numbers, not {type(value).__name__}")
     check_row_count(len(array), name)
+    if is_frame(value) and array.dtype == np.float64 and array.ndim == 2:
+        _check_integers_beside_floats(value, array, name)
     dtype: Any = np.float64
     if array.dtype.kind == "f":
         dtype = f"f{min(array.itemsize, 8)}"
@@ -107,6 +109,20 @@ def as_floats(value: Data, name: str) -> Floats:
         )
     with np.errstate(over="ignore"):  # What overflows is refused later, by its row.
         return np.require(array, dtype, ["C", "A"])
+
+
+def _check_integers_beside_floats(frame: Any, floats: Array, name: str) -> None:
+    """A frame's integer columns have been rounded already if it has columns of floats too."""
+    largest = np.maximum(floats.max(axis=0, initial=0), -floats.min(axis=0, initial=0))
+    for position in np.flatnonzero(largest > 2**53).tolist():
+        if hasattr(frame, "iloc"):
+            column = np.asarray(frame.iloc[:, position])
+        elif hasattr(frame, "to_series"):  # polars
+            column = np.asarray(frame.to_series(position))
+        else:  # Arrow
+            column = np.asarray(frame.column(position))
+        if column.dtype.kind in "iu":
+            _check_rounding_is_harmless(column, name)
 
 
 def _check_rounding_is_harmless(integers: Array, name: str) -> None:

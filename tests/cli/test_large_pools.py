@@ -112,12 +112,13 @@ def test_a_campaign_runs_as_in_memory_and_grows(tmp_path, store):
     assert campaign.status(tmp_path / "status.html").rows == 120
 
 
-def test_a_shard_that_sorts_into_the_middle_is_a_change(tmp_path):
+def test_a_shard_that_sorts_into_the_middle_moves_no_row(tmp_path):
     campaign = Campaign.create(tmp_path / "run", shards(tmp_path, 80))
     assert "text" in campaign.next(1).path.read_text()
     write_shard(tmp_path / "pool", 3, range(80, 120))
-    with pytest.raises(ValueError, match="row 40 has the id '0080', and had '0040'"):
-        campaign.next(1)
+    batch = campaign.next(60, strategy="random")
+    assert max(batch.rows) >= 80
+    assert list(batch.ids) == [f"{row:04}" for row in batch.rows]
 
 
 def test_a_cluster_gives_the_same_picks(tmp_path):

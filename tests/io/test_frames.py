@@ -135,6 +135,23 @@ def test_the_column_that_holds_the_labels_is_no_feature(convert):
     assert "churned" not in json.dumps(recipe)
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars", "arrow"])
+def test_integers_that_floats_would_blur_are_refused_at_every_entrance(tmp_path, library):
+    times = 1_700_000_000_000_000_000 + np.array([0, 100, 110, 220, 100, 0])
+    frame = pd.DataFrame({"x": VECTORS[:6, 0], "time": times})
+    frame.to_parquet(tmp_path / "part-0.parquet")
+    for read in (
+        lambda: gbald.knn(LIBRARIES[library](frame), 1),
+        lambda: read_pool(LIBRARIES[library](frame)),
+        lambda: from_csv(tmp_path, frame),
+        lambda: gbald.open_source(tmp_path, columns=["x", "time"])[:],
+    ):
+        with pytest.raises(ValueError, match="subtract an offset"):
+            read()
+    seconds_apart = frame.assign(time=times + 10**9 * (times % 1000))
+    assert from_csv(tmp_path, seconds_apart).X.shape == (6, 2)
+
+
 def feature_names(frame, labels):
     recipe = as_features(frame, labels)[1]
     return [name for part in recipe["parts"] for step in part["steps"] for name in step["columns"]]

@@ -124,7 +124,9 @@ def test_a_score_beyond_one_is_a_measurement(tmp_path):
 
 def test_a_measurement_joins_texts_that_are_long_or_called_text(tmp_path):
     for name, longest in (("text", 9), ("review", 60)):
-        found = feature_kinds(tmp_path, price=FRACTIONS, **{name: sentences(20, longest, 0)})
+        found = feature_kinds(
+            tmp_path, price=[row / 4 for row in range(20)], **{name: sentences(20, longest, 0)}
+        )
         assert found == {name: "words", "price": "number"}
 
 

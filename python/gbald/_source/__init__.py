@@ -20,11 +20,18 @@ from gbald._source.folders import (
 )
 from gbald._source.parquet import ParquetShards
 from gbald._source.shards import open_shards
-from gbald._source.vectors import as_vectors, is_vector_type, number_type
+from gbald._source.vectors import (
+    BLURRED_INTEGERS,
+    as_vectors,
+    is_blurred_by_rounding,
+    is_vector_type,
+    number_type,
+)
 from gbald._typing import Data
 from gbald._warnings import warn
 
 __all__ = [
+    "BLURRED_INTEGERS",
     "MappedArray",
     "Merge",
     "ParquetShards",
@@ -33,6 +40,7 @@ __all__ = [
     "as_source",
     "as_vectors",
     "connect",
+    "is_blurred_by_rounding",
     "is_vector_type",
     "list_shards",
     "naming_damage",

@@ -9,7 +9,13 @@ import numpy as np
 from gbald._source.base import Source
 from gbald._source.folders import ShardList, naming_damage
 from gbald._source.shards import open_shards
-from gbald._source.vectors import as_vectors, is_vector_type, number_type
+from gbald._source.vectors import (
+    BLURRED_INTEGERS,
+    as_vectors,
+    is_blurred_by_rounding,
+    is_vector_type,
+    number_type,
+)
 from gbald._typing import Array
 
 
@@ -53,7 +59,13 @@ class ParquetShards(Source):
         if len(table) != size:
             raise ValueError(f"{file} changed while it was being read")
         parts = self._parts(block, table)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1, dtype=self.dtype)
+        if len(parts) == 1:
+            return parts[0]
+        for name, part in zip(self.columns, parts, strict=True):
+            becomes_float = part.dtype.kind in "iu" and self.dtype.kind == "f"
+            if becomes_float and is_blurred_by_rounding(part):
+                raise ValueError(f"{file}, column {name!r}, {BLURRED_INTEGERS}")
+        return np.concatenate(parts, axis=1, dtype=self.dtype)
 
     def _scanner(self, block: int, **options: Any) -> Any:
         shard, group, _ = self._groups[block]

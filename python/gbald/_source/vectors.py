@@ -1,4 +1,4 @@
-"""Arrow columns that hold a vector in each cell: lists, tensors and Spark's vectors."""
+"""Arrow columns as numbers. A cell may hold a vector: a list, a tensor or a vector of Spark."""
 
 from typing import Any
 
@@ -8,6 +8,19 @@ from gbald._typing import Array
 
 #: The fields of Spark's VectorUDT. Its ``type`` is 0 for a sparse vector and 1 for a dense one.
 _SPARK_FIELDS = ["type", "size", "indices", "values"]
+#: Rounding to floats is harmless if a column's range is this many times as large.
+_ROUNDINGS_IN_A_RANGE = 10_000
+BLURRED_INTEGERS = (
+    "has integers beyond 2**53 that differ by too little to be told apart as floats; subtract an "
+    "offset first, such as the smallest value"
+)
+
+
+def is_blurred_by_rounding(integers: Array) -> bool:
+    """Whether floats lose much of what sets these apart, as with timestamps in nanoseconds."""
+    low, high = int(integers.min()), int(integers.max())
+    rounding = np.spacing(float(max(-low, high)))
+    return bool(rounding > 1 and 0 < high - low < _ROUNDINGS_IN_A_RANGE * rounding)
 
 
 def number_type(kind: Any) -> np.dtype[Any] | None:

@@ -1,9 +1,19 @@
 """The one place where a path or a data frame becomes a pool."""
 
 import math
+import re
 from typing import Any
 
-from gbald._source import ParquetShards, ShardList, Source, number_type
+import numpy as np
+
+from gbald._source import (
+    BLURRED_INTEGERS,
+    ParquetShards,
+    ShardList,
+    Source,
+    is_blurred_by_rounding,
+    number_type,
+)
 from gbald._wording import count, name_some, quote
 from gbald.io._labels import RowNumbers, pool_labels, read_ids
 from gbald.io._pools.features import add_features, grouped_notes, recipe_of
@@ -21,7 +31,10 @@ from gbald.io._pools.roles import (
 )
 from gbald.io._pools.sources import read_source
 from gbald.io._pools.texts import duplicate_notes
-from gbald.io._tables import LABEL_NAMES, Column, Table, fold
+from gbald.io._tables import LABEL_NAMES, Column, Table, fold, readings
+
+_SAMPLE_ROWS = 10
+_LARGE_INTEGER = re.compile(r"-?[0-9]{16,30}")
 
 
 def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> OpenedPool:
@@ -101,6 +114,20 @@ def _choose_roles(
     excluded = table.find_all(options.exclude or ())
     pool.shown = [column for column in pool.shown if column not in excluded]
     _check_unused_ids(pool, table, options)
+    for column, kind in pool.kinds.items():
+        if kind == "number":
+            _check_large_integers(table, column)
+
+
+def _check_large_integers(table: Table, column: Column) -> None:
+    """Refuse integers whose differences would be lost in the features, which are floats."""
+    first = column.values[:_SAMPLE_ROWS].to_pylist()
+    if not any(_LARGE_INTEGER.fullmatch(str(cell)) for cell in first):
+        return
+    integers = [int(cell) for cell in column.text() if _LARGE_INTEGER.fullmatch(cell)]
+    has_small = any(readings(c) and not _LARGE_INTEGER.fullmatch(c) for c in column.text())
+    if integers and not has_small and is_blurred_by_rounding(np.array(integers, object)):
+        raise ValueError(f"{table.path}, column {quote(column.name)}, {BLURRED_INTEGERS}.")
 
 
 def _leave_out_copies_of_labels(pool: OpenedPool, table: Table, options: PoolOptions) -> None:

@@ -86,7 +86,8 @@ def features_of_texts(
 
     ``free`` are the columns that may be used, and ``features`` those of them that are not texts.
     The words replace short details, such as a year, a source or a model's confidence. Where
-    something was measured, they count only if they are long or called text, and then both are used.
+    something was measured, they count only if they fill most of the table and are long or called
+    text. Then both are used.
     """
     kinds = {column: kind for column, kind in features.items() if kind != "date"}
     vectors = [column for column, kind in kinds.items() if kind == "vector"]
@@ -111,7 +112,7 @@ def features_of_texts(
 
     if (called_text and not numbers) or (not is_measured and (are_texts_most or has_one_category)):
         beside = {}
-    elif set(called_text) & set(sentences) or (are_texts_most and _has_long_text(sentences)):
+    elif are_texts_most and (called_text or _has_long_text(sentences)):
         beside = {c: kind for c, kind in features.items() if c in kinds or kind == "date"}
     else:
         return None
