@@ -187,7 +187,7 @@ KINDS = [
     (
         "multilabel",
         [["billing"], ["billing", "refund"], [], ["refund"]],
-        {("refund", "TBD"): "may be a class", ("Refund",): "beside", ("billing refund",): "joined"},
+        {("refund", "nan"): "may be a class", ("Refund",): "beside", ("billing refund",): "joined"},
     ),
 ]
 SPOILT = [(task, good, *bad) for task, good, bads in KINDS for bad in bads.items()]
@@ -255,8 +255,11 @@ def test_the_same_two_options_decide_everywhere(tmp_path, good, doubtful):
         ([0, 1] + [-1] * 10, None),
         ([-1, 0, 1, 2] * 3, None),
         (["EMEA", "APAC", "NA"] * 4, None),
+        (["Na", "Ca", "K"] * 4, None),
+        (["NAT", "DNS"] * 6, 12),
         (["play", "skip"] * 6, None),
         (["cat", "dog"] + ["None"] * 10, None),
+        ([0, 1, 2] + [255] * 9, None),
         (["yes", "no", "NA"] * 4, 8),
     ],
 )

@@ -88,3 +88,7 @@ def test_a_matrix_of_tags_can_mark_whole_rows_as_missing():
     assert admit_labels(None, matrix, 3, MULTILABEL, missing_label=-1).rows.tolist() == [0, 2]
     with pytest.raises(ValueError, match="must hold 0 or 1"):
         admit_labels(None, matrix, 3, MULTILABEL)
+
+
+def test_codes_from_python_keep_their_leading_zeros():
+    assert admit_labels(None, ["01", "1", "001"], 3).classes.tolist() == ["001", "01", "1"]

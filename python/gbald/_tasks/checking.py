@@ -55,7 +55,7 @@ def admit_labels(
         return labels
     names = _class_names(labels, task, classes)
     declared = [] if names is None else list(map(name_of, names.tolist()))
-    rules = Rules(task, declared, missing=as_missing_labels(missing_label))
+    rules = Rules(task, declared, missing=as_missing_labels(missing_label), keeps_zeros=True)
     rows, cells = _pair(labeled, labels, n_rows, task)
 
     is_gap = _is_empty(cells)
@@ -108,7 +108,7 @@ def _pair(
         if labeled is None:
             rows = np.arange(n_rows)
         elif hasattr(labels, "to_numpy"):  # a whole column of a frame
-            cells = cells[rows]
+            cells = _as_integers_again(cells[rows], task)
     if len(cells) != len(rows) or cells.ndim > (2 if task.has_tags else 1):
         hint = "; for several tags a row pass task='multilabel'" if cells.ndim == 2 else ""
         raise ValueError(
@@ -181,11 +181,18 @@ def _without_gaps(
     rows: Indices, cells: Array, is_gap: Array, task: Task, names: Array | None
 ) -> Labels:
     rows, cells = rows[~is_gap], cells[~is_gap]
-    if task.one_class_per_row and cells.dtype.kind == "f" and _are_whole(cells):
-        cells = cells.astype(np.int64)  # NaN for the gaps makes whole numbers floats.
+    if is_gap.any():
+        cells = _as_integers_again(cells, task)
     values, names = task.check_values(rows, cells, names)
     keep = _without_repeats(rows, values)
     return Labels(task, rows[keep], values[keep], names)
+
+
+def _as_integers_again(cells: Array, task: Task) -> Array:
+    """Return numbered classes as integers. The NaN in their column's gaps had made them floats."""
+    if task.one_class_per_row and cells.dtype.kind == "f" and _are_whole(cells):
+        return cells.astype(np.int64)
+    return cells
 
 
 def _are_whole(numbers: Array) -> bool:
@@ -196,8 +203,8 @@ def _class_uses(known: Labels) -> Counter[str]:
     """Return how many rows have each class or tag."""
     if known.names is not None:
         names, counts = known.names, known.values.sum(axis=0)
-    elif known.values.dtype.kind == "f":  # ``Labels.classes`` refuses these if a model needs them.
-        return Counter()
+    elif known.values.dtype.kind == "f" and not _are_whole(known.values):
+        return Counter()  # ``Labels.classes`` refuses fractions, but only if a model needs them.
     else:
         names, counts = np.unique(known.values, return_counts=True)
     return +Counter(dict(zip(map(name_of, names.tolist()), counts.tolist(), strict=True)))

@@ -47,7 +47,7 @@ def admit_classes(uses: Counter[str], rules: Rules) -> dict[str, str]:
     check_no_placeholder(new, rules)
     _check_letters(new, rules.classes)
     if rules.spelling == "merge":
-        for first, *others in _groups_of_spellings(new, rules.classes):
+        for first, *others in _groups_of_spellings(new, rules):
             replaced |= {name: first for name in others if name not in known}
         new = [name for name in new if name not in replaced]
     if new and rules.closed:
@@ -158,7 +158,7 @@ def _joined_names(new: list[str], names: set[str], rules: Rules) -> list[str]:
 
 
 def _check_spelling(new: list[str], uses: Counter[str], rules: Rules) -> None:
-    if groups := _groups_of_spellings(new, rules.classes):
+    if groups := _groups_of_spellings(new, rules):
         pairs = "; ".join(" beside ".join(map(quote, reversed(group))) for group in groups[:20])
         merge = "" if rules.spelling is None else ", or pass `spelling='merge'`"
         raise _refusal(f"found {pairs}", rules, f"Spell each class in one way{merge}")
@@ -166,20 +166,22 @@ def _check_spelling(new: list[str], uses: Counter[str], rules: Rules) -> None:
         raise _refusal(f"{typos}, and may be a typing mistake", rules, "Correct the spelling")
 
 
-def _groups_of_spellings(new: list[str], classes: Iterable[str]) -> list[list[str]]:
+def _groups_of_spellings(new: list[str], rules: Rules) -> list[list[str]]:
     """Return the groups of names, such as Cat and cat, that are written in more than one way.
 
     Each group has a new name. Its first name is a known class, or else the commonest spelling.
     """
     groups = defaultdict(list)
-    for name in (*classes, *new):
-        groups[_spelling_key(name)].append(name)
+    for name in (*rules.classes, *new):
+        groups[_spelling_key(name, rules)].append(name)
     is_new = set(new)
     return [group for group in groups.values() if len(group) > 1 and group[-1] in is_new]
 
 
-def _spelling_key(name: str) -> str | float:
+def _spelling_key(name: str, rules: Rules) -> str | float:
     """Return what the spellings of one class have in common. For 1 and 01 that is their value."""
+    if rules.keeps_zeros and name.isdecimal() and name != "0" and name.startswith("0"):
+        return name
     return float(name) if _PLAIN_NUMBER.fullmatch(name) else plain_words(name)
 
 

@@ -15,13 +15,16 @@ from gbald._wording import name_some
 
 _SKIP_WORDS = ("skip", "skipped", "?")
 # What programs write for a missing value. Nobody calls a class that.
-_ALWAYS_MISSING = re.compile(r"|nan|<na>|\\n|#n/a|#(?:div/0|value|ref|num|null)!|#name\?")
+_ALWAYS_MISSING = re.compile(
+    r"|nan|(?-i:NaT)|<na>|\\n|#n/a|#(?:div/0|value|ref|num|null)!|#name\?", re.IGNORECASE
+)
 # Programs write these too, but they can also mean North America or "not applicable".
-_OFTEN_MISSING = ("na", "n/a", "null", "nat")
+_OFTEN_MISSING = ("na", "n/a", "null")
 _CODE = re.compile(r"[A-Z]{2,5}")
 _NUMBER = re.compile(r"[-+]?[\d.,]+(?:e[-+]?\d+)?", re.IGNORECASE)
 # The numbers that programs use for "no label" where a column cannot have a gap.
 _SENTINEL = re.compile(r"-(?:1|100|9+)(?:[.,]0+)?")
+_HIGH_SENTINEL = re.compile(r"255|65535|99+")
 _ZERO = re.compile(r"0(?:[.,]0+)?")
 _ONE = re.compile(r"\+?1(?:[.,]0+)?")
 # What people write where they have no answer yet.
@@ -29,7 +32,8 @@ _PLACEHOLDER = re.compile(
     r"[-\u2013\u2014\u2026_./ ]+|to ?do|tb[acd]|fixme|wip|n\.a|skip|idk|unsure|not sure"
     r"|(?:don'?t|do not) know|no label|(?:un|not )(?:label|annotat|review|see)(?:l?ed|n)"
 )
-# These are often real classes, so they are doubted only where the user's list lacks them.
+# These are often real classes. They are doubted only where the user's list of classes lacks them,
+# or where they fill most of the pool.
 _VAGUE_WORDS = (
     *("pending", "unknown", "unclear", "undecided", "unassigned", "missing", "empty", "blank"),
     *("none", "maybe", "later", "check", "x", "xx", "xxx"),
@@ -50,9 +54,11 @@ def find_non_labels(uses: Counter[str], rules: Rules, *, is_whole_pool: bool) ->
         is_whole_pool: Whether the column has a cell for every row of the pool.
     """
     undeclared = uses.keys() - rules.known - set(rules.missing)
-    often = {text for text in undeclared if text.casefold() in _OFTEN_MISSING}
+    # No program writes Na, Nan or Null for a gap, so those are left to be checked as new classes.
+    marks = {text for text in undeclared if not (text.isalpha() and text.istitle())}
+    often = {text for text in marks if text.casefold() in _OFTEN_MISSING}
     skips = {text for text in undeclared if not _NUMBER.fullmatch(text) and is_skip(text, rules)}
-    gaps = often | {text for text in undeclared if _ALWAYS_MISSING.fullmatch(text.casefold())}
+    gaps = often | set(filter(_ALWAYS_MISSING.fullmatch, marks))
     gaps |= {text for text in uses if text.removesuffix(".0") in rules.missing}
     answers = uses.keys() - gaps - skips
 
@@ -67,11 +73,17 @@ def find_non_labels(uses: Counter[str], rules: Rules, *, is_whole_pool: bool) ->
         skip_words = skips - {"?"}
         if skip_words and rules.task.has_classes and not rules.expects_skips:
             raise two_readings(skip_words)
-        is_mostly_none = "None" in undeclared and 2 * uses["None"] > uses.total()
-        if is_mostly_none and rules.task.one_class_per_row:  # astype(str) makes that of a gap
-            raise two_readings(["None"])
+        commonest, size = uses.most_common(1)[0] if uses else ("", 0)
+        if 2 * size > uses.total() and commonest in undeclared and rules.task.one_class_per_row:
+            _check_no_filler(commonest)
         gaps = _sentinels_for_no_label(uses, answers, rules)
     return gaps | skips
+
+
+def _check_no_filler(text: str) -> None:
+    """Refuse a value such as ``unknown``, ``None`` or 255 that most rows of the pool have."""
+    if plain_words(text) in _VAGUE_WORDS or _HIGH_SENTINEL.fullmatch(text):
+        raise two_readings([text])
 
 
 def _sentinels_for_no_label(uses: Counter[str], answers: set[str], rules: Rules) -> set[str]:
@@ -119,7 +131,8 @@ def check_no_placeholder(new: Collection[str], rules: Rules) -> None:
         words = plain_words(name)
         is_sign = has_plus and set(name) == {"-"}
         is_vague = rules.is_listed and words in _VAGUE_WORDS
-        if is_vague or (_PLACEHOLDER.fullmatch(words) and not is_sign):
+        is_gap = words in _OFTEN_MISSING or _ALWAYS_MISSING.fullmatch(words)  # inside a list
+        if is_vague or is_gap or (_PLACEHOLDER.fullmatch(words) and not is_sign):
             doubtful.add(name)
     if doubtful:
         raise two_readings(doubtful)

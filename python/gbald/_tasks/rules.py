@@ -43,6 +43,8 @@ class Rules:
     missing: Collection[str] = ()
     #: Whether the labels answer a campaign, where ``skip`` is the word for setting a row aside.
     expects_skips: bool = False
+    #: Whether no spreadsheet can have dropped leading zeros, so that 01 and 1 are two classes.
+    keeps_zeros: bool = False
 
     @property
     def known(self) -> set[str]:

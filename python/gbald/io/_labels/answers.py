@@ -276,6 +276,8 @@ def pool_labels(
             check_numbers_before_gap(answers.rows_by_number_alone, table.first_row_after_gap)
         notes += answers.notes
         votes = _overridden(votes, [v for v in answers.votes if v.label is not None], ids, notes)
+    if table and labels is None and table.delimiter is None and table.layout.sheet is None:
+        rules = replace(rules, keeps_zeros=True)  # It is neither delimited text nor a workbook.
     if names := admit((vote.label for vote in votes), rules, notes):
         votes = [v._replace(label=v.label and with_names(v.label, names)) for v in votes]
 
