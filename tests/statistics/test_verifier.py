@@ -157,6 +157,7 @@ def test_every_form_of_one_confidence_gives_the_same_rows():
         np.log(chance),
         np.where(level == 0, -np.inf, np.log(chance)),
         level + 1,
+        np.where(np.arange(1000) % 2, chance, 100 * chance),
         words,
         [f"{100 * c:.0f}%" if row % 2 else c for row, c in enumerate(chance)],
         pd.Series(pd.Categorical.from_codes(level, order, ordered=True)),

@@ -48,15 +48,21 @@ def read_confidence(cells: Sequence[Any], name: str) -> Floats:
             ) from None
         first_row_of.setdefault(form, row)
     if "word" in first_row_of and len(first_row_of) > 1:
-        first, second = sorted(first_row_of.values())[:2]
+        first, second = sorted(first_row_of.values())
         raise ValueError(
             f"{name} has {cells[first]!r} in row {first} and {cells[second]!r} in row {second}, "
             "which cannot be compared; write every confidence in the same form"
         )
-    if "percentage" in first_row_of:
-        # Beside "90%", a plain 0.9 and a plain 90 both mean the same as it does.
+    if _mixes_percentages_in(values):
         values[values > 1] /= 100
     return values
+
+
+def _mixes_percentages_in(values: Floats) -> bool:
+    """Whether some values are like 0.9 and the others like 90, with none in between."""
+    has_fractions = ((values > 0) & (values < 1)).any()
+    above_one = values[values > 1]
+    return bool(has_fractions and ((above_one >= 10) & (above_one <= 100)).all())
 
 
 def _read(text: str) -> tuple[float, str]:
@@ -68,6 +74,4 @@ def _read(text: str) -> tuple[float, str]:
     number = float(text.removesuffix("%").replace(",", "."))
     if number == math.inf:
         raise ValueError(text)
-    if text.endswith("%"):
-        return number / 100, "percentage"
-    return number, "number"
+    return number / 100 if text.endswith("%") else number, "number"
