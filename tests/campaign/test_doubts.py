@@ -63,6 +63,16 @@ def test_skipped_rows_come_back_once_and_then_at_the_end(tmp_path, labeller):
     assert campaign.release() == []
 
 
+def test_maybe_is_no_answer_to_stop_on(tmp_path):
+    campaign = start(tmp_path, classes=["yes", "no", "Maybe"])
+    rows = campaign.next(90).rows
+    answer(campaign, rows, instead={rows[0]: "Maybe"})
+    assert doubts_of(campaign) == {"undecided": rows[:1]}
+    assert campaign.next(1).rows == rows[:1]
+    answer(campaign, rows[:1])
+    assert campaign.status().may_stop
+
+
 def test_a_row_that_was_just_skipped_can_be_left_out(tmp_path):
     campaign = start(tmp_path)
     campaign.teach({6: "skip"})
@@ -150,7 +160,7 @@ def test_a_review_waits_for_a_second_opinion_that_is_out(tmp_path):
     [
         (["ham", "ham", "ham"], []),
         (["no", "exclude", "0"], []),
-        (["no", "maybe", "include"], [2, 3]),
+        (["no", "off topic", "include"], [2, 3]),
         (["ham", "ham", "eggs"], [3]),
         (["include", "include", "include"], [1, 2, 3]),
     ],
@@ -163,7 +173,7 @@ def test_answers_in_other_words_that_an_earlier_release_took(tmp_path, words, un
     if unclear:
         assert list(marks(campaign)) == campaign.next(5, doubts=True).rows == unclear
         campaign.rename(words[-1], "spam")
-        campaign.classes(["maybe"])
+        campaign.classes(["off topic"])
         assert doubts_of(campaign) == {}
 
 

@@ -59,6 +59,19 @@ def test_any_one_lost_page_costs_no_label(worked):
         assert check_salvage(path.parent, labels) == len(labels), start // PAGE
 
 
+def test_the_records_on_both_sides_of_a_lost_page_are_read(worked):
+    path, _ = worked
+    whole = path.read_bytes()
+    name = b"x" * 150 + b"Ann"
+    pages = [start for start in range(0, len(whole), PAGE) if name in whole[start : start + PAGE]]
+    start = pages[len(pages) // 2]
+    path.write_bytes(whole[:start] + bytes(PAGE) + whole[start + PAGE :])
+    on_page = int.from_bytes(whole[start + 3 : start + 5], "big")
+    assert Campaign.salvage(path.parent).lost == [
+        f"The table 'answers' has lost {on_page} records."
+    ]
+
+
 def test_a_file_that_was_cut_short_gives_what_it_still_has(worked):
     path, labels = worked
     whole, counts = path.read_bytes(), []
@@ -144,6 +157,31 @@ def test_salvaged_answers_start_a_campaign_with_the_same_labels(tmp_path, kind):
     new = Campaign.create(tmp_path / "new", pool, labels=folder / "saved.csv", task=task)
     for name in ("id", "label"):
         assert new.export()[name] == intact.export()[name]
+
+
+def test_labels_salvaged_by_position_are_refused_by_a_pool_that_has_lost_a_row(project):
+    pool = project.save_pool([row[1:] for row in project.rows])
+    campaign = Campaign.create(project.folder / "no ids", pool)
+    campaign.teach({row: project.truth(row) for row in campaign.next(9).rows})
+    Campaign.salvage(campaign.folder, before := project.folder / "before.csv")
+    project.save_pool([row[1:] for row in [project.rows[0], *project.rows[2:], project.rows[1]]])
+    Campaign.salvage(campaign.folder, after := project.folder / "after.csv")
+    for saved in (before, after):
+        with pytest.raises(ValueError, match=saved.name):
+            Campaign.create(project.folder / "new", pool, labels=saved)
+
+
+def test_a_campaign_that_began_in_release_0_1_gives_nothing_wrong(tmp_path):
+    fixture = Path(__file__).parent / "fixtures" / "version-1-outstanding"
+    campaign = Campaign(shutil.copytree(fixture, tmp_path / "copy") / "run")
+    campaign.next(2)
+    right, path = campaign.export(), campaign.folder / "campaign.sqlite"
+    path.write_bytes(bytes(PAGE) + path.read_bytes()[PAGE:])
+    saved = Campaign.salvage(campaign.folder)
+    assert set(saved.columns["id"]) <= {None, *right["id"]}
+    assert saved.columns["label"] == [
+        right["label"][right["row"].index(r)] for r in saved.columns["row"]
+    ]
 
 
 def test_a_read_only_campaign_of_an_earlier_release_can_be_backed_up(tmp_path, monkeypatch):

@@ -16,6 +16,7 @@ from gbald._wording import count, name_some, quote
 from gbald.campaign._predictions import tally
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._store import FIND, PICKS, REVIEW
+from gbald.io import fold
 from gbald.strategies import may_mean, means_other_than
 
 # The kinds of doubt. Exports write these words beside a row.
@@ -23,9 +24,13 @@ DISPUTED = "disputed"
 SECOND_READING = "needs a second reading"
 OTHER_WORDS = "answered in other words"
 SKIPPED = "skipped"
+UNDECIDED = "undecided"
 RELEASED = "released unread"
 NO_ABSTRACT = "no abstract"
 APPENDED = "appended"
+
+#: In a search, these labels leave open whether a row is relevant, even if they were declared.
+_MAYBE = ("maybe", "unsure", "not sure", "unclear", "uncertain", "undecided", "unknown")
 
 
 class Doubt(NamedTuple):
@@ -43,7 +48,7 @@ def open_doubts(now: Snapshot) -> list[Doubt]:
         doubts.append(_appended(now))
     else:
         doubts.append(_in_other_words(now, now.settings.find))
-        doubts += [_skipped(now), _released(now), _without_abstract(now)]
+        doubts += [_undecided(now), _skipped(now), _released(now), _without_abstract(now)]
     return [doubt for doubt in doubts if doubt.rows]
 
 
@@ -80,6 +85,7 @@ def _in_other_words(now: Snapshot, target: str) -> Doubt:
     """
     others = [name for name, _ in tally(now.state.labels.values()).most_common() if name != target]
     declared = now.settings.classes
+    others = [name for name in others if fold(name) not in _MAYBE]
     unclear = [n for n in others if n not in declared and not means_other_than(n, target)]
     if others and unclear == others and not may_mean(others[0], target):
         unclear = unclear[1:]
@@ -89,6 +95,13 @@ def _in_other_words(now: Snapshot, target: str) -> Doubt:
         f"{count(len(rows), 'row')}, and may mean the same."
     )
     return Doubt(OTHER_WORDS, rows, text)
+
+
+def _undecided(now: Snapshot) -> Doubt:
+    names = [name for name in now.classes if fold(name) in _MAYBE and name != now.settings.find]
+    rows = [row for row, label in now.state.labels.items() if label in names]
+    text = f"A clear answer is needed for {count(len(rows), 'row')} labelled {name_some(names)}."
+    return Doubt(UNDECIDED, rows, text)
 
 
 def _skipped(now: Snapshot) -> Doubt:

@@ -15,9 +15,9 @@ from gbald._wording import count
 from gbald.campaign._accepting import accepted_guesses
 from gbald.campaign._checking import promise, standing_guesses
 from gbald.campaign._doubts import APPENDED, DISPUTED, open_doubts
-from gbald.campaign._notes import NOTE_COLUMN, with_notes
+from gbald.campaign._notes import NOTE_COLUMN, add_notes, with_notes
 from gbald.campaign._predictions import guess_columns
-from gbald.campaign._row_proof import with_proof_of_rows
+from gbald.campaign._row_proof import add_proof, with_proof_of_rows
 from gbald.campaign._salvage import Remains, read_remains
 from gbald.campaign._snapshot import Snapshot, Workspace
 from gbald.campaign._store import Answer, Damaged, Store, transaction
@@ -106,6 +106,9 @@ def salvage(folder: Path, *, answers: bool) -> Salvage:
         ids = [remains.ids[row] for row in labels]
         columns = {"row": list(labels), "id": ids, "label": list(labels.values())}
     columns |= _unsettled_column(columns["row"], _salvage_reasons(remains))
+    if remains.pool:
+        columns = add_proof(folder, columns, remains.pool, (), remains.shown)
+    columns = add_notes(columns, remains.notes)
     lost = [*remains.lost_otherwise, *remains.lost_labels]
     return Salvage(columns, lost, has_all_labels=not remains.lost_labels)
 

@@ -15,7 +15,13 @@ NOTE_COLUMN = "label_note"
 def with_notes(folder: Path, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
     """Add the notes to a table that has a ``row`` column, if any of its rows has one."""
     with transaction(folder) as store:
-        notes = store.notes()
+        return add_notes(columns, store.notes())
+
+
+def add_notes(
+    columns: dict[str, list[Any]], notes: Mapping[int, Mapping[str, str]]
+) -> dict[str, list[Any]]:
+    """Do the same with notes that have been read already."""
     cells = [_as_cell(notes[row]) if row in notes else None for row in columns["row"]]
     return {**columns, NOTE_COLUMN: cells} if any(cells) else columns
 

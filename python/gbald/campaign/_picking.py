@@ -33,6 +33,7 @@ from gbald.campaign._doubts import (
     RELEASED,
     SECOND_READING,
     SKIPPED,
+    UNDECIDED,
     Doubt,
     open_doubts,
 )
@@ -54,7 +55,7 @@ from gbald.io import StrPath, as_text, fold, label_text, on_cluster, read_probs
 from gbald.strategies import Find, Random, Strategy, resolve
 
 #: The rows of these doubts are handed out by ``pick``. Disputes go out in a review instead.
-_TO_BE_READ = (SKIPPED, RELEASED, NO_ABSTRACT, OTHER_WORDS)
+_TO_BE_READ = (SKIPPED, UNDECIDED, RELEASED, NO_ABSTRACT, OTHER_WORDS)
 
 
 class NothingToHandOut(ValueError):

@@ -7,6 +7,7 @@ An export that is made after the pool has changed also says so.
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,21 @@ from gbald.io import CHANGED_POOL_COLUMN, IDS_STILL_HOLD, ONLY_POSITIONS, beside
 
 def with_proof_of_rows(folder: Path, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
     """Return an export that has ``row`` and ``id`` but no cells of the pool, with that proof."""
-    rows = columns["row"]
     with transaction(folder) as store:
         stored = StoredPool.load(store)
-        ids, as_shown = stored.ids(store), store.shown(rows)
+        ids, as_shown = stored.ids(store), store.shown(columns["row"])
+    return add_proof(folder, columns, stored, ids, as_shown)
+
+
+def add_proof(
+    folder: Path,
+    columns: dict[str, list[Any]],
+    stored: StoredPool,
+    ids: Sequence[str],
+    as_shown: Mapping[int, Mapping[str, str]],
+) -> dict[str, list[Any]]:
+    """Do the same from what the campaign has stored of its pool, its ids and its sheets' cells."""
+    rows = columns["row"]
     has_ids = stored.schema["id_column"] is not None
     cells: dict[str, list[Any]] = {
         name: [as_shown.get(row, {}).get(name) for row in rows] for name in stored.schema["shown"]

@@ -31,6 +31,10 @@ class Remains(NamedTuple):
     ids: dict[int, str | None]
     #: The rows whose label may have been corrected in a record that is lost.
     unconfirmed: set[int]
+    #: What is stored about the pool, unless that is lost, and the cells that sheets showed.
+    pool: StoredPool | None
+    shown: dict[int, dict[str, str]]
+    notes: dict[int, dict[str, str]]
     #: What is lost of the labels and their ids, and what else is lost, in sentences.
     lost_labels: list[str]
     lost_otherwise: list[str]
@@ -44,7 +48,9 @@ def read_remains(folder: Path) -> Remains:
             by_row[answer.row].append(answer)
         from_answers = {row: settle(a.vote for a in given) for row, given in by_row.items()}
         outcomes, unconfirmed = _outcomes(store, missing, from_answers)
-        ids = _ids(folder, store, missing, outcomes)
+        pool = StoredPool.load(store) if store.pool() else None
+        ids = _ids(folder, store, pool, missing, outcomes)
+        shown, notes = store.shown(outcomes), store.notes()
         lost_labels = _lost_labels(store, missing, outcomes, unconfirmed)
 
     answers, now = [], time.time()
@@ -60,13 +66,15 @@ def read_remains(folder: Path) -> Remains:
             f"The ids of {count(len(no_id), 'row')} are lost, so only the row numbers are given: "
             f"{name_some(no_id)}."
         )
-    lost_otherwise = [
-        f"{'Some' if number is None else format(number, ',')} of its records of {table} cannot be "
-        "read or checked."
-        for table, number in missing.items()
-        if number != 0
-    ]
-    return Remains(outcomes, answers, ids, unconfirmed, lost_labels, lost_otherwise)
+    lost_otherwise = []
+    for table, number in missing.items():
+        if number is None:
+            lost_otherwise.append(f"The table {table!r} is damaged, and may have lost records.")
+        elif number:
+            lost_otherwise.append(f"The table {table!r} has lost {count(number, 'record')}.")
+    return Remains(
+        outcomes, answers, ids, unconfirmed, pool, shown, notes, lost_labels, lost_otherwise
+    )
 
 
 def _outcomes(
@@ -96,8 +104,8 @@ def _outcomes(
 def _lost_labels(
     store: Store, missing: Missing, outcomes: dict[int, Outcome], unconfirmed: set[int]
 ) -> list[str]:
-    if missing["settings"] != 0:
-        lost = ["Some settings are lost, so tags and numbers may be given as text."]
+    if missing["settings"] != 0 and store.setting("task") is None:
+        lost = ["The task is lost, so tags and numbers may be given as text."]
     else:
         lost = []
     if 0 in (missing["answers"], missing["rows"]):
@@ -115,12 +123,14 @@ def _lost_labels(
 
 
 def _ids(
-    folder: Path, store: Store, missing: Missing, rows: Collection[int]
+    folder: Path, store: Store, pool: StoredPool | None, missing: Missing, rows: Collection[int]
 ) -> dict[int, str | None]:
     """Return the ids of the rows. Those that are lost come from the pool, if it is unchanged."""
     stored = store.ids().by_row()
-    pool = StoredPool.load(store) if store.pool() else None
-    has_own_ids = pool.schema["id_column"] is not None if pool else stored or missing["ids"] != 0
+    if pool:
+        has_own_ids = pool.schema["id_column"] is not None
+    else:
+        has_own_ids = bool(stored) or missing["ids"] != 0
     if not has_own_ids:
         return {row: str(row) for row in rows}
     if pool and not all(row in stored for row in rows):

@@ -31,4 +31,5 @@ def command(
         say(sentence)
     what = count(len(saved.columns["row"]), "answer" if answers else "label")
     all_there = " No label is lost." if saved.has_all_labels else ""
-    say(f"Wrote {what} to {file}.{all_there} To go on: `gbald init NEW POOL --labels {file}`.")
+    say(f"Wrote {what} to {file}.{all_there}")
+    say(f"To go on, run `gbald init NEW POOL --labels {file}` with the campaign's own options.")

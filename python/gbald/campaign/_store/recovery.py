@@ -16,18 +16,17 @@ from typing import Any
 from gbald.campaign._store.changes import Store
 from gbald.campaign._store.file import existing_file
 from gbald.campaign._store.records import Damaged
-from gbald.campaign._store.schema import create_tables
+from gbald.campaign._store.schema import TABLES, create_tables
 from gbald.campaign._store.tables import Tables, is_whole
 
 #: For each table, how many records are lost: 0 if it is complete, and None if that is unknown.
 Missing = dict[str, int | None]
 
-_RECOVERED_TABLES = ("settings", "ids", "rows", "answers", "history")
 #: Where the header of a SQLite file gives its number of pages. Zero means "as many as there are".
 _PAGE_COUNT = slice(28, 32)
 _PAGE_BYTES = 4096
-#: A record takes at least this many bytes of the file, which limits how many there can be.
-_LEAST_RECORD_BYTES = 12
+#: No key is this large.
+_KEY_LIMIT = 2**40
 # Python raises the last two when SQLite's own message or a name is not valid text.
 _READ_ERRORS = (sqlite3.Error, MemoryError, UnicodeError, OverflowError)
 
@@ -53,15 +52,16 @@ def recovered(folder: Path) -> Iterator[tuple[Store, Missing]]:
     with closing(sqlite3.connect(":memory:")) as connection:
         create_tables(connection)
         tables = Tables(connection)
-        for table in ("settings", "ids", "rows"):
+        for table in ("settings", "ids", "shown", "rows"):
             tables.insert(table, records[table])
-        for table in ("answers", "history"):  # Their keys must have no gaps.
+        for table in ("answers", "history", "notes"):  # Their keys must have no gaps.
             tables.append(table, (record[1:] for record in records[table]))
         yield Store(tables, is_writing=False), missing
 
 
 def _empty_file(path: Path) -> bytes:
     with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("PRAGMA synchronous = OFF")
         connection.execute("BEGIN")
         create_tables(connection)
     return path.read_bytes()
@@ -72,13 +72,13 @@ def _read(path: Path, data: bytes) -> tuple[dict[str, list[Any]], Missing]:
     # A file that was cut short is then read as far as it goes.
     path.write_bytes(data[: _PAGE_COUNT.start] + bytes(4) + data[_PAGE_COUNT.stop :])
     records = {}
-    missing: Missing = dict.fromkeys(_RECOVERED_TABLES)
+    missing: Missing = dict.fromkeys(TABLES)
     with closing(sqlite3.connect(path)) as connection:
         connection.text_factory = lambda text: text.decode(errors="replace")
         with suppress(*_READ_ERRORS):  # This skips the tables whose definition is damaged.
             connection.execute("PRAGMA writable_schema = ON")
-        for table in _RECOVERED_TABLES:
-            found = _stored_records(connection, table, len(data) // _LEAST_RECORD_BYTES)
+        for table in TABLES:
+            found = _stored_records(connection, table)
             by_key = {stored[0]: stored[:-1] for stored in found if is_whole(table, stored)}
             records[table] = [by_key[key] for key in sorted(by_key)]
             with suppress(*_READ_ERRORS):
@@ -90,19 +90,36 @@ def _read(path: Path, data: bytes) -> tuple[dict[str, list[Any]], Missing]:
     return records, missing
 
 
-def _stored_records(connection: sqlite3.Connection, table: str, most: int) -> Iterator[Any]:
-    """Yield what can be read of a table. After an error, go on from each later key in turn."""
-    try:
-        connection.execute(f"SELECT * FROM {table} LIMIT 0")
-    except _READ_ERRORS:
-        return
-    try:
+def _stored_records(connection: sqlite3.Connection, table: str) -> Iterator[Any]:
+    """Yield what can be read of a table: all at once if possible, and else one record at a time.
+
+    From a damaged place it jumps ahead in growing steps until a record can be read, and then
+    reads backwards from there to get those that it jumped over.
+    """
+    with suppress(*_READ_ERRORS):
         yield from connection.execute(f"SELECT * FROM {table} NOT INDEXED").fetchall()
         return
-    except _READ_ERRORS:
-        pass
-    with suppress(*_READ_ERRORS):  # The rows of a large pool may have higher keys than that.
-        yield from connection.execute(f"SELECT * FROM {table} ORDER BY rowid DESC")
-    for key in range(most):
+
+    def nearest(condition: str, key: int) -> Any:
+        sql = f"SELECT rowid, * FROM {table} WHERE rowid {condition} LIMIT 1"
+        found = connection.execute(sql, [key]).fetchone()
+        if found and not is_whole(table, found[1:]):
+            raise sqlite3.DatabaseError
+        return found
+
+    next_key, jump = 0, 0
+    while next_key + jump < _KEY_LIMIT:
+        try:
+            ahead = nearest(">= ? ORDER BY rowid", next_key + jump)
+        except _READ_ERRORS:
+            jump += 1 + jump // 8
+            continue
         with suppress(*_READ_ERRORS):
-            yield from connection.execute(f"SELECT * FROM {table} WHERE rowid = ?", [key])
+            key = next_key + jump
+            while key > next_key and (behind := nearest("< ? ORDER BY rowid DESC", key)):
+                yield behind[1:]
+                key = min(behind[0], key - 1)
+        if ahead is None:
+            return
+        yield ahead[1:]
+        next_key, jump = max(ahead[0], next_key + jump) + 1, 0
