@@ -64,6 +64,11 @@ def test_two_formats_in_one_file(tmp_path):
         assert_whole(written(tmp_path, text), 5)
 
 
+def test_a_search_strategy_above_the_references_is_passed_over(tmp_path):
+    strategy = "Database: MEDLINE\nSearch Strategy:\n1  fish.ab,ti,kw. (200)\n\n"
+    assert_whole(written(tmp_path, strategy + references("RIS")), 3)
+
+
 def test_a_field_that_ris_has_no_tag_for_is_kept(tmp_path):
     path = written(tmp_path, references("PubMed").replace("VI  - 12", "GR  - Grant 7"))
     assert ris_bytes(read_table(path), {}).count(b"U1  - GR: Grant 7\n") == 3

@@ -12,7 +12,11 @@ from rispy import TAG_KEY_MAPPING, WokParser
 
 from gbald.io._tables.cells import tidy
 
-RIS, PUBMED, ENDNOTE, WEB_OF_SCIENCE = "RIS", "PubMed", "EndNote", "Web of Science"
+RIS = "RIS"
+PUBMED = "PubMed"
+ENDNOTE = "EndNote"
+WEB_OF_SCIENCE = "Web of Science"
+
 #: The first line of a reference in each format.
 _START = {
     RIS: re.compile(r"TY  -"),
@@ -30,10 +34,12 @@ _FIELD = {
 }
 #: Some programs write RIS with one space before the dash.
 _NARROW_RIS_TAG = re.compile(r"^([A-Z][A-Z\d]) -", re.MULTILINE)
+#: A line of BibTeX or XML, or one of EndNote outside any reference.
 _OTHER_FORMAT = re.compile(r"\s*(@\w+\{[^\s,]*,|<(record|PubmedArticle)\b|%[AT] )")
 
 
 def _tags(pairs: str) -> dict[str, str]:
+    """Turn a text such as ``"DP:PY JT:JO"`` into a mapping."""
     return dict(pair.split(":") for pair in pairs.split())
 
 
@@ -123,11 +129,11 @@ def split_references(path: Path, text: str) -> list[Reference]:
 def _continues(current: Reference, line: str) -> bool:
     """Say whether a line belongs to a reference in a format that has no last line."""
     field_start = _FIELD[current.format]
-    if field_start.match(line) or not line.strip():
+    if field_start.match(line) or not line.strip() or line.startswith("  "):
         return True
     if _OTHER_FORMAT.match(line) or _is_table_header(line) or _FIELD[RIS].match(line):
         return False
-    if current.lines[-1].strip() or line.startswith(" "):
+    if current.lines[-1].strip():
         return True
     # After a blank line, only an abstract goes on with its next paragraph.
     last_field = next(old for old in reversed(current.lines) if field_start.match(old))
@@ -178,8 +184,9 @@ def _fields_before(path: Path, between: list[tuple[int, str]], following: str | 
 
 
 def _is_table_header(line: str) -> bool:
-    names = re.split(r'[",;\t]+', line.casefold())
-    return len(names) > 1 and not {"title", "article title", "ti"}.isdisjoint(names)
+    """Say whether a line names a column of titles, among others."""
+    names = [name.strip('"') for name in re.split(r"[,;\t]", line.casefold())]
+    return len(names) > 1 and ("title" in names or "article title" in names or "\tTI\t" in line)
 
 
 def _without_repeated_doi(lines: list[str]) -> list[str]:
