@@ -29,6 +29,8 @@ def _column_names(X: Data) -> list[Any] | None:
 class _Estimator(BaseEstimator):
     metric: Metric
     random_state: int | None
+    #: The names of the columns that ``fit`` saw, if it was given a table.
+    _columns: list[Any] | None = None
 
     def _checked_X_y(self, X: Data, y: Data, **options: Any) -> tuple[Any, Array]:
         """Check the arguments of ``fit``, and remember the columns of X."""
