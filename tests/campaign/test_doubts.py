@@ -56,6 +56,7 @@ def test_skipped_rows_come_back_once_and_then_at_the_end(tmp_path, labeller):
     assert status.search.assured <= status.search.found / IS_RELEVANT.sum()
     assert findings(status)["Next step"].endswith("-n 4 --doubts`.")
     last = campaign.next(4, labeller=labeller)
+    assert findings(campaign.status())["Next step"].startswith("Label the 4 rows")
     sheet = pd.read_csv(last.path).assign(label="yes")
     assert sheet["row"].tolist() == list(skips)
     assert campaign.teach(sheet).added == 4

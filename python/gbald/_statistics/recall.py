@@ -13,7 +13,8 @@ def recall_test(relevant: Data, n_rows: int, *, recall: float = 0.95) -> float:
     """Test whether a search has still found less than ``recall`` of the relevant rows.
 
     The rows read last are treated as random draws from those that were left. That is cautious as
-    long as the order of reading is no worse than random.
+    long as the order of reading is no worse than random. It can be worse for rows that the ranking
+    cannot judge, such as records without an abstract, so read those in any case.
 
     Args:
         relevant: 0 or 1 for each row read, in the order of reading.
@@ -35,24 +36,30 @@ def recall_test(relevant: Data, n_rows: int, *, recall: float = 0.95) -> float:
 
 
 def _p_value(hits: Array, read: int, n_rows: int, recall: float, below: float = 1.0) -> float:
-    """``hits`` are the positions of the relevant rows. Only a value ``below`` that is exact."""
+    """Return the p-value for relevant rows at the positions ``hits`` among the ``read`` ones.
+
+    A caller that only compares it with a level passes that as ``below``, which saves time. A result
+    above that level may then be too high.
+    """
     from scipy.stats import hypergeom
 
     found, unread = len(hits), n_rows - read
+    # Recall is short of its goal only if at least this many relevant rows are unread.
     missed = np.floor(found / recall + 1) - found
     if missed > unread:
         return 0.0
-    # Of the last stretches that hold k relevant rows, the longest is the least likely.
+    # For each k, take the longest run of rows at the end that holds only k relevant ones. The
+    # p-value is the lowest chance that a random draw of that length would hold so few.
     lengths = read - 1 - np.r_[hits[::-1], -1]
     held = np.arange(found + 1)
-    if below <= 0.5:  # A stretch that holds its expected share or more has p of a half at least.
+    if below <= 0.5:  # A run that holds its expected number or more has a chance of 0.5 or more.
         is_poor = held * unread < missed * lengths
         lengths, held = lengths[is_poor], held[is_poor]
     return float(hypergeom.cdf(held, unread + lengths, missed + held, lengths).min(initial=1))
 
 
 def assured_recall(outcomes: Array, n_rows: int, confidence: float) -> float:
-    """The highest recall, in whole percent, that the test accepts at this confidence."""
+    """Return the highest recall, in whole percent, that the test accepts at this confidence."""
     hits, level = np.flatnonzero(outcomes), 1 - confidence
 
     def fails(percent: int) -> bool:
@@ -62,7 +69,7 @@ def assured_recall(outcomes: Array, n_rows: int, confidence: float) -> float:
 
 
 def misses_to_stop(outcomes: Array, n_rows: int, recall: float, confidence: float) -> int:
-    """How many more rows must be read, with none of them relevant, for the test to pass."""
+    """Return how many more rows must be read, none of them relevant, for the test to pass."""
     hits, level = np.flatnonzero(outcomes), 1 - confidence
 
     def passes(read: int) -> bool:

@@ -45,10 +45,9 @@ def findings(status: Status, folder: Path = Path("DIR")) -> dict[str, str]:
 def _next_step(status: Status, folder: str) -> str:
     if status.check and status.may_stop:
         return f"Take the labels: `gbald export {folder} -o labels.csv`."
-    if status.pending:
-        return (
-            f"Label the {count(status.pending, 'pending row')}, then `gbald teach {folder} FILE`."
-        )
+    # Unlike `status.pending`, this counts rows that have an answer and are out for another.
+    if out := sum(batch.pending for batch in status.batches):
+        return f"Label the {count(out, 'row')} handed out, then `gbald teach {folder} FILE`."
     if status.disputed:
         return f"Settle {count(status.disputed, 'disputed row')}: `gbald review {folder}`."
     doubts = {doubt.kind: doubt.rows for doubt in status.doubts if doubt.kind != APPENDED}

@@ -27,6 +27,7 @@ from gbald.campaign._store.records import (
     Settings,
     State,
 )
+from gbald.campaign._store.schema import TABLES
 from gbald.campaign._store.tables import Tables, check_structure
 from gbald.io import Outcome, classes_in, fold, with_names
 
@@ -95,8 +96,13 @@ class Queries:
         return as_task(self._settings.get("task", Settings.task.name))
 
     def check_indexes(self) -> None:
-        """Refuse a damaged file. This reads all of it, and finds what a look-up would miss."""
-        check_structure(self._tables.connection)
+        """Refuse damage that would make a look-up miss records.
+
+        The ids are left out, since there may be millions. An id that is found has its checksum
+        checked, and one that is not found is looked for in the whole table.
+        """
+        for table in TABLES.keys() - {"ids"}:
+            check_structure(self._tables.connection, table)
 
     def setting(self, name: str, default: Any = None) -> Any:
         """Return a value that ``Store.set`` stored under a name that ``Settings`` does not have."""

@@ -39,9 +39,10 @@ def is_whole(table: str, stored: tuple[Any, ...]) -> bool:
     return len(stored) == len(_COLUMNS[table]) + 1 and [*_checksums([stored[:-1]])] == [stored[-1]]
 
 
-def check_structure(connection: sqlite3.Connection) -> None:
-    """Refuse a file whose pages or indexes are damaged."""
-    (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+def check_structure(connection: sqlite3.Connection, table: str | None = None) -> None:
+    """Refuse a file whose pages or indexes are damaged: any, or those of one table."""
+    # The argument is a table, or the most errors to report. Old versions check every table.
+    (verdict,) = connection.execute(f"PRAGMA integrity_check({table or 1})").fetchone()
     if verdict != "ok":
         raise sqlite3.DatabaseError(" ".join(verdict.split()))
 
