@@ -187,3 +187,16 @@ def test_row_numbers_beyond_an_empty_row_need_more_proof(tmp_path):
                 read(labels)
     assert read_pool(pool, labels={3: "x"}).labeled.tolist() == [3]
     assert campaign.teach(dict.fromkeys(campaign.next(20).ids, "x")).added == 20
+
+
+def test_after_a_change_only_positions_that_went_out_are_taught(tmp_path):
+    np.save(pool := tmp_path / "pool.npy", X)
+    campaign = Campaign.create(tmp_path / "run", pool)
+    rows = campaign.next(3).rows
+    other = max(set(range(30)) - set(rows))
+    np.save(pool, X[1:])
+    with pytest.raises(ValueError, match="of the old pool or of the new one"):
+        campaign.teach({other: "x"})
+    assert campaign.teach(dict.fromkeys(rows, "x")).added == 3
+    np.save(pool, np.vstack([X, X[:2] + 1]))
+    assert campaign.teach({other: "x"}).added == 1

@@ -97,6 +97,8 @@ def teach(
 
         ids = stored.ids_at_hand(store)
         notes += _check_handed_out(store, answers, ids, given, stored.had_index)
+        if stored.change_note(folder) and _never_handed_out(store, answers.rows_by_number_alone):
+            _check_positions_hold(stored, folder, ids)
         if decide:
             votes = _as_decisions(answers.votes, labeller, ids)
         else:
@@ -158,6 +160,19 @@ def _check_handed_out(
     if rows and not is_mapping(given):
         return [f"{named_rows(rows, ids)} had not been handed out"]
     return []
+
+
+def _check_positions_hold(stored: StoredPool, folder: Path, ids: Sequence[str]) -> None:
+    """Refuse the user's own row numbers if the pool has changed: they may count its new rows."""
+    try:
+        stored.open(folder, ids)
+    except (OSError, ImportError):  # The pool cannot be read now, which shows no change.
+        pass
+    except ValueError as error:
+        raise ValueError(
+            "the labels go by row numbers that were not handed out, and these may count the rows "
+            f"of the old pool or of the new one. No label was taken, since {error}"
+        ) from None
 
 
 def _never_handed_out(store: Store, rows: Collection[int]) -> list[int]:
