@@ -7,10 +7,12 @@
 3. ``meaning`` turns cells into labels.
 4. ``matching`` finds each line's row of the pool, with ``ids`` and ``rewriting``.
 5. ``votes`` reduces the answers about a row to its label.
+
+``initial`` uses them for the labels that a pool comes with.
 """
 
 from gbald.io._labels import labelstudio
-from gbald.io._labels.answers import Answers, check_numbers_before_gap, pool_labels, read_answers
+from gbald.io._labels.answers import Answers, check_numbers_before_gap, read_answers
 from gbald.io._labels.columns import (
     CAMPAIGN_COLUMN,
     CHANGED_POOL_COLUMN,
@@ -20,6 +22,7 @@ from gbald.io._labels.columns import (
     ROW_KEY,
 )
 from gbald.io._labels.ids import IdIndex, RowNumbers, read_ids
+from gbald.io._labels.initial import pool_labels
 from gbald.io._labels.matching import Target
 from gbald.io._labels.meaning import (
     BLANK,

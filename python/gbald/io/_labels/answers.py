@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gbald._tasks import Label, Rules
-from gbald._wording import count, name_some, quote
+from gbald._wording import name_some, quote
 from gbald.io._labels import labelstudio, tools
 from gbald.io._labels.columns import (
     ID_KEY,
@@ -19,9 +18,9 @@ from gbald.io._labels.columns import (
     is_record_of_answers,
 )
 from gbald.io._labels.matching import Matcher, Target
-from gbald.io._labels.meaning import BLANK, admit, classes_in, read_labels, with_names
+from gbald.io._labels.meaning import BLANK, classes_in, read_labels
 from gbald.io._labels.sources import is_mapping, label_table
-from gbald.io._labels.votes import Vote, settle
+from gbald.io._labels.votes import Vote
 from gbald.io._tables import (
     LABEL_NAMES,
     Column,
@@ -242,98 +241,3 @@ def _seconds(cell: str) -> float | None:
         return round(days * _SECONDS_A_DAY, 3)
     times = (value / unit for value in readings(cell) for unit in (1, 1000))
     return next((value for value in times if 1e9 < value < 1e10), None)  # the years 2001 to 2286
-
-
-def pool_labels(
-    table: Table | None,
-    column: Column | None,
-    labels: Any,
-    ids: Sequence[str],
-    rules: Rules,
-    *,
-    id_column: Column | None = None,
-    label_name: str | None = None,
-    encoding: str | None = None,
-) -> tuple[dict[int, Label], list[Vote], list[str]]:
-    """Return a pool's labels by row, the answers behind them, and notes.
-
-    They come from its own label ``column``, overridden by ``labels``: a file, a frame or a mapping.
-    """
-    if column is None and labels is None:
-        return {}, [], []
-    notes: list[str] = []
-    votes = _own_votes(table, column, rules, notes) if table and column else []
-    if labels is not None:
-        answers = read_answers(
-            labels,
-            _as_target(table, ids, id_column.name if id_column else None),
-            rules,
-            TableOptions(encoding=encoding),
-            label_column=None if column else label_name,
-            label_names=[column.name] if column and column.named else [],
-        )
-        if table:
-            check_numbers_before_gap(answers.rows_by_number_alone, table.first_row_after_gap)
-        notes += answers.notes
-        votes = _overridden(votes, [v for v in answers.votes if v.label is not None], ids, notes)
-    if table and labels is None and table.delimiter is None and table.layout.sheet is None:
-        rules = replace(rules, keeps_zeros=True)  # It is neither delimited text nor a workbook.
-    if names := admit((vote.label for vote in votes), rules, notes):
-        votes = [v._replace(label=v.label and with_names(v.label, names)) for v in votes]
-
-    by_row = _settled(votes, ids, notes)
-    summary = f"{count(len(by_row), 'row')} labelled"
-    if rules.task.has_classes:
-        classes = {name for label in set(by_row.values()) for name in classes_in(label)}
-        summary += f", in {count(len(classes), 'class', 'classes')}"
-    return by_row, votes, [*notes, summary]
-
-
-def _as_target(table: Table | None, ids: Sequence[str], id_name: str | None) -> Target:
-    if table is None:
-        return Target(ids)
-    names = {column.name for column in table.columns if column.named and not column.is_vector}
-    return Target(
-        ids, id_name, sorted(names - {id_name}), lambda name, rows: table.find(name).take(rows)
-    )
-
-
-def _own_votes(table: Table, column: Column, rules: Rules, notes: list[str]) -> list[Vote]:
-    """Return the answers in the pool's own label column."""
-    cells, rows, labellers = tools.read_responses(table, column)
-    labels = read_labels(
-        cells, lambda place: table.where(rows[place], column), rules, notes, is_whole_pool=True
-    )
-    return [
-        Vote(rows[place], label, labellers[place] if labellers else "")
-        for place, label in enumerate(labels)
-        if label not in (None, BLANK)
-    ]
-
-
-def _overridden(
-    own: list[Vote], given: list[Vote], ids: Sequence[str], notes: list[str]
-) -> list[Vote]:
-    own_labels = {vote.row: vote.label for vote in own}
-    changed = {ids[v.row] for v in given if own_labels.get(v.row, v.label) != v.label}
-    if changed:
-        notes.append(f"`labels=` overrides the pool's label of {name_some(sorted(changed))}")
-    given_rows = {vote.row for vote in given}
-    return [vote for vote in own if vote.row not in given_rows] + given
-
-
-def _settled(votes: list[Vote], ids: Sequence[str], notes: list[str]) -> dict[int, Label]:
-    """Return the label of each row, in the order of the rows."""
-    by_row = defaultdict(list)
-    for vote in votes:
-        by_row[vote.row].append(vote)
-    labels, ties = {}, []
-    for row, of_row in sorted(by_row.items()):
-        label = of_row[0].label if len(of_row) == 1 else settle(of_row).label
-        if label is None:
-            ties.append(ids[row])
-        else:
-            labels[row] = label
-    if ties:
-        notes.append(f"left out, because labellers are split evenly: {name_some(ties, 20)}")
-    return labels
