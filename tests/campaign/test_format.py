@@ -56,8 +56,8 @@ def test_newer_versions_are_refused(version_1):
     with pytest.raises(ValueError, match=r"format version 4.*Upgrade"):
         Campaign(version_1 / "table")
     rows = version_1 / "texts.rows.jsonl"
-    rows.write_bytes(rows.read_bytes().replace(b'"version": 1', b'"version": 2'))
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+    rows.write_bytes(rows.read_bytes().replace(b'"version": 1', b'"version": 3'))
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
         Campaign(version_1 / "texts").next(1)
 
 

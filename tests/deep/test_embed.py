@@ -19,9 +19,11 @@ Image = pytest.importorskip("PIL.Image")
 from deep.tiny_models import write_image_model, write_other_model, write_text_model  # noqa: E402
 from gbald.campaign import Campaign  # noqa: E402
 from gbald.cli import build_app  # noqa: E402
-from gbald.deep import _embed_files, embed_images, embed_like, embed_texts  # noqa: E402
-from gbald.deep._embed import ImageEncoder, TextEncoder  # noqa: E402
-from gbald.io import read_pool  # noqa: E402
+from gbald.deep import embed_images, embed_like, embed_texts  # noqa: E402
+from gbald.deep._embed import files  # noqa: E402
+from gbald.deep._embed.images import ImageEncoder  # noqa: E402
+from gbald.deep._embed.texts import TextEncoder  # noqa: E402
+from gbald.io import read_pool, sample_digest  # noqa: E402
 from gbald.io._embeddings import decode_image, read_rows, rows_path  # noqa: E402
 from saved_tables import clean, text_file  # noqa: E402
 
@@ -130,7 +132,7 @@ def test_an_interrupted_run_resumes(text_model, tmp_path, monkeypatch):
         return forward(self, batch)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_embed_files, "_TEXT_CHUNK", 2)
+        patch.setattr(files, "_TEXT_CHUNK", 2)
         patch.setattr(TextEncoder, "_forward", interrupted)
         embed(*arguments, fails=True)
     work = tmp_path / "pool.npy.partial"
@@ -310,3 +312,103 @@ def test_new_images_and_class_names_are_embedded_like_a_folder(image_model, tmp_
         embed_like(encoder, ["a cat"])
     encoder["model"] = write_other_model(tmp_path / "siglip", "siglip")
     assert embed_like(encoder, ["a b"]).shape == embed_like(encoder, [tmp_path / "new.png"]).shape
+
+
+def as_release_0_2_left_it(output, vectors):
+    """Store these vectors with a rows file of version 1, which has no prompt, pooling or probe."""
+    np.save(output, vectors)
+    header, *lines = rows_path(output).read_text().splitlines()
+    header = json.loads(header) | {"version": 1, "digest": sample_digest(vectors)}
+    del header["probe"]
+    for key in ("prompt", "pooling"):
+        header["encoder"].pop(key, None)
+    rows_path(output).write_text("\n".join([json.dumps(header), *lines]))
+    return read_rows(rows_path(output)).encoder
+
+
+@pytest.mark.parametrize("name", ["document", "passage"])
+def test_documents_and_queries_get_their_own_prompts(tmp_path, name):
+    model = write_text_model(tmp_path / "model")
+    pooled(model, "mean", prompts={"query": "q ", name: "d "})
+    query, document, plain = (unit(token_states(model, f"{p} a b").mean(0)) for p in "qd ")
+    np.testing.assert_allclose(embed_texts(["a b"], model, queries=True)[0], query, atol=1e-6)
+
+    table, output = clean(tmp_path, [["text"], ["a b"]]), tmp_path / "pool.npy"
+    embed(table, "-o", output, "--model", model)
+    np.testing.assert_allclose(np.load(output)[0], document, atol=1e-6)
+    settings = read_rows(rows_path(output)).encoder
+    np.testing.assert_allclose(embed_like(settings, ["a b"])[0], document, atol=1e-6)
+    np.testing.assert_allclose(embed_like(settings, ["a b"], queries=True)[0], query, atol=1e-6)
+
+    settings = as_release_0_2_left_it(output, plain[None])
+    for queries in (False, True):
+        got = embed_like(settings, ["a b"], known=(["a b"], [plain]), queries=queries)
+        np.testing.assert_allclose(got[0], plain, atol=1e-6)
+    assert "another prompt or pooling" in embed(table, "-o", output, "--model", model, fails=True)
+    np.testing.assert_array_equal(read_pool(output).X[0], plain)
+
+
+def test_an_old_file_is_extended_where_only_queries_have_a_prompt(tmp_path):
+    model, output = write_text_model(tmp_path / "model"), tmp_path / "pool.npy"
+    pooled(model, "mean", prompts={"query": "q "})
+    embed(clean(tmp_path, [["text"], ["a b"]]), "-o", output, "--model", model)
+    as_release_0_2_left_it(output, unit(token_states(model, "a b").mean(0))[None])
+    longer = clean(tmp_path, [["text"], ["a b"], ["c d"]])
+    assert "(1 embedded now)" in embed(longer, "-o", output, "--model", model)
+
+
+@pytest.mark.parametrize("kind", ["ijepa", "siglip_vision_model"])
+def test_without_a_class_token_an_image_is_the_mean_of_its_patches(tmp_path, kind):
+    model, output = write_other_model(tmp_path / "model", kind), tmp_path / "pool.npy"
+    (tmp_path / "images").mkdir()
+    Image.fromarray(PIXELS[0]).save(picture := tmp_path / "images/a.png")
+    pixels = ImageEncoder(model).prepare(PIXELS[0])[None]
+    with torch.no_grad():
+        patches = transformers.AutoModel.from_pretrained(model)(pixels).last_hidden_state[0].numpy()
+    arguments = [picture.parent, "-o", output, "--model", model]
+    embed(*arguments)
+    np.testing.assert_allclose(np.load(output)[0], unit(patches.mean(0)), atol=1e-6)
+
+    settings = as_release_0_2_left_it(output, unit(patches[0])[None])
+    np.testing.assert_allclose(embed_like(settings, [picture]), np.load(output), atol=1e-6)
+    assert "another prompt or pooling" in embed(*arguments, fails=True)
+
+
+def test_the_probe_shows_that_an_image_model_has_changed(image_model, tmp_path):
+    Image.fromarray(PIXELS[0]).save(picture := tmp_path / "a.png")
+    embed(tmp_path, "-o", output := tmp_path / "pool.npy", "--model", image_model)
+    rows = read_rows(rows_path(output))
+    assert embed_like(rows.encoder, [picture], probe=rows.probe).shape == (1, 8)
+    other = rows.encoder | {"model": write_other_model(tmp_path / "other", "vit_mae")}
+    with pytest.raises(ValueError, match="no longer gives"):
+        embed_like(other, [picture], probe=rows.probe)
+
+
+def test_a_checkpoint_that_lacks_layers_is_refused(tmp_path):
+    config = Path(write_image_model(tmp_path), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 2}))
+    with pytest.raises(ValueError, match="vectors would be random"):
+        embed_images(PIXELS, str(tmp_path))
+
+
+def test_encoders_compute_in_full_float32_within_the_memory_there_is(image_model):
+    def precision():
+        cudnn, products = torch.backends.cudnn, torch.get_float32_matmul_precision()
+        return cudnn.allow_tf32, products, torch.is_autocast_enabled("cpu")
+
+    def before_pass(_, __, inputs):
+        seen.add(precision())
+        if len(inputs["pixel_values"]) > 2:
+            raise RuntimeError("MPS backend out of memory")
+
+    encoder, seen = ImageEncoder(image_model), set()
+    expected = encoder(PIXELS)
+    encoder._network.register_forward_pre_hook(before_pass, with_kwargs=True)
+    torch.set_float32_matmul_precision("high")
+    try:
+        with torch.autocast("cpu"):
+            np.testing.assert_allclose(encoder(PIXELS), expected, atol=1e-6)
+            assert precision() == (True, "high", True)
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert seen == {(False, "highest", False)}

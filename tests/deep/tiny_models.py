@@ -43,12 +43,14 @@ def write_other_model(folder, kind):
         "gpt2": {"n_embd": 8, "n_layer": 1, "n_head": 1, "n_positions": 32, **text, **no_marks},
         "siglip": {"text_config": {**text, **SIZES, **no_marks}, "vision_config": vision},
         "vit_mae": vision,
+        "ijepa": vision,
+        "siglip_vision_model": {**vision, "vision_use_head": False},
     }[kind]
     config = transformers.AutoConfig.for_model(kind, **settings)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
-    if "vision_config" in settings or kind == "vit_mae":
+    if "vision_config" in settings or "patch_size" in settings:
         (folder / "preprocessor_config.json").write_text(json.dumps(PROCESSOR))
-    if kind != "vit_mae":
+    if "patch_size" not in settings:
         from tokenizers import Tokenizer, models, pre_tokenizers
 
         letters = Tokenizer(models.WordLevel({w: i for i, w in enumerate(WORDS)}, "[UNK]"))

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from gbald._tasks import Rules
 from gbald.io import read_pool
-from gbald.io._embeddings.cache import VectorCache
 from gbald.io._embeddings.embedded import EmbeddedRows, sample_digest, write_rows
 from gbald.io._labels import Target, read_answers
 from gbald.io._pools import read_probs
@@ -132,6 +131,9 @@ def test_the_files_of_embed(tmp_path):
     rows = EmbeddedRows({}, {"id": IDS}, keys, "id", "id", digest=sample_digest(vectors))
     write_rows(path := tmp_path / "pool.rows.jsonl", rows)
     survives(path, lambda: read_whole(array), 100)
+    pytest.importorskip("torch")
+    from gbald.deep._embed.cache import VectorCache
+
     (cache := VectorCache(array, {"model": "m"}, None)).add(keys, vectors)
     survives(cache.path, lambda: VectorCache(array, {"model": "m"}, None), 100)
 

@@ -23,7 +23,8 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="COLUMN",
-            help="Can be repeated. By default `text`, title and abstract, or those with sentences.",
+            help="A column to embed; repeat the option for several. By default a column named "
+            "`text`, or the title and abstract, or else the columns that hold sentences.",
         ),
     ] = None,
     model: Annotated[
@@ -35,13 +36,18 @@ def command(
     ] = None,
     image_size: Annotated[
         int | None,
-        typer.Option(help="Pixels a side. Fewer than the model's own is faster but worse."),
+        typer.Option(
+            help="Resize each image to a square of this many pixels a side. A size below the "
+            "model's own is faster, but gives worse embeddings."
+        ),
     ] = None,
     device: Annotated[
-        str | None, typer.Option(help="A torch device. By default the GPU if there is one.")
+        str | None,
+        typer.Option(help="Where to compute: cpu, cuda or mps. By default a GPU, if there is one."),
     ] = None,
     batch_size: Annotated[
-        int | None, typer.Option(help="Items at a time. By default 64 texts or 16 images.")
+        int | None,
+        typer.Option(help="How many items to embed at once. By default 64 texts or 16 images."),
     ] = None,
     *,
     reading: dict[str, Any],
@@ -53,7 +59,7 @@ def command(
     from gbald._extras import require
     from gbald.io import TableOptions, read_table
 
-    data.stat()  # a mistyped path should not wait for torch to load
+    data.stat()  # A mistyped path fails here, before the wait for torch to load.
     id_column = reading.pop("id_column")
     if data.is_dir() and (text_column or id_column):
         raise ValueError(f"{data} is a folder of images, so it has no columns to name.")
@@ -64,14 +70,14 @@ def command(
     from gbald.deep import embed_folder, embed_table
 
     output = output or Path(f"{data.resolve().name if data.is_dir() else data.stem}.npy")
-    running: dict[str, Any] = {"model": model, "device": device, "progress": True}
+    common: dict[str, Any] = {"model": model, "device": device, "progress": True}
     if batch_size is not None:
-        running["batch_size"] = batch_size
+        common["batch_size"] = batch_size
     if data.is_dir():
-        notes = embed_folder(data, output, image_size=image_size, **running)
+        notes = embed_folder(data, output, image_size=image_size, **common)
     else:
         columns = text_column or []
         expected = tuple(filter(None, (*columns, id_column)))
         table = read_table(data, TableOptions(**reading, expected=expected))
-        notes = embed_table(table, output, text_columns=columns, id_column=id_column, **running)
+        notes = embed_table(table, output, text_columns=columns, id_column=id_column, **common)
     say_notes(notes)

@@ -13,10 +13,10 @@ require("torch", "torch")
 
 from gbald.deep._classifier import TorchClassifier
 from gbald.deep._dropout import mc_dropout
+from gbald.deep._embed import embed_folder as embed_folder
 from gbald.deep._embed import embed_images, embed_texts
-from gbald.deep._embed_files import embed_folder as embed_folder
-from gbald.deep._embed_files import embed_like as embed_like
-from gbald.deep._embed_files import embed_table as embed_table
+from gbald.deep._embed import embed_like as embed_like
+from gbald.deep._embed import embed_table as embed_table
 from gbald.deep._networks import mlp, mnist_cnn, paper_cnn
 from gbald.deep._predict import features, predict_proba
 from gbald.deep._state import check_device as check_device

@@ -1,7 +1,8 @@
 """What ``gbald embed`` writes: ``NAME.npy``, and ``NAME.rows.jsonl`` to say what each row is.
 
-The rows file (format version 1) starts with one line of settings. Each further line is an object
-with the row's cells under ``"cells"`` and the hash of what was embedded under ``"key"``.
+The rows file starts with one line of settings. Each further line is an object with the row's cells
+under ``"cells"`` and the hash of what was embedded under ``"key"``. Format version 2 adds the
+``"probe"``, and the encoder's prompt or pooling. Version 1 reads as version 2 without them.
 """
 
 import hashlib
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from gbald._files import replacing
 from gbald.io._tables import Column, Table
 
-FORMAT, VERSION = "gbald-embedding", 1
+FORMAT, VERSION = "gbald-embedding", 2
 IMAGE_COLUMN = "image"
 _DIGEST_ROWS = 256
 
@@ -26,15 +27,20 @@ _DIGEST_ROWS = 256
 class EmbeddedRows:
     """The content of a rows file."""
 
-    #: Everything that decides the vectors: the kind of input, the model and the image size.
+    #: Everything that decides the vectors: the kind of input, the model and how it is run.
     encoder: dict[str, Any]
     columns: dict[str, list[str]]
     keys: list[str]
+    #: The column that labellers see.
     shown: str
     id_column: str | None = None
     image_folder: Path | None = None
+    #: The reason for each image that was left out.
     unreadable: dict[str, str] = field(default_factory=dict)
+    #: The ``sample_digest`` of the array.
     digest: str = ""
+    #: The vector of a fixed text or picture, by which to notice that the encoder has changed.
+    probe: list[float] | None = None
 
     def table(self, path: Path) -> Table:
         """Return the cells as a table."""
@@ -72,6 +78,7 @@ def write_rows(path: Path, rows: EmbeddedRows) -> None:
         "image_folder": rows.image_folder and relative_to(rows.image_folder, path.parent),
         "unreadable": rows.unreadable,
         "digest": rows.digest,
+        "probe": rows.probe,
     }
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
         file.write(json.dumps(settings) + "\n")
@@ -92,9 +99,10 @@ def read_rows(path: Path) -> EmbeddedRows | None:
             if settings["version"] <= VERSION:
                 lines = [json.loads(line) for line in file if line.strip()]
                 folder = settings["image_folder"]
-                columns = {n: [line["cells"][n] for line in lines] for n in lines[0]["cells"]}
+                names = lines[0]["cells"]
+                columns = {name: [line["cells"][name] for line in lines] for name in names}
                 for cells in columns.values():
-                    "".join(cells).encode()  # raises unless every cell is text
+                    "".join(cells).encode()  # This raises unless every cell is text.
                 return EmbeddedRows(
                     settings["encoder"],
                     columns,
@@ -104,6 +112,7 @@ def read_rows(path: Path) -> EmbeddedRows | None:
                     (path.parent / folder).resolve() if folder else None,
                     settings["unreadable"],
                     settings["digest"],
+                    settings.get("probe"),
                 )
     except (ValueError, KeyError, TypeError, IndexError):
         raise ValueError(

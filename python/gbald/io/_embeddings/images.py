@@ -22,7 +22,8 @@ def list_images(folder: Path) -> tuple[list[str], list[str]]:
     others: list[str] = []
     visited = set()
     for root, folders, files in os.walk(folder, followlinks=True, onerror=_raise):
-        if (real := os.path.realpath(root)) in visited:  # a link back to a folder already listed
+        real = os.path.realpath(root)
+        if real in visited:  # It is a link back to a folder that is already listed.
             folders.clear()
             continue
         visited.add(real)
@@ -30,7 +31,10 @@ def list_images(folder: Path) -> tuple[list[str], list[str]]:
         for name in files:
             if not name.startswith("."):
                 relative = (Path(root) / name).relative_to(folder).as_posix()
-                (images if Path(name).suffix.lower() in _SUFFIXES else others).append(relative)
+                if Path(name).suffix.lower() in _SUFFIXES:
+                    images.append(relative)
+                else:
+                    others.append(relative)
     return sorted(images), sorted(others)
 
 

@@ -13,31 +13,62 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gbald.io._embeddings.embedded import EmbeddedRows, sample_digest
-from gbald.io._tables import read_array
+from gbald._files import write_text
+from gbald.io import EmbeddedRows, read_array, sample_digest
 
 _FORMAT, _VERSION = "gbald-embedding-work", 1
 KEY_BYTES = 16
 _BLOCK_ROWS = 4096
 
 
+def work_path(output: Path) -> Path:
+    """Return where the work file of an output lies."""
+    return output.with_name(output.name + ".partial")
+
+
+def read_work_header(output: Path) -> dict[str, Any] | None:
+    """Return the settings of an output's work file, or None if they were never written whole."""
+    path = work_path(output)
+    if not path.exists():
+        return None
+    with path.open("rb") as file:
+        line = file.readline(1 << 16)
+    try:
+        header = json.loads(line) if line.endswith(b"\n") else None
+    except ValueError:
+        return None
+    if not isinstance(header, dict) or header.get("format") != _FORMAT:
+        return None
+    if header.get("version") != _VERSION or not isinstance(header.get("encoder"), dict):
+        raise ValueError(
+            f"{path} holds unfinished work from a newer gbald, or is damaged. Upgrade gbald, or "
+            "delete the file."
+        )
+    return header | {"header_bytes": len(line)}
+
+
 class VectorCache:
-    """Finished vectors by the key of their input. None of them is held in memory."""
+    """Finished vectors by the key of their input. None of them is held in memory.
+
+    Only vectors that were made with the settings ``encoder`` are taken.
+    """
 
     def __init__(self, output: Path, encoder: dict[str, Any], earlier: EmbeddedRows | None) -> None:
-        self.path = output.with_name(output.name + ".partial")
+        self.path = work_path(output)
         self._encoder = encoder
         self._earlier: NDArray[Any] | None = None
+        # Each key's row in the earlier output, and its record in the work file.
         self._in_output: dict[str, int] = {}
         self._in_work: dict[str, int] = {}
-        self._start = self._width = self._records = 0
+        self._header_bytes = self._width = self._n_records = 0
         if earlier and earlier.encoder == encoder and output.is_file():
             array = read_array(output)[0]
             if sample_digest(array) == earlier.digest:
                 self._earlier, self._width = array, array.shape[1]
                 self._in_output = {key: row for row, key in enumerate(earlier.keys)}
-        if self.path.exists():
-            self._resume()
+        header = read_work_header(output)
+        if header and header["encoder"] == encoder:
+            self._resume(header)
 
     def __contains__(self, key: str) -> bool:
         return key in self._in_work or key in self._in_output
@@ -51,31 +82,20 @@ class VectorCache:
         return np.dtype([("key", "u1", KEY_BYTES), ("vector", "<f4", (self._width,))])
 
     def _work_records(self) -> NDArray[Any]:
-        if not self._records:
+        if not self._n_records:
             return np.empty(0, self._record_type())
-        return np.memmap(self.path, self._record_type(), "r", self._start, self._records)
+        return np.memmap(self.path, self._record_type(), "r", self._header_bytes, self._n_records)
 
-    def _resume(self) -> None:
-        with self.path.open("rb") as file:
-            line = file.readline(1 << 16)
-        try:
-            settings = json.loads(line) if line.endswith(b"\n") else {}
-        except ValueError:
-            settings = {}
-        if not isinstance(settings, dict) or settings.get("format") != _FORMAT:
-            return  # killed while it wrote the first line; `add` starts the file again
-        encoder, width = settings.get("encoder"), settings.get("width")
-        if settings.get("version") != _VERSION or encoder != self._encoder:
-            raise ValueError(
-                f"{self.path} holds unfinished work with other settings ({encoder}) or from a "
-                "newer gbald. Repeat that command to finish it, or delete the file."
-            )
+    def _resume(self, header: dict[str, Any]) -> None:
+        width = header.get("width")
         if not isinstance(width, int) or not 0 < 4 * width < self.path.stat().st_size:
-            return  # not one vector is whole
-        self._start, self._width = len(line), width
-        self._records = (self.path.stat().st_size - self._start) // self._record_type().itemsize
+            return  # Not one vector is whole, so `add` starts the file again.
+        self._header_bytes, self._width = header["header_bytes"], width
+        self._n_records = (
+            self.path.stat().st_size - self._header_bytes
+        ) // self._record_type().itemsize
         records = self._work_records()
-        for first in range(0, self._records, _BLOCK_ROWS):
+        for first in range(0, self._n_records, _BLOCK_ROWS):
             block = records[first : first + _BLOCK_ROWS]
             # After a power cut a file can end in zeros; a whole vector has length 1.
             is_whole = np.isclose(np.square(block["vector"], dtype=float).sum(1), 1, atol=1e-4)
@@ -84,30 +104,30 @@ class VectorCache:
 
     def add(self, keys: Sequence[str], vectors: NDArray[np.float32]) -> None:
         """Append finished vectors to the work file."""
-        if not self._start:
+        if not self._header_bytes:
             self._width = vectors.shape[1]
             settings = {"format": _FORMAT, "version": _VERSION, "encoder": self._encoder}
-            line = (json.dumps({**settings, "width": self._width}) + "\n").encode()
-            self._start = self.path.write_bytes(line)
+            write_text(self.path, json.dumps({**settings, "width": self._width}) + "\n")
+            self._header_bytes = self.path.stat().st_size
         records = np.empty(len(keys), self._record_type())
         records["key"] = np.frombuffer(bytes.fromhex("".join(keys)), "u1").reshape(-1, KEY_BYTES)
         records["vector"] = vectors
         with self.path.open("r+b") as file:
-            file.seek(self._start + self._records * records.itemsize)
+            file.seek(self._header_bytes + self._n_records * records.itemsize)
             file.write(records.tobytes())
             file.flush()
             os.fsync(file.fileno())
-        self._in_work.update((key, self._records + place) for place, key in enumerate(keys))
-        self._records += len(keys)
+        self._in_work.update((key, self._n_records + place) for place, key in enumerate(keys))
+        self._n_records += len(keys)
 
     def get(self, keys: Sequence[str]) -> Iterator[NDArray[np.float32]]:
-        """Yield the vectors of these keys."""
+        """Yield copies of the vectors of these keys. A view would keep its file mapped."""
         work = self._work_records()["vector"]
         for key in keys:
             if key in self._in_work or self._earlier is None:
-                yield work[self._in_work[key]]
+                yield np.array(work[self._in_work[key]])
             else:
-                yield self._earlier[self._in_output[key]]
+                yield np.array(self._earlier[self._in_output[key]])
 
     def write_array(self, path: Path, keys: Sequence[str]) -> None:
         """Write the vectors of these keys as an npy file, and let go of the earlier output."""
@@ -115,4 +135,4 @@ class VectorCache:
         with path.open("wb") as file:
             np.lib.format.write_array_header_1_0(file, header)
             file.writelines(vector.tobytes() for vector in self.get(keys))
-        self._earlier = None  # Windows cannot replace a file that is mapped
+        self._earlier = None  # Windows cannot replace a file that is mapped.
