@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gbald._checks import is_frame
@@ -53,8 +54,16 @@ def open_like(recipe: Recipe, data: Data, **options: Any) -> OpenedPool:
     return rows
 
 
-def _embed(step: dict[str, Any], items: Sequence[Any]) -> Data:
+def queries_like(recipe: Recipe | None, queries: list[str]) -> Data:
+    """Return the features of texts to search a pool with, under its encoder's query prompt."""
+    if recipe is None:
+        return queries
+    from gbald.io import text_rows_like
+
+    return text_rows_like(recipe, queries, partial(_embed, queries=True))
+
+
+def _embed(step: dict[str, Any], items: Sequence[Any], queries: bool = False) -> Data:
     from gbald.deep import embed_like
 
-    known = step.get("known") and ([tuple(step["known"]["cells"])], [step["known"]["vector"]])
-    return embed_like(step["encoder"], items, known=known)
+    return embed_like(step["encoder"], items, known=step.get("known"), queries=queries)

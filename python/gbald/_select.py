@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from gbald._checks import clamp_picks
-from gbald._features import as_features, like
+from gbald._features import as_features, queries_like
 from gbald._frames import check_positions
 from gbald._selection import Selection, no_picks, with_info
 from gbald._tasks import TaskName
@@ -114,7 +114,7 @@ def select(
             missing_label=missing_label,
             model=model,
             stream=declared(chosen, "streams"),
-            encode=partial(like, recipe) if recipe and recipe["text"] else None,
+            encode=partial(queries_like, recipe) if recipe and recipe["text"] else None,
         )
         count = clamp_picks(n, len(pool.candidates))
         if pool.labels is not None and isinstance(pool.features, Points):

@@ -103,8 +103,9 @@ def ascending(values: Array) -> Indices:
         # NumPy's unstable sort is vectorised, and twice is still faster than its stable one.
         order = np.argsort(values)
         ordered = values[order]
-        runs = np.r_[0, np.cumsum(ordered[1:] != ordered[:-1])] << 32
-        return np.sort(runs | order) & 0xFFFFFFFF
+        # Each key holds the rank of a value in its upper 32 bits, and its position in the lower.
+        ranks = np.r_[0, np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int64)]
+        return np.sort((ranks << 32) | order) & 0xFFFFFFFF
 
     return interruptible(sort)
 

@@ -114,7 +114,8 @@ def test_a_table_becomes_a_pool_with_its_ids_and_text(text_model, tmp_path):
     assert (pool.ids[:2], pool.labels) == (["00", "01"], ["a", "a"])
     batch = Campaign.create(tmp_path / "run", tmp_path / "pool.npy").next(1)
     row = batch.rows[0]
-    assert batch.path.read_text() == f"row,id,Question,label\n{row},0{row},{TEXTS[row]},\n"
+    header, line = batch.path.read_text().splitlines()
+    assert header.startswith("row,id,Question,") and line.startswith(f"{row},0{row},{TEXTS[row]},")
 
     np.save(tmp_path / "pool.npy", pool.X[::-1].copy())
     with pytest.raises(ValueError, match="describes another array"):
@@ -297,10 +298,10 @@ def test_several_columns_are_embedded_together_and_new_rows_alike(text_model, tm
     vectors, encoder = np.load(output), read_rows(rows_path(output)).encoder
     np.testing.assert_allclose(vectors, embed_texts(["a b c d", "e f", "g"], text_model), atol=1e-5)
     assert encoder["columns"] == ["head", "body"]
-    fresh = embed_like(encoder, rows[:1], known=(rows[1:], vectors[1:]))
+    fresh = embed_like(encoder, rows[:1], known={"cells": rows[1], "vector": vectors[1]})
     np.testing.assert_allclose(fresh, vectors[:1], atol=1e-5)
     with pytest.raises(ValueError, match="no longer gives"):
-        embed_like(encoder, rows, known=(rows, vectors[::-1]))
+        embed_like(encoder, rows, known={"cells": rows[1], "vector": vectors[0]})
 
 
 def test_new_images_and_class_names_are_embedded_like_a_folder(image_model, tmp_path):
@@ -342,10 +343,21 @@ def test_documents_and_queries_get_their_own_prompts(tmp_path, name):
 
     settings = as_release_0_2_left_it(output, plain[None])
     for queries in (False, True):
-        got = embed_like(settings, ["a b"], known=(["a b"], [plain]), queries=queries)
+        got = embed_like(
+            settings, ["a b"], known={"cells": "a b", "vector": plain}, queries=queries
+        )
         np.testing.assert_allclose(got[0], plain, atol=1e-6)
     assert "another prompt or pooling" in embed(table, "-o", output, "--model", model, fails=True)
     np.testing.assert_array_equal(read_pool(output).X[0], plain)
+
+
+def test_a_searchs_query_gets_the_prompt_for_queries(tmp_path):
+    model, output = write_text_model(tmp_path / "model"), tmp_path / "pool.npy"
+    pooled(model, "mean", prompts={"query": "q q q q q q "})
+    table = clean(tmp_path, [["text"], ["a b"], ["q q q q q q a b"], ["c d"], ["e f"]])
+    embed(table, "-o", output, "--model", model)
+    arguments = ["select", str(output), "-n", "1", "--find", "yes", "--query", "a b"]
+    assert CliRunner().invoke(build_app(), arguments).stdout.startswith("row,id,score\n1,1,")
 
 
 def test_an_old_file_is_extended_where_only_queries_have_a_prompt(tmp_path):
@@ -378,10 +390,11 @@ def test_the_probe_shows_that_an_image_model_has_changed(image_model, tmp_path):
     Image.fromarray(PIXELS[0]).save(picture := tmp_path / "a.png")
     embed(tmp_path, "-o", output := tmp_path / "pool.npy", "--model", image_model)
     rows = read_rows(rows_path(output))
-    assert embed_like(rows.encoder, [picture], probe=rows.probe).shape == (1, 8)
+    known = {"is_probe": True, "vector": rows.probe}
+    assert embed_like(rows.encoder, [picture], known=known).shape == (1, 8)
     other = rows.encoder | {"model": write_other_model(tmp_path / "other", "vit_mae")}
     with pytest.raises(ValueError, match="no longer gives"):
-        embed_like(other, [picture], probe=rows.probe)
+        embed_like(other, [picture], known=known)
 
 
 def test_a_checkpoint_that_lacks_layers_is_refused(tmp_path):

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gbald._checks import clamp_picks
-from gbald._features import like
+from gbald._features import queries_like
 from gbald._random import sample_rows
 from gbald._select import select
 from gbald._selection import Selection
@@ -218,7 +218,7 @@ def _find(now: Snapshot, given: Find) -> tuple[str, Find]:
         )
     query, recipe = given.query, now.workspace.source.recipe
     if isinstance(query, str) and recipe["text"]:
-        query = like(recipe, [query])
+        query = queries_like(recipe, [query])
     elif query is None and target == sought:
         query = now.workspace.query
     # Rows that were ranked for another class are no evidence that this search may stop.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gbald._features import like
+from gbald._features import queries_like
 from gbald._model import Blend, Rows, count, per_row, prior_from_names, take, train
 from gbald._tasks import Label, Labels, Rules, Task, as_labels
 from gbald._typing import Array, Floats, Indices
@@ -143,7 +143,7 @@ def find_prior(
     if is_wanted and source.recipe["text"] and len(classes) > 1:
         names = sorted(classes)
         texts = [class_text(name, settings) for name in names]
-        return Prior(prior_from_names(rows, like(source.recipe, texts)), names)
+        return Prior(prior_from_names(rows, queries_like(source.recipe, texts)), names)
     return None
 
 

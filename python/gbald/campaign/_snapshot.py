@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import other_rows
-from gbald._features import like
+from gbald._features import queries_like
 from gbald._model import Rows, open_rows
 from gbald._tasks import Label
 from gbald._typing import Data, Indices
@@ -71,7 +71,7 @@ class Workspace:
     def query(self) -> Data | None:
         """The features of a search's query in words."""
         words = self._settings.query
-        return like(self.source.recipe, [words]) if words else None
+        return queries_like(self.source.recipe, [words]) if words else None
 
     @functools.cached_property
     def without_abstract(self) -> list[int]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from scipy import sparse
 
-from gbald._features import like
+from gbald._features import queries_like
 from gbald._files import create_folder
 from gbald._model import open_rows
 from gbald._tasks import Rules
@@ -121,7 +121,7 @@ def _check_words(source: OpenedPool, settings: Settings) -> None:
     if (settings.query or settings.prior_from_names) and not source.recipe["text"]:
         raise ValueError("`query=` and `prior_from_names=True` need features made from texts.")
     query = settings.query
-    if query and sparse.issparse(source.X) and not abs(like(source.recipe, [query])).sum():
+    if query and sparse.issparse(source.X) and not abs(queries_like(source.recipe, [query])).sum():
         raise ValueError("no word of `query=` is in two or more texts of the pool; reword it.")
 
 
@@ -129,7 +129,7 @@ def _check_class_words(source: OpenedPool, settings: Settings) -> list[str]:
     """Return a note on the classes whose names match no word, and refuse if half of them do not."""
     if not (settings.prior_from_names and sparse.issparse(source.X)):
         return []
-    rows = like(source.recipe, [class_text(name, settings) for name in settings.classes])
+    rows = queries_like(source.recipe, [class_text(name, settings) for name in settings.classes])
     unmatched = [name for row, name in enumerate(settings.classes) if not abs(rows[row]).sum()]
     if not unmatched:
         return []

@@ -38,7 +38,7 @@ def command(
     Prints `row` (from 0, among the data rows), `id` and `score` as CSV, in pick order.
     """
     import gbald
-    from gbald._features import like
+    from gbald._features import queries_like
     from gbald._plots import check_picture_path, picks_map, save_picture
     from gbald._tasks import labels_by_row
     from gbald.cli._output import check_output, emit
@@ -54,7 +54,7 @@ def command(
         raise ValueError(f"--find and --query use the strategy find, not {strategy}.")
     source = open_pool(pool, PoolOptions(**reading, task=task))
     if find or query:
-        chosen = Find(find, query=like(source.recipe, [query]) if query else None)
+        chosen = Find(find, query=queries_like(source.recipe, [query]) if query else None)
     say_notes(source.notes)
     if show:
         source.show(show)

@@ -17,15 +17,12 @@ from gbald.deep._embed.texts import TextEncoder, row_text
 from gbald.deep._state import Device
 from gbald.io import decode_image
 
-_EMBED_AGAIN = "Embed the pool again."
-
 
 def embed_like(
     settings: Mapping[str, Any],
     items: Sequence[Any],
     *,
-    known: tuple[Sequence[Any], Any] | None = None,
-    probe: Sequence[float] | None = None,
+    known: Mapping[str, Any] | None = None,
     queries: bool = False,
     device: Device = None,
     progress: bool = False,
@@ -35,8 +32,8 @@ def embed_like(
     Args:
         settings: The file's record of its encoder.
         items: Texts, rows of cells from the embedded columns, or the paths of images.
-        known: A few of the file's texts and their vectors, which the encoder must give again.
-        probe: The file's vector of the encoder's fixed item, which it must give again too.
+        known: A ``"vector"`` that the encoder must give again. It is that of the encoder's fixed
+            item if ``"is_probe"`` is true, and otherwise that of the row with these ``"cells"``.
         queries: The items are texts to search the file's rows with.
         device, progress: As in ``embed_texts``.
     """
@@ -55,10 +52,9 @@ def embed_like(
     # A file from an earlier release may have been made without the model's prompt or pooling.
     own_method = encoder.method
     encoder.method = {key: settings[key] for key in METHOD_KEYS if key in settings}
-    if probe is not None:
-        encoder.check_same(encoder.probe(), [probe], _EMBED_AGAIN)
-    if known is not None:
-        encoder.check_same(encoder(list(map(row_text, known[0]))), known[1], _EMBED_AGAIN)
+    if known:
+        fresh = encoder.probe() if known.get("is_probe") else encoder([row_text(known["cells"])])
+        encoder.check_same(fresh, [known["vector"]], "Embed the pool again.")
 
     if are_images:
         return encoder(_Pictures(items), progress)

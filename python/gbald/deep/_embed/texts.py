@@ -93,7 +93,7 @@ class TextEncoder(Encoder):
         if for_documents and for_documents != self._default_prompt:
             self.method = {"prompt": for_documents}
 
-    def __call__(self, items: Sequence[str], progress: bool = False) -> NDArray[np.float32]:
+    def __call__(self, items: Any, progress: bool = False) -> NDArray[np.float32]:
         """Return an (N, D) array for N strings."""
         texts = list(by_position(items, "texts"))
         for row, text in enumerate(texts):

@@ -70,8 +70,10 @@ def _add_embedded(pool: OpenedPool, rows: EmbeddedRows) -> None:
     pool.shown = pool.table.find_each(rows.encoder.get("columns", [rows.shown]))
     pool.id_column = pool.table.find(rows.id_column) if rows.id_column else None
     pool.array_step |= {"columns": [column.name for column in pool.shown], "encoder": rows.encoder}
-    if not rows.image_folder and len(pool) == len(pool.X):
-        # One text and its vector, to notice if the encoder has changed when it is used again.
+    # A known vector shows whether the encoder has changed when it is used again.
+    if rows.probe is not None:
+        pool.array_step["known"] = {"is_probe": True, "vector": rows.probe}
+    elif not rows.image_folder and len(pool) == len(pool.X):  # A file of format version 1.
         texts = list(zip(*(c.take(range(min(len(pool), 100))) for c in pool.shown), strict=True))
         row = max(range(len(texts)), key=lambda row: sum(map(len, texts[row])))
         pool.array_step["known"] = {"cells": list(texts[row]), "vector": pool.X[row].tolist()}
