@@ -11,6 +11,7 @@ import itertools
 import os
 import stat
 import sys
+import traceback
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -89,6 +90,22 @@ def create_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
         if _groups_of_sources(path):
             _set_access(path, path.stat())
+
+
+@contextmanager
+def releasing_files_on_error() -> Iterator[None]:
+    """If the block fails, drop the variables of the functions that it was in.
+
+    A traceback keeps them alive, and Windows cannot delete a file while an array still maps it.
+    """
+    try:
+        yield
+    except BaseException as error:
+        cause: BaseException | None = error
+        while cause is not None:
+            traceback.clear_frames(cause.__traceback__)
+            cause = cause.__context__
+        raise
 
 
 def _set_access(path: Path, wanted: os.stat_result) -> None:

@@ -53,10 +53,9 @@ class CoreRandom:
         """Up to ``count`` ascending numbers below ``size``, from as many equal stretches."""
         if count >= size:
             return np.arange(size)
-        starts = np.arange(count + 1) * size // count
-        return starts[:-1] + (self._next(count) % np.diff(starts).astype(np.uint64)).astype(
-            np.int64
-        )
+        starts = np.arange(count + 1, dtype=np.int64) * size // count
+        offsets = self._next(count) % np.diff(starts).astype(np.uint64)
+        return starts[:-1] + offsets.astype(np.int64)
 
     def _next(self, count: int) -> Array:
         steps = np.arange(self._drawn + 1, self._drawn + count + 1, dtype=np.uint64)

@@ -230,7 +230,8 @@ def class_agreement(votes: Votes, agreed: float = 0) -> float:
     ``agreed`` counts further answers of class 0, on rows where every answer is that.
     """
     counts, classes = np.bincount(votes.rows), int(votes.values.max(initial=0)) + 1
-    keys, alike = np.unique(votes.rows * classes + votes.values, return_counts=True)
+    pairs = votes.rows.astype(np.int64) * classes + votes.values
+    keys, alike = np.unique(pairs, return_counts=True)
     differing = counts**2 - np.bincount(keys // classes, alike**2)
     totals = np.bincount(votes.values, minlength=1).astype(np.float64)
     totals[0] += agreed

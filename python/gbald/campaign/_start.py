@@ -12,7 +12,7 @@ from typing import Any
 from scipy import sparse
 
 from gbald._features import queries_like
-from gbald._files import create_folder
+from gbald._files import create_folder, releasing_files_on_error
 from gbald._model import open_rows
 from gbald._tasks import Rules
 from gbald._typing import Data
@@ -63,36 +63,51 @@ def start(
             create_folder(folder)
             undo.callback(try_to, folder.rmdir)
         path, options, had_index = put_on_disk(folder, pool, options, show is not None, undo)
-        known = [*settings.classes, settings.find] if settings.find else settings.classes
-        source = open_pool(path, replace(options, task=settings.task.name, classes=known))
-        if show is not None:
-            source.show(show)
-        if settings.max_error is not None:
-            prepare_check(source, settings, may_hide=show is None)
-        source.cells([0])  # This refuses text whose encoding is in doubt.
-        _check_words(source, settings)
-        source.notes += _check_class_words(source, settings)
-        with runtime(None) as run:  # Every value is checked at the end of this block.
-            open_rows(source.X, settings.metric, run)
-        stored = replace(StoredPool.to(folder, path, options, source), had_index=had_index)
-        votes = [*source.votes, *_examples(source, example_ids, settings.find)]
-        origin = options.labels if isinstance(options.labels, str | os.PathLike) else path
-        # Reading the pool has checked the labels. Only a closed list is left to refuse some, and it
-        # does so here, before there is a file to leave behind.
-        rules = Rules(settings.task, known, closed=settings.closed, spelling="keep")
-        admit((vote.label for vote in votes), rules, [])
-        settings = _with_classes_of_search(settings, source.votes)
-        with transaction(folder, create=True) as store:
-            store.set(**asdict(settings) | {"task": settings.task.name})
-            stored.save(store, source)
-            if source.table and source.table.first_row_after_gap is not None:
-                store.set(first_row_after_gap=source.table.first_row_after_gap)
-            answers = Answers(votes, {vote.row for vote in votes})
-            learn(store, answers, Origin(as_cell(Path(origin).name)), rules, source.ids)
+        undo.enter_context(releasing_files_on_error())
+        source = _create(folder, path, options, had_index, show, settings, example_ids)
         undo.pop_all()
     if source.shown:
         return [*source.notes, f"sheets will show {name_some((c.name for c in source.shown), 30)}"]
     return [*source.notes, "sheets will show only ids; `rows=` and `show=` add columns to them"]
+
+
+def _create(
+    folder: Path,
+    path: Path,
+    options: PoolOptions,
+    had_index: bool,
+    show: Names | None,
+    settings: Settings,
+    example_ids: list[str],
+) -> OpenedPool:
+    """Read and check the pool at ``path``, write the campaign file, and return the pool."""
+    known = [*settings.classes, settings.find] if settings.find else settings.classes
+    source = open_pool(path, replace(options, task=settings.task.name, classes=known))
+    if show is not None:
+        source.show(show)
+    if settings.max_error is not None:
+        prepare_check(source, settings, may_hide=show is None)
+    source.cells([0])  # This refuses text whose encoding is in doubt.
+    _check_words(source, settings)
+    source.notes += _check_class_words(source, settings)
+    with runtime(None) as run:  # Every value is checked at the end of this block.
+        open_rows(source.X, settings.metric, run)
+    stored = replace(StoredPool.to(folder, path, options, source), had_index=had_index)
+    votes = [*source.votes, *_examples(source, example_ids, settings.find)]
+    origin = options.labels if isinstance(options.labels, str | os.PathLike) else path
+    # Reading the pool has checked the labels. Only a closed list is left to refuse some, and it
+    # does so here, before there is a file to leave behind.
+    rules = Rules(settings.task, known, closed=settings.closed, spelling="keep")
+    admit((vote.label for vote in votes), rules, [])
+    settings = _with_classes_of_search(settings, source.votes)
+    with transaction(folder, create=True) as store:
+        store.set(**asdict(settings) | {"task": settings.task.name})
+        stored.save(store, source)
+        if source.table and source.table.first_row_after_gap is not None:
+            store.set(first_row_after_gap=source.table.first_row_after_gap)
+        answers = Answers(votes, {vote.row for vote in votes})
+        learn(store, answers, Origin(as_cell(Path(origin).name)), rules, source.ids)
+    return source
 
 
 def _check_settings(settings: Settings, has_examples: bool) -> None:

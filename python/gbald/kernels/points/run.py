@@ -9,7 +9,7 @@ from gbald import _core
 from gbald._checks import as_count, as_flag
 from gbald._extras import require
 from gbald._progress import progress_bar
-from gbald._typing import Device
+from gbald._typing import Device, Indices
 
 simd_level = _core.simd_level
 simd_levels = _core.simd_levels
@@ -37,6 +37,8 @@ class Runtime:
         self.core = _core.Runtime(n_threads, progress)
         self._progress, self.device = progress, device
         self.inputs: list[Input] = []
+        #: For each stream, what gives the rows that its first pass should fetch.
+        self.expected_rows: dict[object, Callable[[], Indices]] = {}
         #: Diagnostics of the inputs, there once the call's ``with`` block has ended.
         self.info: dict[str, Any] = {}
 
@@ -45,13 +47,21 @@ class Runtime:
             self._progress(share)
 
     def close(self) -> None:
-        """Check the inputs that no kernel has read, and let go of them."""
+        """Check the inputs that no kernel has read, and collect their diagnostics."""
         for opened in self.inputs:
             opened.check()
         for opened in self.inputs:
             self.info = opened.info | self.info
         self.info.setdefault("backend", "native")
+
+    def release(self) -> None:
+        """Let go of all that refers back to this object.
+
+        A cycle of references would keep a file mapped until the garbage collector next runs, and
+        Windows cannot write, replace or delete a mapped file.
+        """
         self.inputs.clear()
+        self.expected_rows.clear()
 
 
 def thread_count(n_threads: int | None) -> int:
@@ -89,5 +99,8 @@ def runtime(
     bar = progress_bar(task, 1.0) if as_flag(progress, "progress") else nullcontext()
     with bar as report:
         run = Runtime(threads, report, device)
-        yield run
-        run.close()
+        try:
+            yield run
+            run.close()
+        finally:
+            run.release()
