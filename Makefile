@@ -15,7 +15,7 @@ export CMAKE_ARGS += -DNAPF_BUILD_PYTHON=OFF
 CPP := $(shell find cpp bindings examples -name '*.cpp' -o -name '*.hpp')
 BUILD_FILES := pyproject.toml CMakeLists.txt cpp/CMakeLists.txt cmake/nanoflann.cmake
 
-.PHONY: demo test test-gpu bench-gpu lint format core sanitize neon wheel docs bench label-studio clean
+.PHONY: demo test test-gpu bench-gpu lint format core sanitize neon wine macos wheel docs bench label-studio clean
 
 demo: $(VENV)/.built
 	$(BIN)/gbald demo
@@ -77,6 +77,55 @@ build/label-studio/.installed:
 neon: $(VENV)/.core
 	$(call core_tests,core-neon,--toolchain cmake/aarch64-qemu.cmake)
 
+# The core for another system, by zig's Clang: $(call cross_build,FOLDER,TARGET).
+ZIG = $(shell $(BIN)/python -c "import ziglang; print(ziglang.__path__[0])")/zig
+define cross_build
+	export PATH="$(BIN):$$PATH" ZIG=$(ZIG) ZIG_TARGET=$(2) && \
+	cmake -S . -B $(1) -G Ninja --toolchain cmake/zig.cmake -DGBALD_WERROR=ON \
+		-DPython_EXECUTABLE=$(BIN)/python && cmake --build $(1)
+endef
+
+# This only shows that the core compiles for Apple's processors.
+macos: $(VENV)/.cross
+	$(call cross_build,build/macos,aarch64-macos.11.0)
+
+# The tests that need no torch, on Windows' Python under Wine. Needs Debian's wine and wine64, and
+# micromamba. Try WINE_NUMPY=1.24.4 too. With NumPy 1, the default integer has 32 bits there.
+WINE_NUMPY ?= 1.26.4
+WINE_TESTS ?= tests/kernels tests/strategies tests/campaign tests/test_windows.py
+WINE := $(abspath build/wine)
+WINE_PACKAGES := $(WINE)/numpy-$(WINE_NUMPY)
+WINDOWS_CXX = $(ZIG) c++ -target x86_64-windows-gnu
+wine: SHELL := bash -o pipefail
+wine: $(WINE)/_core.pyd $(WINE_PACKAGES)/.installed
+	rm -rf $(WINE_PACKAGES)/gbald
+	cp -r python/gbald $(WINE_PACKAGES)
+	cp $< $(WINE_PACKAGES)/gbald
+	@# Under Wine, Python starts only if its standard streams are pipes or a terminal.
+	true | WINEPREFIX=$(WINE)/prefix WINEDEBUG=-all PYTHONPATH=Z:$(WINE_PACKAGES) \
+		wine $(WINE)/python/python.exe -m pytest -q $(WINE_TESTS) 2>&1 | cat
+
+$(WINE)/python/python.exe:
+	micromamba create --yes --quiet --prefix $(@D) -c conda-forge --platform win-64 python=3.11
+
+# pip picks dependencies for this system, so those that only Windows needs are named here.
+$(WINE_PACKAGES)/.installed: pyproject.toml | $(VENV)/.cross
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('$<', 'rb'))['project']['dependencies'], sep='\n')" \
+		| $(PIP) --target $(@D) --upgrade --no-compile --no-warn-conflicts \
+		--platform win_amd64 --python-version 3.11 --only-binary :all: \
+		-r /dev/stdin numpy==$(WINE_NUMPY) pyarrow==17.0.0 pytest hypothesis pandas openpyxl colorama tzdata
+	touch $@
+
+$(WINE)/core/cpp/libgbald.a: $(CPP) $(BUILD_FILES) | $(VENV)/.cross
+	$(call cross_build,$(WINE)/core,x86_64-windows-gnu)
+
+$(WINE)/%.obj: bindings/%.cpp $(wildcard bindings/*.hpp cpp/include/gbald/*.hpp) $(WINE)/python/python.exe | $(VENV)/.cross
+	$(WINDOWS_CXX) -std=c++20 -O1 -g0 -Icpp/include -isystem $(WINE)/python/include \
+		-isystem $(shell $(BIN)/python -c "import pybind11; print(pybind11.get_include())") -c $< -o $@
+
+$(WINE)/_core.pyd: $(patsubst bindings/%.cpp,$(WINE)/%.obj,$(wildcard bindings/*.cpp)) $(WINE)/core/cpp/libgbald.a
+	$(WINDOWS_CXX) -shared $^ $(WINE)/python/libs/python311.lib -o $@
+
 # The wheel is built from the sdist, which shows that the sdist is whole. For Linux.
 wheel: $(VENV)/.wheel
 	rm -rf dist
@@ -117,6 +166,6 @@ $(VENV)/.bench: $(VENV)/.test
 	$(PIP) --group bench
 	touch $@
 
-$(addprefix $(VENV)/.,lint core wheel docs): $(VENV)/.%: $(VENV)/.created pyproject.toml
+$(addprefix $(VENV)/.,lint core cross wheel docs): $(VENV)/.%: $(VENV)/.created pyproject.toml
 	$(PIP) --group $*
 	touch $@

@@ -68,7 +68,6 @@ def main() -> None:
     test_texts, test_labels = read(args.test, args.classes)
     classes, answers = np.unique(labels, return_inverse=True)
     tokenizer = AutoTokenizer.from_pretrained(args.model)
-    # Padding to one length lets every row share each dropout mask.
     pool, test = (
         dict(tokenizer(part, padding=True, truncation=True, max_length=32, return_tensors="pt"))
         for part in (texts, test_texts)

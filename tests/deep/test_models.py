@@ -37,6 +37,8 @@ def test_features_of_a_named_layer_survive_an_in_place_successor():
         deep.features(model, X, layer="head")
     with pytest.raises(ValueError, match="layer="):
         deep.features(nn.ReLU(), X)
+    with pytest.raises(ValueError, match="a vector for every token"):
+        deep.features(nn.Linear(2, 3), X.reshape(-1, 2, 2))
 
 
 def test_the_mnist_network_is_the_published_one():

@@ -129,6 +129,7 @@ def test_the_command_takes_settings_and_a_strategy_of_ones_own(data, tmp_path, m
     assert first.exit_code == 0, first.output
     last = load_results("results/tiny", "letter").curves()["EvsF"]["Last"][0]
     assert last.labeled[:4].tolist() == [36, 37, 38, 39]
+    assert "only a smoke test" in Path("results/tiny/letter.html").read_text(encoding="utf-8")
     Path("results/tiny/letter.html").unlink()
     assert gbald(*command, "--report-only").output == first.output
     assert Path("results/tiny/letter.html").exists()

@@ -23,7 +23,8 @@ def command(
         typer.Option("--out", "-o", help="The results folder.", show_default="results/SCALE"),
     ] = None,
     scale: Annotated[
-        str, typer.Option(help="`paper` (days on a CPU), `small` (minutes) or `tiny` (a check).")
+        str,
+        typer.Option(help="`paper` (days on a CPU), `small` (minutes) or `tiny` (a smoke test)."),
     ] = "paper",
     changes: Annotated[
         list[str] | None,

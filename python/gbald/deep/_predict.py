@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import ExitStack
 from typing import Any
 
@@ -91,6 +92,12 @@ def features(
             raise ValueError(
                 f"the features have shape {tuple(latest[0].shape)} for {len(batch)} rows; "
                 "name a batch-first module with layer="
+            )
+        if layer is None and math.prod(latest[0].shape[1:-1]) > 1:
+            raise ValueError(
+                f"the last linear layer gets a vector for every token or position, in the shape "
+                f"{tuple(latest[0].shape)}; name a module that pools them with layer=, or use "
+                "embed_texts"
             )
         return latest[0].reshape(len(batch), -1).float()
 

@@ -40,8 +40,6 @@ def write_report(folder: str | os.PathLike[str], name: str) -> Path:
     results = load_results(folder, name)
     page = Path(folder, f"{results.name}.html")
     lead = status(results)
-    if results.settings.get("scale") == "tiny":
-        lead += " This scale only shows that everything runs: its figures mean nothing."
     write_text(page, render_page(results.title, lead, [*blocks_of(results), _settings(results)]))
     text, rows = io.StringIO(), list(_score_rows(results))
     write_csv(text, {column: [row[i] for row in rows] for i, column in enumerate(_COLUMNS)})
@@ -67,11 +65,15 @@ def tables_of(results: Results) -> list[Table]:
 
 
 def status(results: Results) -> str:
-    """Say how much of the study has been run."""
+    """Say how much of the study has been run, and whether its figures can be relied on."""
     finished = sum(run.finished for run in results.runs)
     if finished == len(results.runs):
-        return f"All {finished} runs are finished."
-    return f"{finished} of {len(results.runs)} runs are finished; the others are left out."
+        text = f"All {finished} runs are finished."
+    else:
+        text = f"{finished} of {len(results.runs)} runs are finished; the others are left out."
+    if results.settings.get("scale") == "tiny":
+        text += " The tiny scale is only a smoke test: its figures say nothing about the methods."
+    return text
 
 
 def settings_table(title: str, settings: Mapping[str, Any]) -> Table:
