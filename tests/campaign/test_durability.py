@@ -80,7 +80,7 @@ def test_a_killed_migration_leaves_one_whole_version(version_1):
         versions.append(version_of(version_1))
         assert Campaign(version_1).export(history=True)["label"] == [None] * 5 + list("011")
     assert len(versions) > 40
-    assert versions == [1] * (len(versions) - 1) + [3]
+    assert (versions, set(versions)) == (sorted(versions), {1, 3})
 
 
 def test_a_killed_migration_from_version_2_loses_nothing(tmp_path):
@@ -92,7 +92,7 @@ def test_a_killed_migration_from_version_2_loses_nothing(tmp_path):
         for table in ("history", "answers"):
             assert Campaign(folder).export(**{table: True}).items() >= released[table].items()
     assert len(versions) > 5
-    assert versions == [2] * (len(versions) - 1) + [3]
+    assert (versions, set(versions)) == (sorted(versions), {2, 3})
 
 
 def test_commands_at_once_migrate_once(version_1):

@@ -150,6 +150,7 @@ def test_salvaged_answers_start_a_campaign_with_the_same_labels(tmp_path, kind):
     folder = shutil.copytree(fixture, tmp_path / "copy")
     intact = Campaign(shutil.copytree(fixture, tmp_path / "intact") / "run")
     path = folder / "run" / "campaign.sqlite"
+    assert Campaign.salvage(path.parent).lost == []
     path.write_bytes(bytes(PAGE) + path.read_bytes()[PAGE:])
     assert Campaign.salvage(path.parent, folder / "saved.csv", answers=True).has_all_labels
     task = {"team": "classification", "tags": "multilabel", "numbers": "regression"}[kind]

@@ -28,6 +28,7 @@ from gbald.campaign._batches import Batch, BatchPlan, Delivery, batch_numbered, 
 from gbald.campaign._checking import CHECK, rows_to_check, why_none_to_check
 from gbald.campaign._classes import opposite_of
 from gbald.campaign._doubts import (
+    APPENDED,
     NO_ABSTRACT,
     OTHER_WORDS,
     RELEASED,
@@ -180,6 +181,8 @@ def _why_no_doubts(now: Snapshot) -> str:
     kinds = {doubt.kind for doubt in open_doubts(now) if not now.out.issuperset(doubt.rows)}
     if SECOND_READING in kinds:
         return "the second readings need someone who has not read those rows; pass `labeller=`."
+    if APPENDED in kinds:
+        return "the appended rows are not all to be labelled; pick a batch without `doubts=True`."
     return "no row in doubt is left to hand out; `gbald status` gives the next step."
 
 
@@ -353,6 +356,8 @@ def hand_out(folder: Path, choose: Callable[[Snapshot], BatchPlan], delivery: De
                 raise  # No other command was at work, so another try would end in the same way.
     if now.settings.find:
         batch.notes.append(f"label each row {' or '.join(map(quote, now.classes))}")
+    if plan.kind == REVIEW:
+        batch.notes.append("each answer in this batch is a decision, which overrules all votes")
     if again := (plan.details or {}).get(ASKED_AGAIN):
         batch.notes.append(f"asking again about {count(len(again), 'row')} without a clear answer")
     if pending := len(now.state.pending):

@@ -16,7 +16,7 @@ from typing import Any
 from gbald.campaign._store.changes import Store
 from gbald.campaign._store.file import existing_file
 from gbald.campaign._store.records import Damaged
-from gbald.campaign._store.schema import TABLES, create_tables
+from gbald.campaign._store.schema import TABLES, VERSION, create_tables
 from gbald.campaign._store.tables import Tables, is_whole
 
 #: For each table, how many records are lost: 0 if it is complete, and None if that is unknown.
@@ -71,13 +71,16 @@ def _read(path: Path, data: bytes) -> tuple[dict[str, list[Any]], Missing]:
     """Save ``data`` at ``path``. Return its whole records by table, and how many are missing."""
     # A file that was cut short is then read as far as it goes.
     path.write_bytes(data[: _PAGE_COUNT.start] + bytes(4) + data[_PAGE_COUNT.stop :])
-    records = {}
+    records: dict[str, list[Any]] = {}
     missing: Missing = dict.fromkeys(TABLES)
     with closing(sqlite3.connect(path)) as connection:
         connection.text_factory = lambda text: text.decode(errors="replace")
         with suppress(*_READ_ERRORS):  # This skips the tables whose definition is damaged.
             connection.execute("PRAGMA writable_schema = ON")
         for table in TABLES:
+            if _is_newer_than_file(connection, table):
+                records[table], missing[table] = [], 0
+                continue
             found = _stored_records(connection, table)
             by_key = {stored[0]: stored[:-1] for stored in found if is_whole(table, stored)}
             records[table] = [by_key[key] for key in sorted(by_key)]
@@ -88,6 +91,15 @@ def _read(path: Path, data: bytes) -> tuple[dict[str, list[Any]], Missing]:
                 tables.check_complete(table, records[table])
                 missing[table] = 0
     return records, missing
+
+
+def _is_newer_than_file(connection: sqlite3.Connection, table: str) -> bool:
+    """Say whether the file is of an earlier version, and has no trace of this table."""
+    with suppress(*_READ_ERRORS):
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        sql = "SELECT name FROM sqlite_master UNION SELECT name FROM totals"
+        return version < VERSION and (table,) not in connection.execute(sql).fetchall()
+    return False
 
 
 def _stored_records(connection: sqlite3.Connection, table: str) -> Iterator[Any]:
