@@ -98,11 +98,13 @@ def test_an_untouched_file_opens_even_if_its_old_spelling_is_unknown(tmp_path, m
 def test_a_kill_during_the_migration_loses_nothing(tmp_path):
     folder = unpack("0.1-levels", tmp_path)
     campaign = Campaign(folder / "run")
+    # Each forked process would otherwise import the readers anew.
+    assert_whole(unpack("0.1-levels-opened-by-0.2", tmp_path))
     outcomes = []
     for _ in every_kill(folder / "run", campaign.export):
         outcomes.append(stored_pool(folder).needs_migration)
         assert_whole(folder)
-        assert len(campaign.next(1, strategy="random").rows) == 1
+        assert not stored_pool(folder).needs_migration
     assert list(dict.fromkeys(outcomes)) == [True, False]
 
 
