@@ -6,6 +6,13 @@ import pytest
 
 from served import until
 
+_FLAGS = [
+    *("headless=new", "no-sandbox", "disable-dev-shm-usage", "window-size=1280,800"),
+    # The tests need none of these, and each takes processor time.
+    *("disable-gpu", "disable-extensions", "disable-component-update", "disable-smooth-scrolling"),
+    "disable-features=AutofillServerCommunication,OptimizationHints,SpareRendererForSitePerProcess",
+]
+
 
 class Tab:
     def __init__(self):
@@ -15,7 +22,7 @@ class Tab:
             pytest.skip("needs a browser: apt-get install chromium chromium-driver")
         options = webdriver.ChromeOptions()
         options.binary_location = programs[0]
-        for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "window-size=1280,800"):
+        for flag in _FLAGS:
             options.add_argument(f"--{flag}")
         options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
         self.driver = webdriver.Chrome(options, webdriver.ChromeService(programs[1]))

@@ -10,7 +10,7 @@ import time
 from urllib.parse import urlsplit
 
 # Each process is forked from one that has imported these, and so starts in milliseconds.
-_PRELOADED = ["gbald._web", "gbald.cli", "scipy.stats", "sklearn.metrics", "served"]
+_PRELOADED = ["gbald._web", "gbald.cli", "chardet", "scipy.stats", "sklearn.metrics", "served"]
 
 
 def until(condition, seconds=120):
