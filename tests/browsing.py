@@ -7,10 +7,12 @@ import pytest
 from served import until
 
 _FLAGS = [
-    *("headless=new", "no-sandbox", "disable-dev-shm-usage", "window-size=1280,800"),
+    *("headless=new", "no-sandbox", "disable-dev-shm-usage", "window-size=900,700"),
     # The tests need none of these, and each takes processor time.
     *("disable-gpu", "disable-extensions", "disable-component-update", "disable-smooth-scrolling"),
-    "disable-features=AutofillServerCommunication,OptimizationHints,SpareRendererForSitePerProcess",
+    *("disable-site-isolation-trials", "renderer-process-limit=1", "disable-back-forward-cache"),
+    "disable-features=OptimizationHints,SpareRendererForSitePerProcess,RenderDocument,"
+    "ProactivelySwapBrowsingInstance,OptimizationGuideOnDeviceModel,InitialWebUI",
 ]
 
 

@@ -15,10 +15,11 @@ _PRELOADED = ["gbald._web", "gbald.cli", "chardet", "scipy.stats", "sklearn.metr
 
 def until(condition, seconds=120):
     """Wait for a true value, and return it."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (value := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.03)
+        time.sleep(pause)
+        pause = min(1.5 * pause, 0.3)  # Asking often would slow down what is awaited.
     return value
 
 

@@ -1,4 +1,4 @@
-"""How long four labellers wait for their next item, on 100,000 rows."""
+"""How long four labellers wait for their next row, on 100,000 rows, while the figures refresh."""
 
 import json
 import time
@@ -9,35 +9,39 @@ import numpy as np
 from gbald.campaign import Campaign
 from served import Server, until
 
-ROWS, COLUMNS, CLASSES, LABELS = 100_000, 384, 50, 500
+ROWS, COLUMNS, CLASSES, LABELS, AUDITED = 100_000, 384, 50, 500, 50
 PEOPLE, ANSWERS, SECONDS_AN_ANSWER = ("a", "b", "c", "d"), 50, 0.5
 
 
 def test_four_labellers(benchmark, tmp_path):
     rng = np.random.default_rng(0)
     truth = rng.integers(CLASSES, size=ROWS)
-    X = rng.normal(size=(CLASSES, COLUMNS))[truth] + 3 * rng.normal(size=(ROWS, COLUMNS))
+    X = rng.normal(size=(CLASSES, COLUMNS)).astype(np.float32)[truth]
+    X += 3 * rng.standard_normal((ROWS, COLUMNS), np.float32)
     names = [f"class {code}" for code in range(CLASSES)]
-    campaign = Campaign.create(tmp_path, X.astype(np.float32), classes=names)
+    campaign = Campaign.create(tmp_path, X, classes=names)
     campaign.teach({row: names[truth[row]] for row in range(LABELS)})
+    # With a finished audit, each refresh of the figures also measures the present model on it.
+    campaign.teach({row: names[truth[row]] for row in campaign.audit(AUDITED).rows})
+    accuracies = set()
 
     def label(name):
-        """The time from sending each answer until it is on disk and another item is at hand."""
-        seat, waits = {"tab": name, "name": name, "review": False}, []
+        """The time from sending each answer until it is on disk and another row is at hand."""
+        tab, waits = {"tab": name, "name": name, "review": False}, []
+        pauses = np.random.default_rng(ord(name)).uniform(0.5, 1.5, ANSWERS) * SECONDS_AN_ANSWER
 
-        def items():
-            return server.call("hand", **seat)["items"]
+        def next_rows():
+            return server.call("hand", **tab)["items"]
 
-        hand = until(items)
-        for number in range(ANSWERS):
-            time.sleep(
-                SECONDS_AN_ANSWER * np.random.default_rng([ord(name), number]).uniform(0.5, 1.5)
-            )
-            if number % 4 == 0:
-                server.call("overview")
-            row, start = hand[0]["row"], time.perf_counter()
+        rows = until(next_rows)
+        for number, pause in enumerate(pauses):
+            time.sleep(pause)
+            if number % 4 == 0:  # The page asks every two seconds.
+                accuracies.add(json.dumps(server.call("overview")["estimate"]))
+                rows = next_rows()
+            row, start = rows[0]["row"], time.perf_counter()
             answer = {"key": f"{name}{number}", "row": row, "label": names[truth[row]], "added": []}
-            hand = server.call("answer", **seat, **answer)["items"] or until(items)
+            rows = server.call("answer", **tab, **answer)["items"] or until(next_rows)
             waits.append(time.perf_counter() - start)
         return waits
 
@@ -45,5 +49,6 @@ def test_four_labellers(benchmark, tmp_path):
         waits = benchmark.pedantic(lambda: list(people.map(label, PEOPLE)), rounds=1)
     milliseconds = 1000 * np.percentile(waits, [50, 95, 100])
     benchmark.extra_info.update(zip(("median_ms", "p95_ms", "most_ms"), milliseconds, strict=True))
+    benchmark.extra_info["figures_seen"] = len(accuracies - {"null"})
     print(json.dumps(benchmark.extra_info))
-    assert campaign.status().labeled == LABELS + len(PEOPLE) * ANSWERS
+    assert len(campaign.export(answers=True)["row"]) == LABELS + AUDITED + len(PEOPLE) * ANSWERS

@@ -57,6 +57,11 @@ class TabQueue:
     #: Why the last refill found no rows, if it found none.
     end_message: str | None = None
 
+    @property
+    def is_starved(self) -> bool:
+        """Whether the tab has no rows, though there may be some for it."""
+        return not self.waiting and self.end_message is None
+
     def answers_a_second(self) -> float:
         """Return the recent pace, and at least one answer a second."""
         times = list(self.answer_times)

@@ -95,7 +95,8 @@ class LabelService:
             self._refiller.run_round()
 
     def _measure(self) -> None:
-        if self._refiller.has_run:
+        # While someone waits for rows, picking them gets all of the processor.
+        if self._refiller.has_run and not any(q.is_starved for q in self._queues.present()):
             self._measurer.update(self._refiller.snapshot)
 
     @property
@@ -140,7 +141,7 @@ class LabelService:
     def hand(self, tab: str, name: str, review: bool, grid: str | None = None) -> Reply:
         """Return the tab's next rows, which stay its own as long as it keeps asking."""
         queue = self._queues.join(tab, _checked_name(name), QueueKind(review, grid))
-        if not (queue.waiting or queue.end_message):
+        if queue.is_starved:
             self._round_wanted.set()
         return self._next_rows(queue)
 
