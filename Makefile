@@ -120,10 +120,10 @@ $(WINE)/core/cpp/libgbald.a: $(CPP) $(BUILD_FILES) | $(VENV)/.cross
 	$(call cross_build,$(WINE)/core,x86_64-windows-gnu)
 
 $(WINE)/%.obj: bindings/%.cpp $(wildcard bindings/*.hpp cpp/include/gbald/*.hpp) $(WINE)/python/python.exe | $(VENV)/.cross
-	$(WINDOWS_CXX) -std=c++20 -O1 -g0 -Icpp/include -isystem $(WINE)/python/include \
+	$(WINDOWS_CXX) -std=c++20 -O0 -fno-sanitize=undefined -g0 -Icpp/include -isystem $(WINE)/python/include \
 		-isystem $(shell $(BIN)/python -c "import pybind11; print(pybind11.get_include())") -c $< -o $@
 
-$(WINE)/_core.pyd: $(patsubst bindings/%.cpp,$(WINE)/%.obj,$(wildcard bindings/*.cpp)) $(WINE)/core/cpp/libgbald.a
+$(WINE)/_core.pyd: $(WINE)/core/cpp/libgbald.a $(patsubst bindings/%.cpp,$(WINE)/%.obj,$(wildcard bindings/*.cpp))
 	$(WINDOWS_CXX) -shared $^ $(WINE)/python/libs/python311.lib -o $@
 
 # The wheel is built from the sdist, which shows that the sdist is whole. For Linux.

@@ -33,7 +33,7 @@ class _Trial(NamedTuple):
     output: torch.Tensor | None
     #: The state of torch's generators afterwards.
     generators: bytes
-    changed_model: bool
+    changed_model: bool = False
 
 
 def switch_on_dropout(
@@ -52,39 +52,66 @@ def switch_on_dropout(
     if not classes:
         return DropoutCalls(0, 0, 0)
     run()  # A first pass may fill the model's caches.
-    snapshot = Snapshot(model)
+    trials = _Trials(model, classes, run, calls)
+    try:
+        switched = _classes_to_switch(trials, classes)
+    finally:
+        trials.snapshot.restore()
+    for name in switched:
+        _set_training(classes[name], True)
+    run()
+    return calls()
 
-    def try_in_training_mode(modules: list[nn.Module]) -> _Trial:
+
+class _Trials:
+    """Makes passes with some classes of module in training mode."""
+
+    def __init__(
+        self,
+        model: nn.Module,
+        classes: dict[str, list[nn.Module]],
+        run: Callable[[], torch.Tensor],
+        calls: Callable[[], DropoutCalls],
+    ) -> None:
+        self._classes, self._run, self._calls = classes, run, calls
+        self._device = device_of(model)
+        self.snapshot = Snapshot(model)
+
+    def quick(self, names: Iterable[str]) -> _Trial:
+        """Make a pass without checking whether it changes the model, which reads every weight."""
+        modules = [module for name in names for module in self._classes[name]]
         _set_training(modules, True)
-        with seeded(0, device_of(model)):
+        with seeded(0, self._device):
             try:
-                output = run()
+                output = self._run()
             except Exception:  # It may need labels in that mode.
                 output = None
             finally:
                 _set_training(modules, False)
-                changed_model = snapshot.restore()
-            return _Trial(calls(), output, rng_state(device_of(model)), changed_model)
+            return _Trial(self._calls(), output, rng_state(self._device))
 
-    def modules_of(names: Iterable[str]) -> list[nn.Module]:
-        return [module for name in names for module in classes[name]]
+    def checked(self, names: Iterable[str]) -> _Trial:
+        """Make a pass from the model's first state, and note whether it changes the model."""
+        self.snapshot.restore()
+        trial = self.quick(names)
+        return trial._replace(changed_model=self.snapshot.restore())
 
-    in_eval = try_in_training_mode([])
-    switched = {
-        name
-        for name, modules in classes.items()
-        if _should_switch(modules[0], in_eval, try_in_training_mode(modules))
-    }
+
+def _classes_to_switch(trials: _Trials, classes: dict[str, list[nn.Module]]) -> set[str]:
+    in_eval = trials.checked([])
+    switched = set()
+    for name, modules in classes.items():
+        trial = trials.quick([name])
+        draws_more = trial.calls != in_eval.calls or trial.generators != in_eval.generators
+        if draws_more and _should_switch(modules[0], in_eval, trials.checked([name])):
+            switched.add(name)
     # Some dropout needs two classes in training mode, as a scripted layer and its parent may.
-    with_all = try_in_training_mode(modules_of(classes))
-    if sum(with_all.calls) > sum(try_in_training_mode(modules_of(switched)).calls):
+    if sum(trials.quick(classes).calls) > sum(trials.quick(switched).calls):
+        with_all = trials.checked(classes)
         for name in classes.keys() - switched:
-            with_others = try_in_training_mode(modules_of(classes.keys() - {name}))
-            if _should_switch(classes[name][0], with_others, with_all):
+            if _should_switch(classes[name][0], trials.checked(classes.keys() - {name}), with_all):
                 switched.add(name)
-    _set_training(modules_of(switched), True)
-    run()
-    return calls()
+    return switched
 
 
 def _should_switch(module: nn.Module, off: _Trial, on: _Trial) -> bool:
