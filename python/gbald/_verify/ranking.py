@@ -134,7 +134,7 @@ def _chance_of_guess(
     groups = guesses + 1
     score = np.nan_to_num(scores)
     sizes = np.bincount(groups)
-    log_sizes = np.log(sizes[groups])
+    log_sizes = np.log(_class_sizes(guesses, answers))
     # Each term is a feature, the weight to assume at first, and how far off that may be.
     terms = [
         (np.ones(len(guesses)), 1.5, 2.0),
@@ -156,6 +156,13 @@ def _chance_of_guess(
     return predict_chances(
         features, groups, known, is_right, np.array(prior), np.array(prior_sd), group_sd=0.4
     )
+
+
+def _class_sizes(guesses: Indices, answers: Indices) -> Indices:
+    """How many rows have each row's guess as their best label so far. Its own answer is ignored."""
+    labels = np.where(answers == NONE, guesses, answers)
+    counts = np.bincount(labels + 1, minlength=guesses.max() + 2)
+    return np.where(labels == guesses, counts[guesses + 1], counts[guesses + 1] + 1)
 
 
 def _chance_of_other(guesses: Indices, answers: Indices, opinion: SecondOpinion) -> Floats:
