@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property, partial
 from typing import Any
 
@@ -206,11 +207,12 @@ def _plain(value: Any) -> Any:
         value = value.item()
     if isinstance(value, str):
         return value if value.strip() else None
-    if isinstance(value, float) and value.is_integer():
-        return int(value)  # A column of integers becomes floats where it has gaps.
-    # NaN differs from itself, and pandas' NA compares as NA.
-    is_missing = value is None or (np.ndim(value) == 0 and str(value == value) != "True")
-    return None if is_missing else value
+    if isinstance(value, float):
+        if math.isnan(value):
+            return None
+        # A column of integers becomes floats where it has gaps.
+        return int(value) if value.is_integer() else value
+    return None if type(value).__name__ == "NAType" else value  # That is pandas' missing value.
 
 
 def _confidence(confidence: Data | None, size: int) -> Floats:
