@@ -102,7 +102,8 @@ def run_gbald(words, data):
     elif name == "league":
         words = [*words, "--seeds=1", "--rounds=2"]
     elif name == "teach":
-        fill_in(Path(arguments[-1]))
+        is_search = "relevant" in gbald.Campaign(arguments[0]).classes()
+        fill_in(Path(arguments[-1]), ("relevant", "not relevant") if is_search else "ab")
     for before, word in zip(words, arguments, strict=False):
         if word in WRITERS and before != "-o" and not Path(word).exists():
             WRITERS[word](Path(word))
@@ -111,11 +112,11 @@ def run_gbald(words, data):
     return result.stdout
 
 
-def fill_in(sheet):
+def fill_in(sheet, labels):
     """Do what the reader is asked to: give the sheet's rows a label, where they have none."""
     with sheet.open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
-    rows = [[*row[:-1], row[-1] or "ab"[number % 2]] for number, row in enumerate(rows)]
+    rows = [[*row[:-1], row[-1] or labels[number % 2]] for number, row in enumerate(rows)]
     with sheet.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *rows])
 
