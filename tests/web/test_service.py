@@ -294,3 +294,18 @@ def test_a_check_of_guesses_shows_none_and_draws_no_audit(tmp_path):
         assert service.hand("bo", "bo", False, "left")["items"] == []
         assert until(lambda: service.overview()["estimate"])["title"] == "Rows to check"
     assert campaign.status().unfinished == []
+
+
+def test_a_note_reaches_a_ris_export_once(tmp_path):
+    topics = ["aspirin and the heart", "soil and the rain"]
+    records = [f"TY  - JOUR\nTI  - On {topics[row % 2]}, {row}\nER  - \n" for row in range(20)]
+    (tmp_path / "0.ris").write_text("\n".join(records))
+    for number in range(2):  # The second campaign is on the first one's export.
+        pool = tmp_path / f"{number}.ris"
+        campaign = Campaign.create(tmp_path / f"run{number}", pool, find="relevant")
+        service = LabelService(campaign.folder)
+        answer(service, 0, "relevant")
+        service.note("ann", "k", 0, f"Round {number}\nER  - ")
+        campaign.export(tmp_path / f"{number + 1}.ris")
+    lines = (tmp_path / "2.ris").read_text().splitlines()
+    assert [line for line in lines if "Round" in line] == ["N1  - gbald note: Round 1 ER -"]

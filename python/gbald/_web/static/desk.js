@@ -97,7 +97,7 @@ function contextLine() {
     const rows = answeredRows();
     const what = past.label === null ? "You skipped it" : `You answered “${spell(past.label)}”`;
     const place = `${rows.indexOf(pastRow) + 1} of ${rows.length}`;
-    return `Looking back, at ${place}. ${what}. That stays unless you give another answer.`;
+    return `Looking back at answer ${place}. ${what}. That stays unless you give another answer.`;
   }
   if (item?.disputed) return "People disagree about this row. Your answer settles it.";
   if (item && item.label !== null) {
@@ -243,6 +243,8 @@ $("#item").onclick = ({ target }) => {
   if (target.matches("img")) openZoom(shown.item);
 };
 // The second click of a double click would land on the next row.
-for (const part of [$("#control"), $("#skip")]) {
-  part.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
+function ignoreSecondClick(event) {
+  if (event.detail > 1) event.stopImmediatePropagation();
 }
+$("#control").addEventListener("click", ignoreSecondClick, { capture: true });
+$("#skip").addEventListener("click", ignoreSecondClick, { capture: true });

@@ -107,5 +107,7 @@ export function pressInGrid(event) {
 }
 
 // The second click of a double click would confirm images that nobody has seen.
-$("#confirm").onclick = (event) => event.detail <= 1 && confirm();
+$("#confirm").onclick = (event) => {
+  if (event.detail <= 1) confirm();
+};
 $("#grid-undo").onclick = undo;

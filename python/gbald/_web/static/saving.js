@@ -66,7 +66,8 @@ function sent(reply, { route, body, item }) {
   let sentence = "your answer was taken back.";
   if (route === "answer") sentence = describe(reply.effect, body.label);
   if (route === "note") sentence = body.text ? "note saved." : "note removed.";
-  $("#last").textContent = `${item.caption ?? `Row ${item.id}`}: ${sentence}`;
+  const subject = item.caption ?? `Row ${item.id}`;
+  $("#last").textContent = `${subject}: ${sentence}`;
   if (reply.effect?.kind === "overruled") tell($("#refusal"), $("#last").textContent);
   if (reply.items && body.tab === page.tab) queue.receive(reply);
   showConnection(null);
