@@ -78,7 +78,8 @@ function amount({ suggestions: [guess], label, disputed }, answer) {
     "div",
     { className: "row" },
     box,
-    guess && make("button", { onclick: copyExpected }, keyCap("↓"), ` The model expects ${expected}`),
+    guess &&
+      make("button", { onclick: copyExpected }, keyCap("↓"), ` The model expects ${expected}`),
     make("button", { className: "main", onclick: done }, "Save ", keyCap("↵")),
   );
   return { nodes: [row], box, press, startsAnswer: (letter) => "+-".includes(letter) };
@@ -93,7 +94,11 @@ function yesOrNo({ suggestions, label: current }, answer) {
     const description = descriptionOf(label);
     return make(
       "button",
-      { className: "verdict", ariaPressed: String(label === current), onclick: () => answer(label, []) },
+      {
+        className: "verdict",
+        ariaPressed: String(label === current),
+        onclick: () => answer(label, []),
+      },
       keyCap(letter),
       ` ${label} `,
       chance !== undefined && make("span", { className: "chance" }, percent(chance)),

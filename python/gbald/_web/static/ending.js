@@ -38,7 +38,8 @@ export function stopScreen(redraw) {
     wantsToGoOn = true;
     redraw();
   }
-  return screen("You can stop", page.campaign.hint, make("button", { onclick: goOn }, "Keep reading"));
+  const button = make("button", { onclick: goOn }, "Keep reading");
+  return screen("You can stop", page.campaign.hint, button);
 }
 
 /** The title and the sentence for a labeller who can be given no more new rows. */

@@ -62,7 +62,8 @@ async function save() {
     tell($("#guidelines"), reply.text);
     tell(
       $("#guide-refusal"),
-      "Not saved: someone else has changed the guidelines to the text above. Save again to replace it.",
+      "Not saved: someone else has changed the guidelines to the text above. " +
+        "Save again to replace it.",
     );
   } catch (error) {
     tell($("#guide-refusal"), `Not saved: ${error.message}`);

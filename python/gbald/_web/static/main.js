@@ -83,7 +83,7 @@ async function fetchOverview() {
   updateGridClasses();
 }
 
-/** Asks for the overview and this tab's rows, one request at a time so that none overtakes another. */
+/** Asks for the overview and this tab's rows, one at a time so that no reply overtakes another. */
 async function pollForever() {
   let overviewTime = -Infinity;
   for (;;) {
