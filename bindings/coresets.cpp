@@ -11,12 +11,26 @@ using namespace py::literals;
 py::tuple cover(const OwnedRows& targets, const Array<double>& weights, const OwnedRows& candidates,
                 const OwnedRows& centres, const std::string& name, double radius, Index n,
                 double eta, const Runtime& run, bool on_graph) {
-  const auto kernel = choose<Kernel>(
-      name,
-      {{"gaussian", Kernel::gaussian}, {"likelihood", Kernel::likelihood}, {"ball", Kernel::ball}});
+  const auto kernel = choose<Kernel>(name, {{"gaussian", Kernel::gaussian},
+                                            {"likelihood", Kernel::likelihood},
+                                            {"ball", Kernel::ball},
+                                            {"quadratic", Kernel::quadratic}});
   CoverageProblem problem{targets, view(weights), candidates, centres, kernel, radius};
   problem.on_graph = on_graph;
   return to_tuple(run([&](Context& context) { return greedy_coverage(problem, n, eta, context); }));
+}
+
+// Runs find(context), and returns the centres, each row's cluster and the inertia.
+template <class Find>
+py::tuple cluster(const Rows& rows, std::span<const double> weights, const Runtime& run,
+                  Find find) {
+  Clustering found;
+  const double sum = run([&](Context& context) {
+    found = find(context);
+    return inertia(rows, weights, found, context);
+  });
+  return py::make_tuple(into_array(std::move(found.centres)).reshape({Index{-1}, rows.columns()}),
+                        into_array(std::move(found.clusters)), sum);
 }
 
 }  // namespace
@@ -24,13 +38,24 @@ py::tuple cover(const OwnedRows& targets, const Array<double>& weights, const Ow
 void bind_coresets(py::module_& module) {
   module.def("kmeans", [](const OwnedRows& rows, Index k, Index iterations, std::uint64_t seed,
                           const Runtime& run) {
-    Clustering found;
-    const double sum = run([&](Context& context) {
-      found = kmeans(rows, k, iterations, seed, context);
-      return inertia(rows, found, context);
+    return cluster(rows, {}, run,
+                   [&](Context& context) { return kmeans(rows, k, iterations, seed, context); });
+  });
+
+  module.def("kmeans_start", [](const OwnedRows& rows, const Array<double>& weights, Index k,
+                                std::uint64_t seed, const Runtime& run) {
+    return into_array(run([&, given = view(weights)](Context& context) {
+             return kmeans_start(rows, given, k, seed, context);
+           }))
+        .reshape({Index{-1}, rows.columns()});
+  });
+
+  module.def("lloyd", [](const OwnedRows& rows, const Array<double>& weights,
+                         const Array<double>& centres, Index iterations, const Runtime& run) {
+    const std::span<const double> given = view(weights), start = view(centres);
+    return cluster(rows, given, run, [&](Context& context) {
+      return lloyd(rows, given, {start.begin(), start.end()}, iterations, context);
     });
-    return py::make_tuple(to_array(found.centres).reshape({Index{-1}, rows.columns()}),
-                          to_array(found.clusters), sum);
   });
 
   module.def("farthest_first", [](const OwnedRows& rows, const OwnedRows& centres, Index n,

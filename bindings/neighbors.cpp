@@ -1,5 +1,6 @@
 #include "gbald/neighbors.hpp"
 
+#include "gbald/radius.hpp"
 #include "support.hpp"
 
 namespace gbald::bindings {
@@ -37,6 +38,30 @@ void bind_neighbors(py::module_& module) {
     });
     return scores;
   });
+
+  module.def("pairs_within",
+             [](const OwnedRows& rows, const OwnedRows& queries, double squared_radius,
+                Index most_pairs, const Runtime& run) -> py::object {
+               std::optional<NearPairs> pairs = run([&](Context& context) {
+                 return pairs_within(rows, queries, squared_radius, most_pairs, context);
+               });
+               if (!pairs) return py::none();
+               return py::make_tuple(into_array(std::move(pairs->starts)),
+                                     into_array(std::move(pairs->rows)),
+                                     into_array(std::move(pairs->squared_distances)));
+             });
+
+  module.def("first_within", [](const OwnedRows& rows, const OwnedRows& queries,
+                                double squared_radius, const Runtime& run) {
+    return into_array(run(
+        [&](Context& context) { return first_within(rows, queries, squared_radius, context); }));
+  });
+
+  module.def(
+      "find_originals", [](const OwnedRows& rows, double squared_radius, const Runtime& run) {
+        return into_array(
+            run([&](Context& context) { return find_originals(rows, squared_radius, context); }));
+      });
 }
 
 }  // namespace gbald::bindings

@@ -103,7 +103,9 @@ inline Dtype float_type(const py::array& array, int dimensions) {
 }
 
 inline Rows view(const py::array& array) {
-  const Dtype dtype = float_type(array, 2);
+  const bool is_bytes = array.ndim() == 2 && (array.flags() & layout) == layout &&
+                        array.dtype().equal(py::dtype::of<std::uint8_t>());
+  const Dtype dtype = is_bytes ? Dtype::u8 : float_type(array, 2);
   return {array.data(), dtype, array.shape(0), array.shape(1)};
 }
 
@@ -115,6 +117,16 @@ std::span<const T> view(const Array<T>& array) {
 template <class T>
 Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(py::ssize_t(values.size()), values.data());
+}
+
+// An array that takes the values over, without a copy.
+template <class T>
+Array<T> into_array(std::vector<T>&& values) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  const py::capsule owner(owned.get(),
+                          [](void* kept) { delete static_cast<std::vector<T>*>(kept); });
+  const std::vector<T>& kept = *owned.release();
+  return Array<T>(py::ssize_t(kept.size()), kept.data(), owner);
 }
 
 inline py::tuple to_tuple(const Picks& picks) {

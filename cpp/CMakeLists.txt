@@ -5,24 +5,34 @@ add_library(gbald STATIC
   src/context.cpp
   src/coverage.cpp
   src/coverage_graph.cpp
+  src/coverage_matrix.cpp
   src/directions.cpp
   src/geodesic.cpp
   src/kdtree.cpp
-  src/kmeans.cpp
+  src/kmeans/lloyd.cpp
+  src/kmeans/nearest.cpp
+  src/kmeans/start.cpp
   src/maxmin.cpp
+  src/metric.cpp
   src/neighbors/approximate.cpp
   src/neighbors/brute.cpp
   src/neighbors/cells.cpp
   src/neighbors/neighbors.cpp
   src/neighbors/projected.cpp
   src/neighbors/projection.cpp
+  src/neighbors/search_index.cpp
   src/neighbors/shortlists.cpp
   src/neighbors/tree.cpp
   src/part_tree.cpp
   src/products.cpp
+  src/radius/candidates.cpp
+  src/radius/radius.cpp
+  src/radius/sides.cpp
+  src/radius/visits.cpp
   src/rounded.cpp
   src/rows.cpp
   src/simd/dispatch.cpp
+  src/summed.cpp
   src/support.cpp
   src/tiles.cpp
   src/uncertainty.cpp)
@@ -72,8 +82,8 @@ else()
   gbald_simd_level(baseline)
 endif()
 if(GBALD_X86)
-  gbald_simd_level(avx2 -mavx2 -mfma -mf16c)
-  set(avx512_options -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c)
+  gbald_simd_level(avx2 -mavx2 -mfma -mf16c -mpopcnt -mbmi)
+  set(avx512_options -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c -mpopcnt -mbmi)
   gbald_simd_level(avx512 ${avx512_options})
   gbald_simd_level(avx512vnni ${avx512_options} -mavx512vnni)
 endif()

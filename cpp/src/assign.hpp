@@ -13,7 +13,7 @@ void assign(const Rows& rows, const Frame& frame, const Rows& centres, Context& 
   Panels panels(frame);
   panels.assign(centres, 0, centres.size());
   const auto two_smallest = simd::active().two_smallest;
-  const Index block = 2 * tile_grain(centres.size(), rows.columns());
+  const Index block = 2 * frame.tile_grain(centres.size());
   context.blocks(rows.size(), block, [&](Index begin, Index end) {
     Strip strip(frame, rows);
     for (Index i = begin; i < end; i += strip_rows) {

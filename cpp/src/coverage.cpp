@@ -1,9 +1,14 @@
 // Lazy greedy coverage. Gains only shrink, so an old gain is an upper bound, and only the top of a
-// heap is refreshed. A refresh is a pass of tiles over the targets, unless the candidate has a
-// list of the few targets that it can still improve. Either way its gain is the same float32
-// terms added in the same order, so neither the cache nor the threads change a pick.
+// heap is refreshed. There are three ways to refresh a candidate:
 //
-// On the graph (coverage_graph.hpp), every candidate has a list from the start.
+//   - from its list of the few targets that it can still improve, if it has one;
+//   - from the matrix of all pairs (coverage_matrix.hpp), if that fits. It gives a tight bound, and
+//     if the candidate is still on top, the targets that must be measured to make its list;
+//   - by a pass of tiles over all targets.
+//
+// A gain is always the same float32 terms added in the same order, so neither the caches nor the
+// threads change a pick. On the graph (coverage_graph.hpp), every candidate has a list from the
+// start.
 #include "gbald/coverage.hpp"
 
 #include <cmath>
@@ -11,6 +16,7 @@
 #include <utility>
 
 #include "coverage_graph.hpp"
+#include "coverage_matrix.hpp"
 #include "geodesic.hpp"
 #include "tiles.hpp"
 
@@ -22,11 +28,12 @@ class Coverage {
   Coverage(const CoverageProblem& problem, Context& context)
       : problem_(problem),
         context_(context),
-        frame_(problem.targets),
+        frame_(problem.targets, {&problem.candidates, &problem.centres}),
         size_(problem.targets.size()),
         weights_(size_),
-        covered_(size_, problem.kernel == Kernel::likelihood ? -1e30f : 0.0f),
+        covered_(size_, needs_centre(problem.kernel) ? -1e30f : 0.0f),
         candidates_(problem.candidates.size()),
+        tiles_(context.threads()),
         waiting_(problem.candidates.size(), infinity) {
     heaviest_ = *std::max_element(problem.weights.begin(), problem.weights.end());
     for (Index i = 0; i < size_; ++i) {
@@ -40,8 +47,14 @@ class Coverage {
                              size_ / (problem.targets.columns() < 128 ? 8 : 3) + 16);
   }
 
-  void start() {
-    if (!problem_.on_graph) return cover_by(problem_.centres);
+  // Prepares for that many picks.
+  void start(Index picks) {
+    if (!problem_.on_graph) {
+      cover_by(problem_.centres);
+      if (picks < 3 || !CoverageMatrix::fits(problem_)) return;
+      matrix_.emplace(problem_, frame_, inverse_squared_radius_, weights_, covered_, context_);
+      return;
+    }
     cover_roughly(problem_, covered_, context_);
     first_copies_ = first_copies(problem_.candidates, context_);
     auto pairs = neighbor_pairs(problem_, first_copies_, covered_, context_);
@@ -52,7 +65,7 @@ class Coverage {
 
   // The candidate with the largest gain; a gain of 0 if none is left.
   Scored best() {
-    batch_ = 16 * context_.threads();
+    batch_ = matrix_ ? 1 : 16 * context_.threads();
     for (freshen_top(); floor_ > 0 && heap_.empty(); freshen_top()) lower_floor();
     return heap_.empty() ? Scored{0, -1} : Scored{heap_.top().value * heaviest_, heap_.top().row};
   }
@@ -62,9 +75,13 @@ class Coverage {
     candidates_[row].taken = true;
     ++round_;
     const Candidate& candidate = candidates_[problem_.on_graph ? first_copies_[row] : row];
-    if (everywhere || !candidate.listed) return cover_by(problem_.candidates.take({&row, 1}));
-    for (const auto [target, value] : candidate.pairs) {
-      covered_[target] = std::max(covered_[target], value);
+    if (candidate.listed && !everywhere) {
+      for (const Pair pair : candidate.pairs) cover(pair);
+    } else if (matrix_) {
+      const auto lists = measure({&row, 1}, {matrix_->open_targets(row)});
+      for (const Pair pair : lists[0]) cover(pair);
+    } else {
+      cover_by(problem_.candidates.take({&row, 1}));
     }
   }
 
@@ -93,30 +110,111 @@ class Coverage {
     std::vector<Pair> pairs;  // If `listed`, every target that it can still improve.
     Index round = -1;         // When its gain was last computed.
     bool listed = false, taken = false;
+    Index bounded_round = -1;  // When the matrix last bounded its gain.
   };
+
+  void cover(Pair pair) {
+    if (pair.value <= covered_[pair.target]) return;
+    covered_[pair.target] = pair.value;
+    if (matrix_) matrix_->set_covered(pair.target, pair.value);
+  }
 
   // Refreshes the top of the heap until its gain is current.
   void freshen_top() {
-    for (std::vector<Index> unlisted;; batch_ += unlisted.size()) {
+    std::vector<Index> to_measure;
+    std::vector<Scored> to_bound;
+    for (std::size_t bound_batch = 32;; bound_batch = std::min<std::size_t>(2 * bound_batch, 512)) {
       context_.check();
-      unlisted.clear();
-      while (!heap_.empty() && unlisted.size() < batch_) {
+      to_measure.clear();
+      to_bound.clear();
+      while (!heap_.empty() && to_measure.size() < batch_ && to_bound.size() < bound_batch) {
         const auto [gain, row] = heap_.top();
         Candidate& candidate = candidates_[row];
         if (!candidate.taken && (candidate.round == round_ || gain == 0)) break;
+        const bool needs_bound = matrix_ && !candidate.listed && candidate.bounded_round != round_;
+        // Measuring is slow, so it waits until no bound that is still to come could be larger.
+        if (!needs_bound && !to_bound.empty()) break;
         heap_.pop();
         if (candidate.taken) continue;
+        if (needs_bound) {
+          candidate.bounded_round = round_;
+          to_bound.push_back({gain, row});
+          continue;
+        }
         candidate.round = round_;
         if (candidate.listed) {
           file({gain_from_list(candidate.pairs), row});
         } else {
-          unlisted.push_back(row);
-          batch_ += gain == infinity;  // All of those are needed, so they make one batch.
+          to_measure.push_back(row);
+          if (gain == infinity) ++batch_;  // All of those are needed, so they make one batch.
         }
       }
-      if (unlisted.empty()) break;
-      refresh(unlisted);
+      if (to_measure.empty() && to_bound.empty()) break;
+      bound(to_bound);
+      if (!to_measure.empty() && !refresh_from_matrix(to_measure)) refresh(to_measure);
+      batch_ += to_measure.size();
     }
+  }
+
+  void bound(std::span<Scored> old) {
+    context_.blocks(Index(old.size()), grain(4 * size_), [&](Index begin, Index end) {
+      for (Scored& gain : old.subspan(begin, end - begin)) {
+        gain.value = std::min(gain.value, matrix_->gain_bound(gain.row));
+      }
+    });
+    for (const Scored gain : old) file(gain);
+  }
+
+  // Returns false if a pass of tiles over all targets would be faster.
+  bool refresh_from_matrix(std::span<const Index> rows) {
+    if (!matrix_) return false;
+    std::vector<std::vector<Index>> targets;
+    Index room = size_ * ceil_div(Index(rows.size()), simd::max_lanes);
+    for (const Index row : rows) {
+      room -= Index(targets.emplace_back(matrix_->open_targets(row)).size());
+      if (room < 0) return false;
+    }
+    std::vector<std::vector<Pair>> lists = measure(rows, targets);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      file({gain_from_list(lists[i]), rows[i]});
+      Candidate& candidate = candidates_[rows[i]];
+      candidate.listed = Index(lists[i].size()) <= longest_list_;
+      if (candidate.listed) candidate.pairs.assign(lists[i].begin(), lists[i].end());
+    }
+    return true;
+  }
+
+  // The kernel's values between each candidate and its own targets.
+  std::vector<std::vector<Pair>> measure(std::span<const Index> rows,
+                                         const std::vector<std::vector<Index>>& targets) {
+    const Index block = round_up(frame_.tile_grain(1) / 4, strip_rows);
+    std::vector<std::vector<Pair>> lists(rows.size());
+    std::vector<std::pair<Index, Index>> tasks;  // A candidate, and where its targets start.
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      lists[i].resize(targets[i].size());
+      for (Index at = 0; at < Index(targets[i].size()); at += block) tasks.emplace_back(i, at);
+    }
+    context_.parallel(Index(tasks.size()), [&](Index task, int worker) {
+      const auto [i, begin] = tasks[task];
+      const Index count = std::min(block, Index(targets[i].size()) - begin);
+      const auto listed = std::span(targets[i]).subspan(begin, count);
+      if (!tiles_[worker]) tiles_[worker].emplace(Panels(frame_), Strip(frame_, problem_.targets));
+      auto& [panels, strip] = *tiles_[worker];
+      panels.assign(problem_.candidates, rows.subspan(i, 1));
+      Buffer<float> values(round_up(count, simd::max_lanes), 0.0f);
+      for (Index at = 0; at < count; at += strip_rows) {
+        strip.load(listed.subspan(at));
+        const float* const squares = strip.distances(panels);
+        for (Index r = 0; r < strip.size(); ++r) {
+          values[at + r] = std::max(squares[r * strip.stride()], 0.0f) * inverse_squared_radius_;
+        }
+      }
+      simd::active().kernel_values(problem_.kernel, values.data(), count);
+      for (Index at = 0; at < count; ++at) {
+        lists[i][begin + at] = {std::uint32_t(listed[at]), values[at]};
+      }
+    });
+    return lists;
   }
 
   void file(Scored gain) {
@@ -193,11 +291,11 @@ class Coverage {
   };
 
   void cover_by(const Rows& centres) {
-    const Index columns = centres.columns(), step = panel_rows(columns);
+    const Index step = frame_.panel_rows();
     Panels panels(frame_);
     for (Index first = 0; first < centres.size(); first += step) {
       panels.assign(centres, first, std::min(first + step, centres.size()));
-      context_.blocks(size_, tile_grain(panels.size(), columns), [&](Index begin, Index end) {
+      context_.blocks(size_, frame_.tile_grain(panels.size()), [&](Index begin, Index end) {
         Pass pass(*this, panels);
         for (Index i = begin; i < end; i += strip_rows) {
           pass.run(i, end);
@@ -213,9 +311,9 @@ class Coverage {
   }
 
   void refresh(std::span<const Index> rows) {
-    const Index count = Index(rows.size()), columns = problem_.targets.columns();
-    const Index tasks = round_up(ceil_div(count, panel_rows(columns)), context_.threads());
-    const Index block = round_up(std::max(ceil_div(count, tasks), tile_grain(size_, columns)), 16);
+    const Index count = Index(rows.size());
+    const Index tasks = round_up(ceil_div(count, frame_.panel_rows()), context_.threads());
+    const Index block = round_up(std::max(ceil_div(count, tasks), frame_.tile_grain(size_)), 16);
     std::vector<double> gains(count);
     context_.blocks(count, block, [&](Index begin, Index end) {
       gains_from_tiles(rows.subspan(begin, end - begin), &gains[begin]);
@@ -260,6 +358,8 @@ class Coverage {
   std::vector<float> weights_, covered_;
   std::vector<Candidate> candidates_;
   std::vector<Index> first_copies_;  // On the graph, only those have pairs.
+  std::optional<CoverageMatrix> matrix_;
+  std::vector<std::optional<std::pair<Panels, Strip>>> tiles_;  // Each thread's, for measure().
   std::priority_queue<Scored> heap_;
   // Only the gains of at least floor_ are in the heap. The others wait here, where a candidate that
   // does not wait has -1.
@@ -270,16 +370,13 @@ class Coverage {
 };
 
 void check(const CoverageProblem& problem) {
-  const Index columns = problem.targets.columns();
-  require(problem.candidates.columns() == columns && problem.centres.columns() == columns,
-          "targets, candidates and centres must have the same columns");
+  require_comparable(problem.targets, problem.candidates);
+  require_comparable(problem.targets, problem.centres);
   require(Index(problem.weights.size()) == problem.targets.size(), "each target needs a weight");
-  require(std::all_of(problem.weights.begin(), problem.weights.end(),
-                      [](double w) { return w >= 0 && w < infinity; }),
-          "weights must be finite and not negative");
+  require_weights(problem.weights);
   require(problem.radius > 0, "the radius must be above 0");
-  require(problem.kernel != Kernel::likelihood || problem.centres.size() > 0,
-          "the likelihood kernel needs a centre");
+  require(!needs_centre(problem.kernel) || problem.centres.size() > 0,
+          "this kernel needs a centre");
 }
 
 }  // namespace
@@ -299,7 +396,7 @@ Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Conte
   Picks picks;
   if (problem.targets.size() == 0 || problem.candidates.size() == 0) return picks;
   Coverage coverage(problem, context);
-  coverage.start();
+  coverage.start(n);
   Geodesic geodesic(problem.candidates, problem.centres, eta, !problem.on_graph, context);
   // The graph may spend a second pick on a tight cluster. That matters among a few picks after many
   // centres, so those cover everywhere, up to as many as cost about what the graph does.

@@ -18,6 +18,7 @@ Geodesic::Geodesic(const Rows& rows, const Rows& centres, double eta, bool exact
     : rows_(rows), eta_(eta), most_leaves_(exact ? rows.size() : rough_leaves) {
   require(eta >= 0 && eta <= 1, "eta must be from 0 to 1");
   if (eta == 1 || rows.size() == 0) return;
+  require(rows.is_euclidean(), "the geodesic step needs Euclidean distances");
   require(centres.size() > 0, "the geodesic step needs a centre to start from");
   taken_.resize(rows.size());
   previous_.resize(rows.columns());

@@ -198,11 +198,13 @@ KdTree<T>::KdTree(const Rows& rows, Index leaf_rows, Context& context)
   }
 
   boxes_.resize(2 * node_count() * columns_);
+  lowest_rows_.resize(node_count());
   context.blocks(node_count(), grain(leaf_rows * columns_), [&](Index begin, Index end) {
     with_columns(columns_, [&](auto columns) {
       for (Index at = begin; at < end; ++at) {
         const TreeNode node = nodes_[at];
         if (node.left) continue;
+        lowest_rows_[at] = *std::min_element(rows_.begin() + node.begin, rows_.begin() + node.end);
         Builder::enclose(point(node.begin), node.end - node.begin, 1, columns,
                          &boxes_[2 * at * columns]);
       }
@@ -214,6 +216,7 @@ KdTree<T>::KdTree(const Rows& rows, Index leaf_rows, Context& context)
     if (!left) continue;
     // The children's four corners lie one after another.
     Builder::enclose(box(left), 4, 1, columns_, &boxes_[2 * at * columns_]);
+    lowest_rows_[at] = std::min(lowest_rows_[left], lowest_rows_[left + 1]);
     heights[at] = 1 + std::max(heights[left], heights[left + 1]);
   }
   depth_ = heights[0];
@@ -237,7 +240,7 @@ template class KdTree<double>;
 
 bool squares_fit_float(const Rows& rows, Context& context) {
   if (rows.is_unit() || rows.dtype() == Dtype::f64) return false;
-  if (rows.dtype() == Dtype::f16) return true;
+  if (rows.dtype() != Dtype::f32) return true;
   // A difference is at least 2^-24 of the smaller value, and sums run over columns and neighbours.
   const float smallest = 1e-11f, largest = 1e14f / std::sqrt(float(rows.columns()));
   std::atomic<bool> fits{true};

@@ -51,6 +51,7 @@ class KdTree {
   const T* box(Index node) const { return boxes_.data() + 2 * node * columns_; }
   const T* point(Index position) const { return points_.data() + position * columns_; }
   Index row(Index position) const { return rows_[position]; }
+  Index lowest_row(Index node) const { return lowest_rows_[node]; }
 
   // The first position of the smallest node on a point's side that holds `count` points or more.
   Index home(const T* point, Index count) const;
@@ -72,7 +73,7 @@ class KdTree {
 
   Index columns_, depth_ = 0;
   Buffer<T> points_, boxes_;
-  Buffer<std::uint32_t> rows_;
+  Buffer<std::uint32_t> rows_, lowest_rows_;
   std::vector<TreeNode> nodes_;
 };
 

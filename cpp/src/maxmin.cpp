@@ -15,7 +15,7 @@ namespace {
 template <class T>
 class BoxEngine {
  public:
-  BoxEngine(const Rows& rows, Context& context)
+  BoxEngine(const Rows& rows, const Rows& /*centres*/, Context& context)
       : rows_(rows),
         tree_(rows, 320, context),
         by_column_(rows.size() * rows.columns()),
@@ -87,7 +87,7 @@ class BoxEngine {
 // Lowers the exact `distances` of a strip's rows by the centres from `start` on.
 void meet_centres(const Frame& frame, Strip& strip, const Panels& centres, Index start,
                   double* distances) {
-  const Index step = panel_rows(frame.columns());
+  const Index step = frame.panel_rows();
   for (Index first = start / simd::max_lanes * simd::max_lanes; first < centres.size();
        first += step) {
     float* const limits = strip.limits();
@@ -95,7 +95,8 @@ void meet_centres(const Frame& frame, Strip& strip, const Panels& centres, Index
     const auto hits = strip.filter(centres, first, std::min(first + step, centres.size()));
     // Upper bounds first, so that float64 runs on little more than the nearest.
     for (const Hit& hit : hits) {
-      const float upper = hit.value + (strip.slack(hit.row) + centres.slack(first + hit.column));
+      const float upper =
+          frame.upper(hit.value, strip.slack(hit.row) + centres.slack(first + hit.column));
       limits[hit.row] = std::min(limits[hit.row], upper);
     }
     for (const Hit& hit : hits) {
@@ -112,9 +113,9 @@ void meet_centres(const Frame& frame, Strip& strip, const Panels& centres, Index
 // The rows whose bound is at least floor_ are in a heap; the floor drops when it runs empty.
 class LazyEngine {
  public:
-  LazyEngine(const Rows& rows, Context& context)
+  LazyEngine(const Rows& rows, const Rows& centres, Context& context)
       : rows_(rows),
-        frame_(rows),
+        frame_(rows, {&centres}),
         centres_(frame_),
         context_(context),
         distances_(rows.size(), infinity),
@@ -178,7 +179,7 @@ class LazyEngine {
     const Index count = Index(stale_.size());
     if (count == 0) return;
     const Index missed = centres_.size() - seen_[stale_[count / 2]];
-    const Index block = std::max<Index>(tile_grain(4 * (missed + 64), rows_.columns()), 16);
+    const Index block = std::max<Index>(frame_.tile_grain(4 * (missed + 64)), 16);
     context_.parallel(ceil_div(count, block), [&](Index task, int worker) {
       if (!strips_[worker]) strips_[worker].emplace(frame_, rows_);
       const Index end = std::min(count, (task + 1) * block);
@@ -207,7 +208,7 @@ class LazyEngine {
 
 template <class Engine>
 Picks run(const Rows& rows, Rows centres, Index n, double eta, double floor, Context& context) {
-  Engine engine(rows, context);
+  Engine engine(rows, centres, context);
   Geodesic geodesic(rows, centres, eta, true, context);
   // In a shuffled order: along sorted centres, each would change half of the rows.
   std::vector<Index> order = range(0, centres.size());
@@ -233,11 +234,11 @@ Picks run(const Rows& rows, Rows centres, Index n, double eta, double floor, Con
 
 Picks farthest_first(const Rows& rows, const Rows& centres, Index n, double eta, Context& context,
                      double floor) {
-  require(centres.size() > 0 && centres.columns() == rows.columns(),
-          "max-min search needs a centre with the rows' columns");
+  require_comparable(rows, centres);
+  require(centres.size() > 0, "max-min search needs a centre");
   require(n >= 0 && n <= rows.size(), "n must be from 0 to the number of rows");
   if (n == 0) return {};
-  if (rows.columns() >= 8 || n + centres.size() < 8) {
+  if (!rows.is_euclidean() || rows.columns() >= 8 || n + centres.size() < 8) {
     return run<LazyEngine>(rows, centres, n, eta, floor, context);
   }
   return rows.is_unit() || rows.dtype() == Dtype::f64
@@ -246,19 +247,17 @@ Picks farthest_first(const Rows& rows, const Rows& centres, Index n, double eta,
 }
 
 void lower_distances(const Rows& rows, const Rows& centres, double* nearest, Context& context) {
-  require(centres.columns() == rows.columns(), "the centres must have the rows' columns");
-  const Frame frame(rows);
+  const Frame frame(rows, {&centres});
   Panels panels(frame);
   panels.expect(rows.size());
   panels.assign(centres, 0, centres.size());
-  context.blocks(rows.size(), 8 * tile_grain(centres.size(), rows.columns()),
-                 [&](Index begin, Index end) {
-                   Strip strip(frame, rows);
-                   for (Index i = begin; i < end; i += strip_rows) {
-                     strip.load(i, end);
-                     meet_centres(frame, strip, panels, 0, nearest);
-                   }
-                 });
+  context.blocks(rows.size(), 8 * frame.tile_grain(centres.size()), [&](Index begin, Index end) {
+    Strip strip(frame, rows);
+    for (Index i = begin; i < end; i += strip_rows) {
+      strip.load(i, end);
+      meet_centres(frame, strip, panels, 0, nearest);
+    }
+  });
 }
 
 }  // namespace gbald

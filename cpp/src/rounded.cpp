@@ -51,6 +51,10 @@ double filtered_pair_cost(Index columns, Index others) {
   return std::min(rounding + rounded_pair(columns) + confirming, float_pair(columns));
 }
 
+double ruled_out_pair_cost(Index columns, Index others) {
+  return rounding_pays(columns, others) ? rounded_pair(columns) : float_pair(columns);
+}
+
 void RoundedPanels::set(Index column, const float* row, bool far) {
   const Index lanes = simd::active().lanes, stride = row_stride(depth_), words = words_for(depth_);
   const Index padded = round_up(column + 1, simd::max_lanes);
@@ -118,6 +122,63 @@ std::optional<Index> RoundedStrip::filter(const simd::Tile& tile, const float* s
   }
   if (confirming > pairs * float_pair(tile.depth)) return {};
   return kernels.confirm(tile, &panels.rows_[begin * tile.stride], survivors);
+}
+
+RoundedRows::RoundedRows(Index size, Index depth)
+    : depth_(depth),
+      stride_(round_up(depth, simd::max_lanes) / 4),
+      words_(size * stride_),
+      roundings_(size) {}
+
+void RoundedRows::set(Index i, const float* row, bool far) {
+  roundings_[i] = round_row(row, depth_, far, true, &words_[i * stride_]);
+}
+
+RoundedRows::Bounds::Bounds(const RoundedRows& rows, const RoundedPanels& panels, Index columns)
+    : rows_(rows),
+      panels_(panels),
+      columns_(columns),
+      stride_(round_up(columns, simd::max_lanes)),
+      words_(simd::strip_rows * rows.stride_, 0),
+      lowers_(simd::strip_rows * stride_, 0.0f) {}
+
+void RoundedRows::Bounds::compute(std::span<const Index> listed) {
+  const Index count = std::min(Index(listed.size()), simd::strip_rows);
+  const Index stride = rows_.stride_, words = words_for(rows_.depth_);
+  const void* upcoming[simd::strip_rows];
+  for (Index r = 0; r < simd::strip_rows; ++r) {
+    const Index next = listed[std::min<Index>(simd::strip_rows + r, listed.size() - 1)];
+    upcoming[r] = &rows_.words_[next * stride];
+  }
+  for (Index r = 0; r < count; ++r) {
+    std::copy_n(&rows_.words_[listed[r] * stride], words, &words_[r * stride]);
+    const simd::Rounding rounding = rows_.roundings_[listed[r]];
+    steps_[r] = rounding.step;
+    lengths_[r] = rounding.length;
+    errors_[r] = rounding.error;
+  }
+  simd::active().bytes.tile({.strip = words_.data(),
+                             .stride = stride,
+                             .rows = count,
+                             .panels = panels_.words_.data(),
+                             .columns = columns_,
+                             .words = words,
+                             .row_side = {steps_, lengths_, errors_, nullptr},
+                             .column_side = {panels_.steps_.data(), panels_.lengths_.data(),
+                                             panels_.errors_.data(), nullptr},
+                             .hits = nullptr,
+                             .upcoming = {upcoming, 4 * words},
+                             .out = lowers_.data(),
+                             .out_stride = stride_});
+}
+
+float RoundedRows::Bounds::upper(Index r, Index column) const {
+  // It undoes the steps by which the lower bound was made smaller, and allows as much again.
+  const float errors = errors_[r] + panels_.errors_[column];
+  const float rounded = std::sqrt(lowers_[r * stride_ + column]) + errors;
+  const float lost = (lengths_[r] + panels_.lengths_[column]) * 0x1p-17f;
+  const float distance = std::sqrt(rounded * rounded + lost) + errors;
+  return distance * distance * (1 + 0x1p-18f);
 }
 
 }  // namespace gbald

@@ -21,6 +21,8 @@ inline Index row_stride(Index columns) { return 16 * (ceil_div(columns, 16) | 1)
 bool rounding_pays(Index columns, Index others);
 // What Strip::filter() then spends on a pair, in the unit of costs.hpp.
 double filtered_pair_cost(Index columns, Index others);
+// The same where hardly any pair passes.
+double ruled_out_pair_cost(Index columns, Index others);
 
 class RoundedPanels {
  public:
@@ -32,6 +34,7 @@ class RoundedPanels {
   void finish(Index begin, Index end);
 
  private:
+  friend class RoundedRows;
   friend class RoundedStrip;
   Index depth_;
   Buffer<std::int32_t> words_, scratch_;
@@ -54,6 +57,39 @@ class RoundedStrip {
   Index to_decline_ = 0, pause_ = 0;
   Buffer<std::int32_t> words_;
   float steps_[simd::strip_rows]{}, lengths_[simd::strip_rows]{}, errors_[simd::strip_rows]{};
+};
+
+// A whole matrix in 8 bits, for rows that will meet many different panels.
+class RoundedRows {
+ public:
+  RoundedRows(Index size, Index depth);
+
+  // Takes a placed row, which is zero up to its stride; `far` if it is too far out for float32.
+  void set(Index i, const float* row, bool far);
+
+  // Bounds on the squared distances from a strip of the rows to the columns of some panels.
+  class Bounds {
+   public:
+    Bounds(const RoundedRows& rows, const RoundedPanels& panels, Index columns);
+
+    // Takes the first eight of the listed rows; the next eight are prefetched.
+    void compute(std::span<const Index> listed);
+    float* lowers(Index r) { return &lowers_[r * stride_]; }
+    float upper(Index r, Index column) const;
+
+   private:
+    const RoundedRows& rows_;
+    const RoundedPanels& panels_;
+    Index columns_, stride_;
+    Buffer<std::int32_t> words_;
+    Buffer<float> lowers_;
+    float steps_[simd::strip_rows]{}, lengths_[simd::strip_rows]{}, errors_[simd::strip_rows]{};
+  };
+
+ private:
+  Index depth_, stride_;
+  Buffer<std::int32_t> words_;
+  Buffer<simd::Rounding> roundings_;
 };
 
 }  // namespace gbald

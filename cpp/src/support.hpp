@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <new>
 #include <numeric>
+#include <span>
 #include <stdexcept>
 #include <type_traits>
 #include <vector>
@@ -21,8 +23,19 @@ inline void require(bool holds, const char* message) {
   if (!holds) throw std::invalid_argument(message);
 }
 
+inline void require_weights(std::span<const double> weights) {
+  require(
+      std::all_of(weights.begin(), weights.end(), [](double w) { return w >= 0 && w < infinity; }),
+      "weights must be finite and not negative");
+}
+
 inline Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 inline Index round_up(Index a, Index step) { return ceil_div(a, step) * step; }
+
+// The step that cuts `count` rows into the fewest even pieces of up to `most`, a multiple of 16.
+inline Index even_step(Index count, Index most) {
+  return round_up(ceil_div(count, std::max<Index>(ceil_div(count, most), 1)), 16);
+}
 
 inline std::vector<Index> range(Index begin, Index end) {
   std::vector<Index> values(end - begin);
@@ -61,6 +74,12 @@ struct AlignedAllocator {
 
 template <class T>
 using Buffer = std::vector<T, AlignedAllocator<T>>;
+
+// An array whose values are not yet set. Its pages cost nothing until they are written.
+template <class T>
+std::shared_ptr<T[]> shared_array(Index size) {
+  return {static_cast<T*>(allocate_aligned(size * sizeof(T))), free_aligned};
+}
 
 // Calls body with the column count as a constant if it is 2 or 3, so that short loops unroll.
 template <class Body>

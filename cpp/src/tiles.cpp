@@ -14,6 +14,9 @@ constexpr float tiny = 1e-30f;
 // distances() keeps a value that is at least this share of the two squared lengths.
 constexpr float trusted_share = 0x1p-8f;
 
+// Under the other metrics a tile's value, less this share of it, is a lower bound.
+constexpr double summed_error = 0x1p-20;
+
 std::vector<double> sample_values(const Rows& rows) {
   const Index count = std::clamp<Index>(rows.size() / 32, 3, 31);
   const std::vector<Index> sample = Random(0).spread(rows.size(), count);
@@ -31,6 +34,11 @@ double median(std::vector<double>& values) {
 // With these, a tile that stores its values reports no hits.
 constexpr float no_limits[strip_rows] = {-infinity32, -infinity32, -infinity32, -infinity32,
                                          -infinity32, -infinity32, -infinity32, -infinity32};
+
+// Where even 96 rows would not fit, more of them at least spread the cost of placing a strip.
+Index rows_in_cache(Index floats) {
+  return 48 * (floats > 2000 ? 5 : std::clamp<Index>(3400 / floats, 2, 8));
+}
 
 using Four = float __attribute__((vector_size(16)));
 
@@ -59,7 +67,16 @@ void interleave(const float* rows, Index depth, float* panel, Index lanes) {
 
 // The origin is a sample's median in each column. Outliers do not move it, and as a value of the
 // data it moves exactly with a shift.
-Frame::Frame(const Rows& rows) : origin_(rows.columns()) {
+Frame::Frame(const Rows& rows, std::initializer_list<const Rows*> others)
+    : origin_(rows.columns()), metric_(rows.metric()), form_(rows.form()) {
+  for (const Rows* other : others) {
+    require_comparable(rows, *other);
+    form_ = std::max(form_, other->form());
+  }
+  if (!is_euclidean()) stretch_ = float(1 + 4 * summed_error);
+  // These distances are counts or shares, which need no scaling.
+  if (form_ != Form::floats || metric_ == Metric::hamming || metric_ == Metric::tanimoto) return;
+
   const std::vector<double> sample = sample_values(rows);
   std::vector<double> column(sample.size() / columns());
   for (Index c = 0; c < columns() && !column.empty(); ++c) {
@@ -99,13 +116,17 @@ float Frame::limit(double squared_distance) const {
   return scaled < 1e37 ? float(scaled) * (1 + 0x1p-21f) + tiny : infinity32;
 }
 
+float Frame::floor(double squared_distance) const {
+  return float(std::min(squared_distance * factor_ * factor_, 1e36)) * (1 - 0x1p-21f) - tiny;
+}
+
 Frame::Terms Frame::place(const Rows& rows, Index i, float* out) const {
   const simd::Table& table = simd::active();
-  const float length = rows.dtype() == Dtype::f32 && !rows.is_unit() && !origin32_.empty()
-                           ? table.centre32(static_cast<const float*>(rows.address(i)),
-                                            origin32_.data(), float(factor_), columns(), out)
-                           : table.centre[int(rows.dtype())](rows.address(i), rows.scale(i),
-                                                             origin(), factor_, columns(), out);
+  const int dtype = int(rows.dtype());
+  const float length =
+      table.centre32[dtype] && !rows.is_unit() && !origin32_.empty()
+          ? table.centre32[dtype](rows.address(i), origin32_.data(), float(factor_), columns(), out)
+          : table.centre[dtype](rows.address(i), rows.scale(i), origin(), factor_, columns(), out);
   if (length <= longest && error_ < 0.08f) {
     const float error = length * error_ + tiny;
     return {length, length - error, 2 * error, length * trusted_share + tiny};
@@ -114,37 +135,60 @@ Frame::Terms Frame::place(const Rows& rows, Index i, float* out) const {
   return {0, -1e37f, infinity32, infinity32};
 }
 
-// Where even 96 rows would not fit, more of them at least spread the cost of placing a strip.
-Index panel_rows(Index columns) {
-  return 48 * (columns > 2000 ? 5 : std::clamp<Index>(3400 / columns, 2, 8));
+Index Frame::panel_rows() const {
+  if (is_euclidean()) return rows_in_cache(columns());
+  if (form_ == Form::bits) return 512 * std::clamp<Index>(8192 / columns(), 1, 4);
+  return rows_in_cache(form_ == Form::bytes ? ceil_div(columns(), 4) : 2 * columns());
+}
+
+Index Frame::filter_rows(Index visitors) const {
+  return is_euclidean() ? gbald::filter_rows(columns(), visitors) : panel_rows();
 }
 
 Index filter_rows(Index columns, Index visitors) {
-  if (!rounding_pays(columns, visitors)) return panel_rows(columns);
-  return std::max(panel_rows(columns), 48 * std::min<Index>(24'000 / columns, 32));
+  if (!rounding_pays(columns, visitors)) return rows_in_cache(columns);
+  return std::max(rows_in_cache(columns), 48 * std::min<Index>(24'000 / columns, 32));
 }
 
-Index tile_grain(Index others, Index columns) {
-  return round_up(grain((others + 32) * (columns + 16) / 16), strip_rows);
+Index Frame::tile_grain(Index others) const {
+  Index effort = columns();  // The columns of a Euclidean pair that takes as long.
+  if (!is_euclidean()) {
+    effort = form_ == Form::bits ? effort / 64 : form_ == Form::bytes ? effort / 2 : 4 * effort;
+  }
+  return round_up(grain((others + 32) * (effort + 16) / 16), strip_rows);
 }
 
-Panels::Panels(const Frame& frame)
-    : frame_(frame), scratch_(4 * frame.columns()), rounded_(frame.columns()) {}
+Panels::Panels(const Frame& frame) : frame_(frame), rounded_(frame.columns()) {
+  if (frame.is_euclidean()) {
+    scratch_.resize(4 * frame.columns());
+  } else {
+    summed_.emplace(frame.form(), frame.columns());
+  }
+}
 
 void Panels::expect(Index visitors) {
   sources_.clear();
-  rounds_ = rounding_pays(frame_.columns(), visitors);
+  rounds_ = frame_.is_euclidean() && rounding_pays(frame_.columns(), visitors);
 }
 
-template <class RowAt>
-void Panels::pack(const Rows& rows, Index count, RowAt row_at) {
-  const Index depth = frame_.columns(), lanes = simd::active().lanes, first = size();
-  const Index padded = round_up(first + count, simd::max_lanes);
+void Panels::pack(const Rows& rows, std::span<const Index> listed) {
+  const Index first = size(), padded = round_up(first + Index(listed.size()), simd::max_lanes);
   if (Index(length_.size()) < padded) {
-    values_.resize(padded * depth, 0.0f);
     for (auto* terms : {&length_, &lower_, &slack_, &doubt_, &limits_}) terms->resize(padded, 0.0f);
   }
-  for (Index i = 0; i < count; ++i) sources_.push_back({&rows, row_at(i)});
+  for (const Index row : listed) sources_.push_back({&rows, row});
+  std::fill(limits_.begin() + first, limits_.begin() + size(), -infinity32);
+  if (summed_) {
+    std::fill(slack_.begin() + first, slack_.begin() + size(), tiny);
+    summed_->set(first, rows, listed);
+  } else {
+    pack_floats(rows, first);
+  }
+}
+
+void Panels::pack_floats(const Rows& rows, Index first) {
+  const Index depth = frame_.columns(), lanes = simd::active().lanes, count = size() - first;
+  values_.resize(length_.size() * depth, 0.0f);
   for (Index column = first; column < first + count;) {
     const Index group = column % 4 == 0 && column + 4 <= first + count ? 4 : 1;
     float* const panel = &values_[column / lanes * lanes * depth + column % lanes];
@@ -155,7 +199,6 @@ void Panels::pack(const Rows& rows, Index count, RowAt row_at) {
       lower_[column] = terms.lower;
       slack_[column] = terms.slack;
       doubt_[column] = terms.doubt;
-      limits_[column] = -infinity32;
       if (rounds_) rounded_.set(column, &scratch_[r * depth], terms.slack == infinity32);
     }
     if (group == 4) {
@@ -167,26 +210,23 @@ void Panels::pack(const Rows& rows, Index count, RowAt row_at) {
   if (rounds_) rounded_.finish(first, first + count);
 }
 
-void Panels::append(const Rows& rows, Index i) {
-  pack(rows, 1, [&](Index) { return i; });
-}
+void Panels::append(const Rows& rows, Index i) { pack(rows, {&i, 1}); }
 
-void Panels::assign(const Rows& rows, Index begin, Index end) {
-  sources_.clear();
-  pack(rows, end - begin, [&](Index i) { return begin + i; });
-}
+void Panels::assign(const Rows& rows, Index begin, Index end) { assign(rows, range(begin, end)); }
 
 void Panels::assign(const Rows& rows, std::span<const Index> listed) {
   sources_.clear();
-  pack(rows, Index(listed.size()), [&](Index i) { return listed[i]; });
+  pack(rows, listed);
 }
 
 Strip::Strip(const Frame& frame, const Rows& rows)
-    : frame_(frame),
-      rows_(rows),
-      stride_(row_stride(frame.columns())),
-      values_(strip_rows * stride_, 0.0f),
-      points_(strip_rows * frame.columns()) {}
+    : frame_(frame), rows_(rows), stride_(row_stride(frame.columns())) {
+  if (frame.is_euclidean()) {
+    values_.resize(strip_rows * stride_, 0.0f);
+  } else {
+    summed_.emplace(frame.form(), frame.columns());
+  }
+}
 
 void Strip::load(Index begin, Index end) {
   Index listed[2 * strip_rows];
@@ -196,7 +236,6 @@ void Strip::load(Index begin, Index end) {
 
 void Strip::load(std::span<const Index> listed) {
   size_ = std::min(Index(listed.size()), strip_rows);
-  loaded_points_ = 0;
   rounded_.forget();
   upcoming_bytes_ = Index(listed.size()) > strip_rows ? rows_.row_bytes() : 0;
   for (Index r = 0; r < strip_rows && upcoming_bytes_; ++r) {
@@ -205,6 +244,13 @@ void Strip::load(std::span<const Index> listed) {
   std::fill_n(limits_, strip_rows, -infinity32);
   for (Index r = 0; r < size_; ++r) {
     rows_at_[r] = listed[r];
+    points_[r].set(rows_, listed[r]);
+    if (summed_) {
+      if (r + strip_rows < Index(listed.size())) prefetch_row(rows_, listed[r + strip_rows]);
+      summed_->set(r, rows_, listed[r]);
+      slack_[r] = tiny;
+      continue;
+    }
     const Frame::Terms terms = frame_.place(rows_, listed[r], &values_[r * stride_]);
     length_[r] = terms.length;
     lower_[r] = terms.lower;
@@ -213,20 +259,33 @@ void Strip::load(std::span<const Index> listed) {
   }
 }
 
-const double* Strip::point(Index r) {
-  double* const point = &points_[r * frame_.columns()];
-  if (!(loaded_points_ >> r & 1)) rows_.load(rows_at_[r], point);
-  loaded_points_ |= 1u << r;
-  return point;
-}
-
-simd::Tile Strip::tile(const Panels& panels, Index begin, Index end, bool store) {
-  const Index padded = round_up(end - begin, simd::max_lanes);
+void Strip::make_room(Index columns, bool store) {
+  const Index padded = round_up(columns, simd::max_lanes);
   if (Index(hits_.size()) <= strip_rows * padded) hits_.resize(strip_rows * padded + 1);
   if (store) {
     out_stride_ = padded;
     if (Index(out_.size()) < strip_rows * padded) out_.resize(strip_rows * padded, 0.0f);
   }
+}
+
+// The values are that share of the squared distances.
+Index Strip::run_summed(const Panels& panels, Index begin, Index end, bool store, double share) {
+  make_room(end - begin, store);
+  return summed_->run({.metric = frame_.metric(),
+                       .scale = frame_.factor() * frame_.factor() * share,
+                       .rows = size_,
+                       .begin = begin,
+                       .end = end,
+                       .row_limits = limits_,
+                       .column_limits = panels.limits_.data(),
+                       .out = store ? out_.data() : nullptr,
+                       .out_stride = out_stride_,
+                       .hits = hits_.data()},
+                      *panels.summed_);
+}
+
+simd::Tile Strip::tile(const Panels& panels, Index begin, Index end, bool store) {
+  make_room(end - begin, store);
   return {.strip = values_.data(),
           .stride = stride_,
           .rows = size_,
@@ -244,6 +303,10 @@ simd::Tile Strip::tile(const Panels& panels, Index begin, Index end, bool store)
 }
 
 std::span<const Hit> Strip::filter(const Panels& panels, Index begin, Index end) {
+  if (summed_) {
+    const Index count = run_summed(panels, begin, end, false, 1 - summed_error);
+    return {hits_.data(), std::size_t(count)};
+  }
   const simd::Tile job = tile(panels, begin, end, false);
   std::optional<Index> count;
   if (panels.rounds_) count = rounded_.filter(job, slack_, panels.rounded_, begin);
@@ -251,6 +314,10 @@ std::span<const Hit> Strip::filter(const Panels& panels, Index begin, Index end)
 }
 
 float* Strip::lower_bounds(const Panels& panels) {
+  if (summed_) {
+    run_summed(panels, 0, panels.size(), true, 1 - summed_error);
+    return out_.data();
+  }
   simd::Tile job = tile(panels, 0, panels.size(), true);
   job.row_terms = lower_;
   job.column_terms = panels.lower_.data();
@@ -261,6 +328,10 @@ float* Strip::lower_bounds(const Panels& panels) {
 }
 
 float* Strip::distances(const Panels& panels) {
+  if (summed_) {
+    run_summed(panels, 0, panels.size(), true, 1);
+    return out_.data();
+  }
   const Index count = simd::active().tile(tile(panels, 0, panels.size(), true));
   for (const Hit& hit : std::span(hits_.data(), count)) {
     const double exact = panels.squared_distance(point(hit.row), hit.column);

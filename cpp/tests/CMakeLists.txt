@@ -1,4 +1,4 @@
-add_executable(gbald_tests core_tests.cpp)
+add_executable(gbald_tests core_tests.cpp metric_tests.cpp)
 gbald_configure(gbald_tests)
 target_link_libraries(gbald_tests PRIVATE gbald::gbald)
 add_test(NAME core COMMAND gbald_tests)

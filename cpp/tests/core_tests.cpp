@@ -14,22 +14,11 @@
 #include "gbald/neighbors.hpp"
 #include "gbald/simd.hpp"
 #include "gbald/uncertainty.hpp"
+#include "testing.hpp"
 
 namespace {
 
 using namespace gbald;
-
-int passed = 0, failed = 0;
-std::string current;
-
-void expect(bool holds, const char* what) {
-  ++(holds ? passed : failed);
-  if (!holds) std::printf("FAILED: %s (%s, %s)\n", what, current.c_str(), simd_level().c_str());
-}
-
-bool close(double a, double b, double tolerance) {
-  return std::abs(a - b) <= tolerance * std::max(std::abs(a), std::abs(b));
-}
 
 enum class Kind { normal, grid, copies, huge, tiny };
 
@@ -138,10 +127,10 @@ void test_coverage(const Rows& rows, Context& context) {
     right &= close(gain, picks.scores[p], 1e-3);
   }
   expect(right, "coverage gains");
-  problem.cache_bytes = 0;
+  problem.cache_bytes = problem.matrix_bytes = 0;
   const Picks uncached = greedy_coverage(problem, 15, 1, context);
   expect(uncached.rows == picks.rows && uncached.scores == picks.scores,
-         "the cache changes nothing");
+         "the caches change nothing");
   for (const Kernel kernel : {Kernel::likelihood, Kernel::ball}) {
     problem.kernel = kernel;
     const std::vector<double> gains = greedy_coverage(problem, 5, 0.9, context).scores;
@@ -150,8 +139,8 @@ void test_coverage(const Rows& rows, Context& context) {
 }
 
 void test_kmeans(const Rows& rows, Context& context) {
-  const double start = inertia(rows, kmeans(rows, 6, 0, 0, context), context);
-  expect(inertia(rows, kmeans(rows, 6, 5, 0, context), context) <= start * 1.000001,
+  const double start = inertia(rows, {}, kmeans(rows, 6, 0, 0, context), context);
+  expect(inertia(rows, {}, kmeans(rows, 6, 5, 0, context), context) <= start * 1.000001,
          "inertia falls");
 }
 
@@ -219,7 +208,7 @@ void test_filter(Trap trap, Index columns, float steps) {
     std::fill_n(panels.limits(), pairs, -INFINITY);
     for (Index r = 0; r < strip_rows; ++r) {
       (r % 2 ? strip.limits()[r] : panels.limits()[first + r]) =
-          frame.limit(ys.squared_distance(strip.point(r), first + r));
+          frame.limit(strip.point(r).squared_distance(ys, first + r));
     }
     for (const Hit& hit : strip.filter(panels)) found += hit.column == first + hit.row;
   }
@@ -358,6 +347,7 @@ int main() {
       test_rounded_search(trap);
     }
     test_approximate();
+    test_metrics();
     for (const Index classes : {2, 7, 33}) {
       test_predictions<float>(700, 5, classes);
       test_predictions<double>(9, 3, classes);
@@ -369,6 +359,7 @@ int main() {
   expect(recall(Rows(values.data(), 40'000, 2), false, 3, Method::tree, context) == 1,
          "neighbours");
   test_projected();
+  test_large_radius_searches();
   test_graph_coverage();
   test_many_loops();
   test_cancelling();

@@ -17,13 +17,20 @@ from gbald._source import open_source
 from gbald._statistics import audit, estimate_accuracy, recall_test
 from gbald._verify import Verifier
 from gbald.kernels import (
+    Clustering,
+    Duplicates,
+    NeighborIndex,
     Neighbors,
     bald_scores,
     batch_bald,
     boundary_points,
     ellipsoid_coreset,
+    facility_location,
+    find_duplicates,
     k_centers,
+    kmeans,
     knn,
+    pairwise_distances,
     tour_scores,
 )
 from gbald.strategies import strategy_names
@@ -35,7 +42,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Campaign",
+    "Clustering",
+    "Duplicates",
     "Model",
+    "NeighborIndex",
     "Neighbors",
     "Selection",
     "Verifier",
@@ -45,11 +55,15 @@ __all__ = [
     "boundary_points",
     "ellipsoid_coreset",
     "estimate_accuracy",
+    "facility_location",
+    "find_duplicates",
     "fit",
     "k_centers",
+    "kmeans",
     "knn",
     "load_model",
     "open_source",
+    "pairwise_distances",
     "recall_test",
     "select",
     "strategies",

@@ -5,14 +5,14 @@ import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import pytest
 
 from gbald import _core
 
-OURS, OURS_ALONE = "gbald", "gbald, 1 thread"
+OURS, OURS_ALONE, OURS_AVX2 = "gbald", "gbald, 1 thread", "gbald, AVX2"
 
 
 @dataclass
@@ -47,9 +47,11 @@ class _Current:
 _current = {}
 
 
-def contenders(workloads, alone=True):
+def contenders(workloads, alone=True, avx2=False):
     """Parametrises a test over every contender of every workload."""
     ours = [OURS, OURS_ALONE] if alone else [OURS]
+    if avx2 and "avx2" in _core.simd_levels():
+        ours.append(OURS_AVX2)
     cases = [
         pytest.param(workload, name, id=f"{workload.name}: {name}")
         for workload in workloads
@@ -66,11 +68,14 @@ def compete(benchmark, request, workload, contender, seconds=1.5):
     current = _current[workload.name]
     benchmark.group = workload.name
     benchmark.extra_info.update(contender=contender, in_core=workload.in_core)
-    if contender in (OURS, OURS_ALONE):
-        n_threads = 1 if contender == OURS_ALONE else None
-        current.answer = measure(
-            benchmark, lambda: workload.ours(current.input, n_threads), seconds
-        )
+    if contender in (OURS, OURS_ALONE, OURS_AVX2):
+        n_threads, level = 1 if contender == OURS_ALONE else None, _core.simd_level()
+        _core.set_simd_level("avx2" if contender == OURS_AVX2 else level)
+        try:
+            call = partial(workload.ours, current.input, n_threads)
+            current.answer = measure(benchmark, call, seconds)
+        finally:
+            _core.set_simd_level(level)
         return
     peer = workload.peers[contender]
     if hasattr(peer, "warm_up"):

@@ -2,7 +2,8 @@
 
     python -m benchmarks.report SAVED_RUNS DOCS
 
-A workload's contenders always come from one run: the newest that has all of them.
+A workload's contenders always come from one run: the newest that has all of them. What no
+saved run has measured stays on the page as it is.
 """
 
 import json
@@ -12,23 +13,25 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import OURS, OURS_ALONE
+from benchmarks.harness import OURS, OURS_ALONE, OURS_AVX2
 from gbald._plots import new_figure
 
 
 def load(folder):
-    """{study file: {group: [case, ...]}}, and the newest run's machine."""
-    studies = {}
+    """{study file: {group: [case, ...]}}, the studies once run whole, and the newest machine."""
+    studies, whole, machine = {}, set(), None
     for path in sorted(Path(folder).rglob("*.json")):
         run, groups = json.loads(path.read_text()), {}
         for case in run["benchmarks"]:
             study = re.search(r"test_(\w+)\.py", case["fullname"])[1]
             entry = case["extra_info"] | {"seconds": case["stats"]["min"]}
             groups.setdefault((study, case["group"]), []).append(entry)
+        machine = run["machine_info"]
+        whole |= {study for study, _ in groups} - set(run.get("partly_run", ()))
         for (study, group), cases in groups.items():
             if len(cases) >= len(studies.setdefault(study, {}).get(group, [])):
                 studies[study][group] = cases
-    return studies, run["machine_info"]
+    return studies, whole, machine
 
 
 def table(header, rows):
@@ -50,28 +53,59 @@ def megabytes(count):
 
 
 def ours_and_best_peer(cases):
-    named = {case["contender"]: case for case in cases}
-    ours, alone = named.pop(OURS), named.pop(OURS_ALONE, None)
-    return ours, alone, min(named.values(), key=lambda case: case["seconds"])
+    """gbald's cases by name, and the fastest other one, which is None if no peer ran."""
+    ours = {c["contender"]: c for c in cases if c["contender"] in (OURS, OURS_ALONE, OURS_AVX2)}
+    others = [case for case in cases if case["contender"] not in ours]
+    return ours, min(others, key=lambda case: case["seconds"], default=None)
 
 
-def against_peers(groups):
-    rows = []
+def against_peers(groups, shown, with_avx2=False):
+    """The table that is `shown` on the page, with the rows that were measured put in."""
+    old_rows = [line[2:-2].split(" | ") for line in shown.strip().splitlines()[2:]]
+    rows = {row[0]: row for row in old_rows}
     for name, cases in groups.items():
-        ours, alone, peer = ours_and_best_peer(cases)
-        ratio = f"**{peer['seconds'] / ours['seconds']:.1f}×**"
-        serial = f"{ours['serial_seconds'] / alone['seconds']:.0%}" if ours["in_core"] else ""
+        ours, peer = ours_and_best_peer(cases)
+        if OURS not in ours or peer is None:
+            continue
+        ratios = {who: f"{peer['seconds'] / case['seconds']:.1f}×" for who, case in ours.items()}
+        best, serial = ours[OURS], ""
+        if best["in_core"] and OURS_ALONE in ours:
+            serial = f"{best['serial_seconds'] / ours[OURS_ALONE]['seconds']:.0%}"
         note = f" ({peer['note']})" if "note" in peer else ""
-        spent = f"{duration(ours)}, {megabytes(ours.get('peak_bytes', 0))}"
-        rows.append([name, spent, peer["contender"] + note, ratio, serial])
-    return table(["workload", "gbald", "fastest peer", "speed-up", "serial share"], rows)
+        spent = f"{duration(best)}, {megabytes(best.get('peak_bytes', 0))}"
+        avx2 = [ratios.get(OURS_AVX2, "")] if with_avx2 else []
+        rows[name] = [name, spent, peer["contender"] + note, f"**{ratios[OURS]}**", *avx2, serial]
+    avx2 = ["with AVX2"] if with_avx2 else []
+    header = ["workload", "gbald", "fastest peer", "speed-up", *avx2, "serial share"]
+    return table(header, rows.values())
+
+
+def million_picks(cases):
+    (case,) = cases
+    return (
+        f"`facility_location` picks 10,000 of a million embedding-like rows of 384 columns in "
+        f"{duration(case)} and {megabytes(case.get('peak_bytes', 0))}. They leave "
+        f"{case['share_of_random']:.1%} of the sum of squared distances that random picks leave."
+    )
+
+
+def hardware(limits, machine):
+    (product,), (memory,) = limits["matrix product"], limits["memory read"]
+    flops, bandwidth = product["flops"] / product["seconds"], memory["traffic"] / memory["seconds"]
+    return (
+        f"{product['threads']} cores of an {machine['cpu']['brand_raw']} (family "
+        f"{machine['cpu'].get('family')}) at the `{product['simd']}` level, "
+        f"{machine['system']}, Python {machine['python_version']}. "
+        "NumPy's float32 matrix product reaches "
+        f"{flops / 1e9:.0f} GFLOP/s on them, and memory is read at {bandwidth / 1e9:.0f} GB/s."
+    )
 
 
 def unfriendly(groups):
     ratios = {}
     for name, cases in groups.items():
-        ours, _, peer = ours_and_best_peer(cases)
-        ratios[name] = peer["seconds"] / ours["seconds"]
+        ours, peer = ours_and_best_peer(cases)
+        ratios[name] = peer["seconds"] / ours[OURS]["seconds"]
     lowest = [f"{ratios[name]:.1f}× ({name})" for name in sorted(ratios, key=ratios.get)[:3]]
     return (
         f"Over {len(ratios)} such inputs the median speed-up over the fastest peer is "
@@ -149,35 +183,34 @@ def longest_wait(cases):
 
 
 def main(saved, docs):
-    studies, machine = load(saved)
-    (product,), (memory,) = (studies["limits"][name] for name in ("matrix product", "memory read"))
-    flops, bandwidth = product["flops"] / product["seconds"], memory["traffic"] / memory["seconds"]
+    studies, whole_names, machine = load(saved)
+    whole = {name: studies[name] for name in whole_names}
+    # Each part is given the text that the page has for it now.
     parts = {
-        "hardware": lambda: (
-            f"{product['threads']} cores of an {machine['cpu']['brand_raw']} (family "
-            f"{machine['cpu'].get('family')}) at the `{product['simd']}` level, "
-            f"{machine['system']}, Python {machine['python_version']}. "
-            "NumPy's float32 matrix product reaches "
-            f"{flops / 1e9:.0f} GFLOP/s on them, and memory is read at {bandwidth / 1e9:.0f} GB/s."
+        "hardware": lambda _: hardware(studies["limits"], machine),
+        "kernels": lambda shown: against_peers(studies["kernels"], shown, with_avx2=True),
+        "million": lambda _: million_picks(
+            studies["kernels"]["facility_location of a million rows"]
         ),
-        "peers": lambda: against_peers(studies["peers"]),
-        "unfriendly": lambda: unfriendly(studies["unfriendly"]),
-        "graph": lambda: on_graph(studies["graph"]["coverage"]),
-        "large": lambda: large_batches(studies["scaling"]),
-        "scaling": lambda: scaling(studies["scaling"], Path(docs, "images", "scaling.png")),
-        "interrupts": lambda: longest_wait(studies["interrupts"]["Ctrl-C"]),
-        "disk": lambda: from_disk(studies["large_pools"]["from disk"]),
-        "dask": lambda: on_dask(studies["large_pools"]["on Dask"]),
+        "peers": lambda shown: against_peers(studies["peers"], shown),
+        "unfriendly": lambda _: unfriendly(whole["unfriendly"]),
+        "graph": lambda _: on_graph(whole["graph"]["coverage"]),
+        "large": lambda _: large_batches(whole["scaling"]),
+        "scaling": lambda _: scaling(whole["scaling"], Path(docs, "images", "scaling.png")),
+        "interrupts": lambda _: longest_wait(whole["interrupts"]["Ctrl-C"]),
+        "disk": lambda _: from_disk(whole["large_pools"]["from disk"]),
+        "dask": lambda _: on_dask(whole["large_pools"]["on Dask"]),
     }
 
     def fill(match):
+        opening, name, shown, closing = match.groups()
         try:
-            return f"{match[1]}\n{parts[match[2]]()}\n{match[3]}"
+            return f"{opening}\n{parts[name](shown)}\n{closing}"
         except KeyError as missing:
-            print(f"{match[2]}: kept as it was, since the saved runs lack {missing}")
+            print(f"{name}: kept as it was, since the saved runs lack all or part of {missing}")
             return match[0]
 
-    marked = re.compile(r"(<!-- make bench: (\w+) -->).*?(<!-- end -->)", re.DOTALL)
+    marked = re.compile(r"(<!-- make bench: (\w+) -->)(.*?)(<!-- end -->)", re.DOTALL)
     for page in (Path(docs, "performance.md"), Path(docs, "large-pools.md")):
         page.write_text(marked.sub(fill, page.read_text(encoding="utf-8")), encoding="utf-8")
 

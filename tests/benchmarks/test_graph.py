@@ -6,7 +6,6 @@ import pytest
 import gbald
 from benchmarks.workloads import blobs, mnist, synthetic
 from gbald.kernels import Runtime, budget_radius, cover, open_points, thread_count
-from gbald.kernels.points import native
 from reference import pools
 
 ROWS, PICKS = 21_000, 3_500
@@ -29,6 +28,6 @@ def test_graph(benchmark, request, monkeypatch, name):
 
     benchmark.group = "coverage"
     on_graph = benchmark.pedantic(coverage, rounds=1)
-    monkeypatch.setattr(native, "GRAPH_ROWS", ROWS)
+    monkeypatch.setattr(coverage, "GRAPH_ROWS", ROWS)
     benchmark.extra_info.update(contender=name, share=on_graph / coverage())
     assert benchmark.extra_info["share"] >= 0.99

@@ -1,4 +1,4 @@
-"""The main workloads, each against the fastest other ways to do it."""
+"""More workloads than those of test_kernels.py, each against the fastest other ways to do it."""
 
 from functools import partial
 
@@ -16,31 +16,15 @@ from benchmarks.workloads import (
     blobs,
     exact_knn,
     farthest,
+    mean_square_distance,
     mnist,
     synthetic,
     tour,
 )
 from gbald import deep
-from gbald.kernels import open_points, runtime
-from gbald.strategies import MaxHerding
 from reference import pools
 
 LOW = {"1M×2": (10**6, 2), "1M×3": (10**6, 3), "100k×8": (10**5, 8)}
-
-
-def our_kmeans(X, n_threads):
-    with runtime(n_threads) as run:
-        return open_points(X, run=run).kmeans(100, seed=0, iterations=20).centres
-
-
-def mean_square_distance(X, centres):
-    return np.square(gbald.knn(centres, 1, queries=X).distances).mean()
-
-
-def no_higher_inertia(X, ours, theirs):
-    share = mean_square_distance(X, ours) / mean_square_distance(X, theirs)
-    assert share <= 1
-    return {"note": f"inertia {share:.3f} of the peer's"}
 
 
 def covers_as_well(X, ours, theirs):
@@ -50,14 +34,6 @@ def covers_as_well(X, ours, theirs):
     ) ** 0.5
     assert share < 1.05
     return {"note": f"distance to the picks {share:.3f} of the peer's"}
-
-
-def same_herding(X, ours, theirs):
-    covered = [
-        np.exp(-np.square(gbald.knn(X[picks], 1, queries=X).distances / 60)).sum()
-        for picks in (ours, theirs)
-    ]
-    assert covered[0] == pytest.approx(covered[1], rel=1e-4)
 
 
 def predictions(*shape):
@@ -114,9 +90,7 @@ def coverage_of_a_million(name, call):
 WORKLOADS = [
     *[tour(f"tour_scores, blobs {size}", blobs(n, d), TREES) for size, (n, d) in LOW.items()],
     *[exact_knn(f"knn, blobs {size}", blobs(n, d), TREES) for size, (n, d) in LOW.items()],
-    exact_knn("knn, MNIST 20k×784", mnist(20_000), PRODUCTS, needs_data=True),
     exact_knn("knn, blobs 20k×16", blobs(20_000, 16), PRODUCTS | TREES),
-    exact_knn("knn, embedding-like 30k×384", synthetic(pools.embeddings, 30_000, 384), PRODUCTS),
     approximate_knn("knn approximate, MNIST 60k×784", mnist(60_000), needs_data=True),
     approximate_knn(
         "knn approximate, 1M×128 of 12 dimensions", synthetic(pools.manifold, 10**6, 128)
@@ -135,31 +109,6 @@ WORKLOADS = [
         {"BLAS loop": partial(peers.blas_farthest, eta=0.9)},
         eta=0.9,
         needs_data=True,
-    ),
-    farthest(
-        "k_centers, n = 10,000, blobs 1M×3",
-        blobs(10**6, 3),
-        10_000,
-        {"fpsample bucket": peers.fpsample_farthest},
-    ),
-    Workload(
-        "k-means, 100 centres, 20 iterations, MNIST 60k×784",
-        mnist(60_000),
-        our_kmeans,
-        {
-            "faiss": lambda X: peers.faiss_kmeans(X, 100, 20),
-            "scikit-learn Lloyd": lambda X: peers.sklearn_kmeans(X, 100, 20, "lloyd"),
-            "scikit-learn Elkan": lambda X: peers.sklearn_kmeans(X, 100, 20, "elkan"),
-        },
-        no_higher_inertia,
-        needs_data=True,
-    ),
-    Workload(
-        "max_herding, n = 100, blobs 10k×384",
-        blobs(10_000, 384),
-        lambda X, t: gbald.select(X, 100, strategy=MaxHerding(bandwidth=60), n_threads=t).indices,
-        {"scikit-activeml": lambda X: peers.skactiveml_max_herding(X, 100, 60)},
-        same_herding,
     ),
     coverage_of_a_million("auto, n = 1,000, blobs 1M×384", gbald.select),
     coverage_of_a_million("ellipsoid_coreset, n = 1,000, blobs 1M×384", gbald.ellipsoid_coreset),

@@ -33,6 +33,10 @@ def mnist(rows):
     return make
 
 
+def mean_square_distance(X, centres):
+    return np.square(gbald.knn(centres, 1, queries=X).distances).mean()
+
+
 def _rounding(X):
     """How far a squared distance by float32 products may be off."""
     return 2e-5 * np.square(X[:1_000], dtype=float).sum(axis=1).max()

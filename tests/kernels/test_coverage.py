@@ -3,9 +3,8 @@ import pytest
 from scipy.spatial import cKDTree
 
 from gbald._random import priority_sample
-from gbald.kernels import Runtime, open_points
+from gbald.kernels import Runtime, coverage, open_points
 from gbald.kernels.coverage import SAMPLE_ROWS, budget_radius, cover
-from gbald.kernels.points import native
 from reference import geometry
 from reference.pools import AWKWARD, pool
 
@@ -102,7 +101,7 @@ def test_a_sample_covers_nearly_as_well():
 @pytest.fixture
 def graph(monkeypatch):
     """Switches to the neighbour graph, which otherwise waits for larger pools."""
-    return lambda: monkeypatch.setattr(native, "GRAPH_ROWS", 0)
+    return lambda: monkeypatch.setattr(coverage, "GRAPH_ROWS", 0)
 
 
 @pytest.mark.core_only

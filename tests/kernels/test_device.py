@@ -14,7 +14,7 @@ torch = pytest.importorskip("torch")
 
 from gbald.kernels.points.device import rows as device_rows  # noqa: E402
 from gbald.kernels.points.device import workspace  # noqa: E402
-from gbald.kernels.points.device.bounds import Bounds  # noqa: E402
+from gbald.kernels.points.device.bounds import ProductBounds  # noqa: E402
 from simulated_gpu import Traffic  # noqa: E402
 
 X = pool("blobs", 1_200, 20)
@@ -124,7 +124,7 @@ def test_the_bounds_hold(gpu, kind, columns, coarse):
     work = workspace.Workspace(gpu)
     rows = device_rows.Rows(work.send(values), work)
     squares = work.send(geometry.squared_distances(values, values))
-    bounds = Bounds(rows, rows, coarse)
+    bounds = ProductBounds(rows, rows, coarse)
     lower, upper = (
         bounds.product(bounds.sketch(rows, sign, True), bounds.sketch(rows, sign, False))
         for sign in (-1, 1)
@@ -141,7 +141,7 @@ def test_the_bounds_hold_when_every_rounding_conspires(gpu):
     values = np.outer([0, 0, 0, 0, 0, below, below + 2e-6, 1.125 - 4.8e-4, -below], np.ones(64))
     work = workspace.Workspace(gpu)
     rows = device_rows.Rows(work.send(values), work)
-    bounds, squares = Bounds(rows, rows, True), geometry.squared_distances(values, values)
+    bounds, squares = ProductBounds(rows, rows, True), geometry.squared_distances(values, values)
     lower = bounds.product(bounds.sketch(rows, -1, True), bounds.sketch(rows, -1, False))
     assert (lower <= bounds.reach(work.send(squares))).all()
 
@@ -156,8 +156,8 @@ def test_rows_whose_hashes_collide_are_told_apart(gpu, monkeypatch):
 def test_k_means_finds_the_clusters_of_the_core(gpu):
     rows = pool("blobs", 3_000, 12)
     found, expected = (open_points(x).kmeans(9, 4) for x in (torch.tensor(rows).to(gpu), rows))
-    np.testing.assert_array_equal(found.clusters, expected.clusters)
-    np.testing.assert_allclose(found.centres, expected.centres, atol=1e-6)
+    np.testing.assert_array_equal(found.labels, expected.labels)
+    np.testing.assert_allclose(found.centers, expected.centers, atol=1e-6)
 
 
 def test_low_dimension_goes_to_the_tree(gpu):
@@ -195,7 +195,7 @@ def test_neighbours_through_groups_of_groups(gpu, monkeypatch):
 
 
 def test_a_large_batch_is_covered_on_the_graph_of_the_core(gpu, monkeypatch):
-    monkeypatch.setattr("gbald.kernels.points.native.GRAPH_ROWS", 500)
+    monkeypatch.setattr("gbald.kernels.coverage.GRAPH_ROWS", 500)
     found, expected = (gbald.select(X, 200, strategy="max_herding", device=d) for d in (gpu, "cpu"))
     np.testing.assert_array_equal(found.indices, expected.indices)
 

@@ -28,16 +28,36 @@ def refused():
 def views(draw):
     """A function that draws views of rows. Most have the same columns, and some have no rows."""
     columns = draw(st.sampled_from([1, 2, 3, 9, 20]))
+    metric = draw(
+        st.sampled_from(["euclidean", "cosine"] * 2 + ["manhattan", "hamming", "tanimoto"])
+    )
 
     @st.composite
     def view(draw):
         X = draw(matrices(columns=columns + draw(st.sampled_from([0] * 15 + [1]))))
-        unit = draw(st.booleans()) and _core.first_bad_row(X, True, RUN) < 0
-        rows = _core.Rows(X, unit, RUN)
+        own = draw(st.sampled_from([metric] * 15 + ["euclidean"]))
+        if own == "cosine" and _core.first_bad_row(X, True, RUN) >= 0:
+            own = "euclidean"
+        if draw(st.booleans()) and own != "cosine":
+            X = (X > 0).astype(np.uint8) * np.uint8(draw(st.sampled_from([1, 200])))
+        rows = _core.Rows(np.abs(X) if own == "tanimoto" else X, own, RUN)
         listed = draw(st.none() | st.none() | st.lists(st.integers(0, len(X) - 1), max_size=40))
         return rows if listed is None else rows.take(np.array(listed, np.int64))
 
     return view()
+
+
+@given(st.data(), views(), st.floats(), counts)
+def test_searches_within_a_radius(data, view, square, most):
+    rows, queries = data.draw(view), data.draw(view)
+    with refused():
+        assert (_core.find_originals(rows, square, RUN) <= np.arange(len(rows))).all()
+    with refused():
+        first = _core.first_within(rows, queries, square, RUN)
+        pairs = _core.pairs_within(rows.indexed(RUN), queries, square, most, RUN)
+        near = _core.exact_squared_distances(queries, rows, RUN) <= square
+        np.testing.assert_array_equal(first >= 0, near.any(axis=1))
+        assert (pairs is None) == (near.sum() > most)
 
 
 @given(st.data(), views(), counts, methods, seeds)
@@ -112,7 +132,7 @@ def test_only_contiguous_float_matrices_are_viewed(X, listed):
     forms = [X[::-1], X.T, X[:, ::2], X[:, :0], X[0], X[None], X.view(f">i{X.itemsize}"), unaligned]
     for form in forms:
         with refused():
-            np.testing.assert_array_equal(_core.Rows(form, False, RUN).values(), form)
+            np.testing.assert_array_equal(_core.Rows(form, "euclidean", RUN).values(), form)
     with refused():
-        taken = _core.Rows(X, False, RUN).take(np.array(listed, np.int64))
+        taken = _core.Rows(X, "euclidean", RUN).take(np.array(listed, np.int64))
         np.testing.assert_array_equal(taken.values(), X[listed])

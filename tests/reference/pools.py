@@ -23,10 +23,20 @@ def manifold(rows, columns, rng, dimensions=12):
 
 def embeddings(rows, columns, rng):
     """Unit rows about 300 topics, whose variance falls slowly from one direction to the next."""
+    return np.concatenate(list(embedding_blocks(rows, columns, rng)))
+
+
+def embedding_blocks(rows, columns, rng):
+    """The same in blocks, so that many rows need not be held in float64 at once."""
     spread = np.arange(1, columns + 1) ** -0.4
-    X = rng.normal(size=(300, columns))[rng.integers(300, size=rows)]
-    X = ((X + rng.normal(size=X.shape)) * spread) @ np.linalg.qr(rng.normal(size=(columns,) * 2))[0]
-    return X / np.linalg.norm(X, axis=1, keepdims=True)
+    topics, turn = rng.normal(size=(300, columns)), None
+    for start in range(0, rows, 100_000):
+        X = topics[rng.integers(300, size=min(rows - start, 100_000))]
+        X = (X + rng.normal(size=X.shape)) * spread
+        if turn is None:
+            turn = np.linalg.qr(rng.normal(size=(columns, columns)))[0]
+        X = X @ turn
+        yield X / np.linalg.norm(X, axis=1, keepdims=True)
 
 
 def noise(rows, columns, rng):

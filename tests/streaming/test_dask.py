@@ -90,3 +90,16 @@ def test_a_worker_killed_midway(client, tmp_path, call):
     options = KNOWN if call is gbald.select else {}
     assert call(sharded, 200, **options) == call(X, 200, **options)
     assert (tmp_path / "killed").exists()
+
+
+def test_clusters_and_duplicates_equal_those_in_memory(client):
+    sharded, bits = da.from_array(X, (3_500, 12)), X > 0
+    found, expected = (gbald.kmeans(rows, 9, max_iter=4) for rows in (sharded, X))
+    np.testing.assert_array_equal(found.labels, expected.labels)
+    np.testing.assert_allclose(found.centers, expected.centers, rtol=1e-12)
+    for pair, radius, metric in [
+        ((sharded, X), 0.01, "cosine"),
+        ((sharded > 0, bits), 1, "hamming"),
+    ]:
+        found, expected = (gbald.find_duplicates(rows, radius, metric=metric) for rows in pair)
+        np.testing.assert_array_equal(found.original, expected.original)

@@ -5,6 +5,7 @@ import pytest
 
 import gbald
 from gbald._source import Source
+from reference.metrics import rows_of
 from reference.pools import pool
 
 STREAMING = [name for name in gbald.strategy_names() if gbald.strategies.resolve(name).streams]
@@ -132,3 +133,35 @@ def test_a_bad_value_is_named_by_its_row_in_the_pool(strategy, tmp_path):
             gbald.select(source, 3, strategy=strategy)
     with pytest.raises(ValueError, match=r"probs has NaN .* row 4321"):
         gbald.select(X, 3, probs=Blocks(probs, 1_000), strategy=strategy)
+
+
+@pytest.mark.parametrize(
+    ("metric", "radius"), [("euclidean", 20), ("cosine", 0.2), ("hamming", 6), ("tanimoto", 0.5)]
+)
+def test_distances_duplicates_and_picks_under_each_metric(small_blocks, metric, radius):
+    rows = rows_of("counts" if metric == "euclidean" else "sparse bits", 500, 40)
+    rows = rows[rows.any(axis=1)]
+    calls = [
+        lambda X: gbald.pairwise_distances(X, rows[:9], metric=metric),
+        lambda X: gbald.knn(X, 3, queries=rows[:9], metric=metric).indices,
+        lambda X: gbald.NeighborIndex(X, metric=metric).radius_neighbors(rows, radius).indices,
+        lambda X: gbald.find_duplicates(X, radius, metric=metric).original,
+        lambda X: gbald.find_duplicates(X, radius, metric=metric, against=rows[:30]).original,
+        lambda X: gbald.find_duplicates(rows[::-1], radius, metric=metric, against=X).against_row,
+        lambda X: gbald.k_centers(X, 40, metric=metric).indices,
+        lambda X: gbald.facility_location(X, 9, metric=metric).indices,
+        lambda X: gbald.select(X, 9, metric=metric).indices,
+    ]
+    for call in calls:
+        np.testing.assert_array_equal(call(Blocks(rows, 90)), call(rows))
+
+
+@pytest.mark.parametrize("kind", ["blobs", "grid", "in_order", "offset"])
+def test_k_means(kind):
+    rows, weights = pool(kind, 3_000, 8), np.arange(3_000) % 4
+    expected = gbald.kmeans(rows, 12, weights=weights, max_iter=15)
+    for size in (450, 3_000):
+        found = gbald.kmeans(Blocks(rows, size), 12, weights=weights, max_iter=15)
+        np.testing.assert_array_equal(found.labels, expected.labels)
+        np.testing.assert_allclose(found.centers, expected.centers, rtol=1e-12, atol=1e-12)
+        assert found.inertia == pytest.approx(expected.inertia, rel=1e-12)

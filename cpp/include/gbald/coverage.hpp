@@ -11,7 +11,13 @@ enum class Kernel {
   gaussian,    // exp(-d^2 / radius^2)
   likelihood,  // (1 - p) log p with p = radius / max(d, radius); needs a centre
   ball,        // 1 if d <= radius, else 0
+  quadratic,   // -d^2 / radius^2, which is facility location; needs a centre
 };
+
+// These kernels are never above 0 and have no least value. The others are from 0 to 1.
+constexpr bool needs_centre(Kernel kernel) {
+  return kernel == Kernel::likelihood || kernel == Kernel::quadratic;
+}
 
 struct CoverageProblem {
   Rows targets;
@@ -22,6 +28,8 @@ struct CoverageProblem {
   double radius;
   // Pairs that can still gain are kept, so that most steps need no distances.
   Index cache_bytes = Index{128} << 20;
+  // All pairs are kept in 16 bits if they fit in this much, so that each is computed only once.
+  Index matrix_bytes = Index{256} << 20;
   // Gains are those on a graph of near pairs, in near linear time. That suits a large problem with
   // a pick or a centre for every few targets.
   bool on_graph = false;

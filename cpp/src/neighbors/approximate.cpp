@@ -63,6 +63,7 @@ class Chunk {
   Chunk(const Search& search, const Cells& cells, const Frame& frame, std::span<const Index> listed)
       : search_(search),
         cells_(cells),
+        frame_(frame),
         centres_(cells.centres()),
         queries_(search.queries().take(listed)),
         lists_(frame, search.rows, queries_, search.k),
@@ -108,7 +109,7 @@ class Chunk {
  private:
   void meet(Index cell, std::span<const Index> askers, bool is_home) {
     const std::span<const Index> members = cells_.members[cell];
-    const std::size_t step = 2 * panel_rows(queries_.columns());
+    const std::size_t step = 2 * frame_.panel_rows();
     panels_.expect(is_home ? 0 : Index(askers.size()));
     for (std::size_t first = 0; first < members.size(); first += step) {
       panels_.assign(search_.rows, members.subspan(first, std::min(step, members.size() - first)));
@@ -132,6 +133,7 @@ class Chunk {
   };
   const Search& search_;
   const Cells& cells_;
+  const Frame& frame_;
   const Rows centres_, queries_;
   Shortlists lists_;
   Strip strip_;

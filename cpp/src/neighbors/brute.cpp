@@ -46,11 +46,6 @@ void meet(Strip& strip, Index begin, Index end, Panels& panels, Shortlists& list
   });
 }
 
-// The step that cuts `count` rows into the fewest even pieces of up to `most`, a multiple of 16.
-Index even_step(Index count, Index most) {
-  return round_up(ceil_div(count, std::max<Index>(ceil_div(count, most), 1)), 16);
-}
-
 // Distances are symmetric, so each pair is computed once. The rows are cut into parts that meet
 // as in a round-robin tournament: no list is in two tasks of a round, so nothing is locked.
 void search_among(const Search& search, const Sink& sink, Context& context) {
@@ -59,10 +54,10 @@ void search_among(const Search& search, const Sink& sink, Context& context) {
   const Frame frame(rows);
   Shortlists lists(frame, rows, rows, search.k);
   // Threads wait for each other after each round, so a single match must be worth one.
-  const double worth = std::sqrt(double(size) / double(tile_grain(size, rows.columns())));
+  const double worth = std::sqrt(double(size) / double(frame.tile_grain(size)));
   const Index threads = std::clamp<Index>(Index(worth / 2 + 1.3), 1, context.threads());
   // Parts of about 1,500 rows keep their lists in the cache.
-  const bool whole = threads == 1 && size <= panel_rows(rows.columns());
+  const bool whole = threads == 1 && size <= frame.panel_rows();
   const Index parts = whole ? 1 : 2 * threads * ceil_div(size, 3072 * threads);
   const auto start = [&](Index part) { return std::min(size, round_up(part * size / parts, 16)); };
   std::vector<Panels> each_workers(context.threads(), Panels(frame));
@@ -70,7 +65,7 @@ void search_among(const Search& search, const Sink& sink, Context& context) {
     Strip strip(frame, rows);
     Shortlists::Scratch scratch;
     const Index visitors = a == b ? 0 : start(a + 1) - start(a), count = start(b + 1) - start(b);
-    const Index step = even_step(count, filter_rows(rows.columns(), visitors));
+    const Index step = even_step(count, frame.filter_rows(visitors));
     for (Index first = start(b); first < start(b + 1); first += step) {
       const Index last = std::min(first + step, start(b + 1));
       panels.expect(a == b ? first - start(a) : visitors);
@@ -109,10 +104,10 @@ void search_among(const Search& search, const Sink& sink, Context& context) {
 void search_foreign(const Search& search, const Sink& sink, Context& context) {
   const Rows &rows = search.rows, &queries = search.queries();
   const Index size = rows.size(), k = search.k;
-  const Index step = even_step(queries.size(), filter_rows(rows.columns(), size));
-  const Frame frame(rows);
+  const Frame frame(rows, {&queries});
+  const Index step = even_step(queries.size(), frame.filter_rows(size));
   const Index blocks = ceil_div(queries.size(), step);
-  const Index smallest_part = std::max(64 * k, 4 * tile_grain(queries.size(), rows.columns()));
+  const Index smallest_part = std::max(64 * k, 4 * frame.tile_grain(queries.size()));
   const Index parts =
       std::max<Index>(1, std::min(context.threads() / std::gcd<Index>(blocks, context.threads()),
                                   blocks < 4 * context.threads() ? size / smallest_part : 1));

@@ -4,8 +4,9 @@
 #include <cmath>
 
 #include "../costs.hpp"
-#include "../support.hpp"
+#include "../metric.hpp"
 #include "search.hpp"
+#include "search_index.hpp"
 
 namespace gbald {
 namespace {
@@ -25,6 +26,11 @@ bool may_approximate(const Search& search, Method method) {
 
 // What a tree may cost for it to be used.
 double tree_budget(const Search& search, Method method) {
+  if (!search.rows.is_euclidean()) {
+    require(method != Method::tree && method != Method::approximate,
+            "trees and approximate search need Euclidean distances");
+    return 0;
+  }
   if (method == Method::tree) return infinity;
   if (method == Method::brute || method == Method::approximate) return 0;
   const double brute = brute_cost(search);
@@ -38,6 +44,9 @@ void without_excess_copies(const Search& search, const Sink& sink, Context& cont
   const Index size = search.rows.size(), k = search.k;
   if (search.queries().size() <= 64 || size <= std::max<Index>(4 * k, 256))
     return run(search, sink);
+  // Leaving a few copies in costs less than giving up an index.
+  const SearchIndex* const index = search.rows.index();
+  if (index && index->most_copies() <= std::max<Index>(k, 1024)) return run(search, sink);
   const std::vector<Index> first = first_copies(search.rows, context);
   std::vector<std::uint32_t> copies(size);
   bool excess = false;
@@ -66,7 +75,9 @@ void without_excess_copies(const Search& search, const Sink& sink, Context& cont
 
 void search_without_tree(const Search& search, Method method, bool capped, std::uint64_t seed,
                          const Sink& sink, Context& context) {
-  if (may_approximate(search, method) && suits_cells(search)) {
+  if (!search.rows.is_euclidean()) {
+    brute_search(search, sink, context);
+  } else if (may_approximate(search, method) && suits_cells(search)) {
     if (projected_approximate_search(search, capped, seed, sink, context)) return;
     approximate_search(search, capped, seed, sink, context);
   } else if (method == Method::brute || !projected_search(search, sink, context)) {
@@ -78,6 +89,7 @@ void search_without_tree(const Search& search, Method method, bool capped, std::
 
 void rough_search(const Search& search, Index probes, const Sink& sink, Context& context) {
   without_excess_copies(search, sink, context, [&](const Search& search, const Sink& sink) {
+    if (!search.rows.is_euclidean()) return brute_search(search, sink, context);
     const double budget = std::min(brute_cost(search), approximate_cost(search) / 4);
     if (!tree_search(search, budget, sink, context)) search_probing(search, probes, sink, context);
   });
@@ -88,7 +100,7 @@ void knn(const Rows& rows, const Rows* queries, Index k, Method method, std::uin
   require(k >= 1 && k <= rows.size() - !queries, "k must be from 1 to the number of other rows");
   // A row finds itself too, so one more is sought. If lower copies crowd it out, the last goes.
   const Search search{rows, queries, k + !queries};
-  require(search.queries().columns() == rows.columns(), "queries must have the rows' columns");
+  require_comparable(rows, search.queries());
   if (search.queries().size() == 0) return;
   const Sink store = [&](Index query, std::span<const Neighbor> found) {
     const Index own = queries ? -1 : query;

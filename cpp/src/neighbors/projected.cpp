@@ -85,10 +85,10 @@ Index length_to_recall(const Search& search, const Projection& projection, Conte
 // Writes the k nearest rows among a query's `bounds`, ascending, and says if no other is nearer.
 bool nearest_among(const Search& search, const Projection& projection, Index query,
                    std::span<const Neighbor> bounds, List& found) {
-  std::vector<double> point(search.rows.columns());
-  search.queries().load(query, point.data());
+  Point point;
+  point.set(search.queries(), query);
   found.assign(bounds.begin(), bounds.begin() + search.k);
-  measure(search.rows, point.data(), found);
+  measure(search.rows, point, found);
   std::make_heap(found.begin(), found.end());
   const auto rules_out = [&, reach = projection.reach_of(query)](const Neighbor& bound) {
     return std::sqrt(bound.squared_distance) > reach(found.front().squared_distance);
@@ -97,7 +97,7 @@ bool nearest_among(const Search& search, const Projection& projection, Index que
     Neighbor batch[4];
     const std::span more(batch, std::min<std::size_t>(4, bounds.size() - next));
     for (Neighbor& neighbor : more) neighbor = bounds[next++];
-    measure(search.rows, point.data(), more);
+    measure(search.rows, point, more);
     for (const Neighbor& neighbor : more) {
       if (!(neighbor < found.front())) continue;
       std::pop_heap(found.begin(), found.end());

@@ -32,7 +32,7 @@ Buffer<float> Projection::coordinates(const Rows& rows, Context& context) {
   panels.assign(directions, 0, count_);
   const float unit = float(-0.5 / direction_frame.factor());
   Buffer<float> out(rows.size() * count_);
-  context.blocks(rows.size(), 8 * tile_grain(count_, rows.columns()), [&](Index begin, Index end) {
+  context.blocks(rows.size(), 8 * frame_.tile_grain(count_), [&](Index begin, Index end) {
     Strip strip(frame_, rows);
     for (Index i = begin; i < end; i += strip_rows) {
       strip.load(i, end);

@@ -61,20 +61,17 @@ float value_of_rank(float* values, Index size, Index k) {
   }
 }
 
-void measure(const Rows& rows, const double* point, std::span<Neighbor> neighbors) {
+void measure(const Rows& rows, Point& point, std::span<Neighbor> neighbors) {
+  constexpr std::size_t batch = 32;
   for (const Neighbor& neighbor : neighbors) prefetch_row(rows, neighbor.row);
-  const auto four_at_once = simd::active().squared_distances[int(rows.dtype())];
-  for (; neighbors.size() >= 4; neighbors = neighbors.subspan(4)) {
-    const void* addresses[4];
-    double scales[4], squares[4];
-    for (int i = 0; i < 4; ++i) {
-      addresses[i] = rows.address(neighbors[i].row);
-      scales[i] = rows.scale(neighbors[i].row);
-    }
-    four_at_once(point, addresses, scales, rows.columns(), squares);
-    for (int i = 0; i < 4; ++i) neighbors[i].squared_distance = squares[i];
+  for (std::size_t first = 0; first < neighbors.size(); first += batch) {
+    const std::size_t count = std::min(batch, neighbors.size() - first);
+    Index listed[batch];
+    double squares[batch];
+    for (std::size_t i = 0; i < count; ++i) listed[i] = neighbors[first + i].row;
+    point.squared_distances(rows, {listed, count}, squares);
+    for (std::size_t i = 0; i < count; ++i) neighbors[first + i].squared_distance = squares[i];
   }
-  for (Neighbor& last : neighbors) last.squared_distance = rows.squared_distance(point, last.row);
 }
 
 Shortlists::Shortlists(const Frame& frame, const Rows& rows, const Rows& queries, Index k)
@@ -99,7 +96,7 @@ void Shortlists::start(Strip& strip, const Panels& panels, Scratch& scratch) {
     std::fill_n(least, groups, infinity32);
     for (Index first = 0; first < count; first += groups) {
       for (Index g = 0, end = std::min(groups, count - first); g < end; ++g) {
-        least[g] = std::min(least[g], lowers[first + g] + (slack + slacks[first + g]));
+        least[g] = std::min(least[g], frame_.upper(lowers[first + g], slack + slacks[first + g]));
       }
     }
     if (groups >= k_) limits_[list] = std::min(limits_[list], value_of_rank(least, groups, k_ - 1));
@@ -163,9 +160,8 @@ std::span<const Neighbor> Shortlists::finish(Index list, Scratch& scratch) {
   std::vector<Neighbor>& found = scratch.neighbors;
   found.resize(entries.size());
   for (std::size_t i = 0; i < entries.size(); ++i) found[i].row = entries[i].row;
-  scratch.point.resize(rows_.columns());
-  queries_.load(list, scratch.point.data());
-  measure(rows_, scratch.point.data(), found);
+  scratch.point.set(queries_, list);
+  measure(rows_, scratch.point, found);
   if (sort_by_counting(found, scratch.sorted)) {
     found.swap(scratch.sorted);
   } else {

@@ -13,7 +13,7 @@ float value_of_rank(float* values, Index size, Index k);
 constexpr Index room_to_rank(Index size) { return 3 * size + simd::max_lanes; }
 
 // Sets the deciding distance from `point` to each neighbour's row.
-void measure(const Rows& rows, const double* point, std::span<Neighbor> neighbors);
+void measure(const Rows& rows, Point& point, std::span<Neighbor> neighbors);
 
 // For each of some queries, the rows that may be among its k nearest. Rows are appended until a
 // list is full; then the k-th smallest upper bound becomes the query's limit, and rows whose
@@ -28,12 +28,13 @@ class Shortlists {
 
   void offer(Index list, Index row, float lower, float slack) {
     if (lower > limits_[list]) return;
-    entries_[list * capacity_ + sizes_[list]] = {lower, lower + slack, std::uint32_t(row)};
+    entries_[list * capacity_ + sizes_[list]] = {lower, frame_.upper(lower, slack),
+                                                 std::uint32_t(row)};
     if (++sizes_[list] == capacity_) shrink(list);
   }
 
   struct Scratch {
-    Buffer<double> point;
+    Point point;
     Buffer<float> values;
     std::vector<Neighbor> neighbors, sorted;
   };

@@ -3,13 +3,12 @@
 #include <utility>
 
 #include "../costs.hpp"
-#include "../kdtree.hpp"
 #include "search.hpp"
+#include "search_index.hpp"
 
 namespace gbald {
 namespace {
 
-constexpr Index leaf_rows = 32;
 constexpr Index probed_packets = 16;
 // A packet costs k^2 and cannot be interrupted, so a larger k is left to brute force.
 constexpr Index largest_k = 2048;
@@ -142,9 +141,10 @@ class Searcher {
 // Builds the trees, probes them against the budget, and calls report(searcher) for each packet.
 template <class T, class Report>
 bool run(const Search& search, double budget, bool positions, Context& context, Report report) {
-  const KdTree<T> tree(search.rows, leaf_rows, context);
+  const auto shared_tree = tree_of<T>(search.rows, context);
+  const KdTree<T>& tree = *shared_tree;
   std::optional<KdTree<T>> foreign;
-  if (search.foreign) foreign.emplace(*search.foreign, leaf_rows, context);
+  if (search.foreign) foreign.emplace(*search.foreign, search_leaf_rows, context);
   const KdTree<T>& queries = foreign ? *foreign : tree;
   const Index kept = search.k + positions, lanes = tree_kernels<T>().lanes;
   const Index packets = ceil_div(queries.size(), lanes);
@@ -181,11 +181,12 @@ bool run(const Search& search, double budget, bool positions, Context& context, 
   const double k = double(search.k), packets = double(ceil_div(search.queries().size(), 16));
   if (search.k > largest_k || k * k * packets > budget) return false;
   // The cost of building must be small beside the budget, since the probe may still fail.
-  const double built = double(search.rows.size() + (search.foreign ? search.foreign->size() : 0));
+  double built = has_tree(search.rows) ? 0 : double(search.rows.size());
+  if (search.foreign) built += double(search.foreign->size());
   const Index columns = search.rows.columns();
   const double odds_against = columns <= 16 ? 3 : std::max(16, int(columns / 4));
   if (built * cost::build_a_row(columns) * odds_against > budget) return false;
-  const bool single = squares_fit_float(search.rows, context) &&
+  const bool single = suits_float_tree(search.rows, context) &&
                       (!search.foreign || squares_fit_float(*search.foreign, context));
   return single ? run<float>(search, budget, positions, context, report)
                 : run<double>(search, budget, positions, context, report);

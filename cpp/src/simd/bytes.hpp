@@ -64,8 +64,8 @@ GBALD_INLINE void write_low_bytes(void* to, Words v) {
   const auto low = Words(_mm256_shuffle_epi8(__m256i(v), _mm256_set1_epi32(0x0c080400)));
   write(to, __builtin_shufflevector(low, low, 0, 4));
 #else
-  using Bytes = std::int8_t __attribute__((vector_size(GBALD_BYTES / 4)));
-  write(to, __builtin_convertvector(v, Bytes));
+  using LowBytes = std::int8_t __attribute__((vector_size(GBALD_BYTES / 4)));
+  write(to, __builtin_convertvector(v, LowBytes));
 #endif
 }
 
@@ -132,7 +132,7 @@ void set_starts(std::int32_t* panel, Index words) {
 // The distance that a limit on its square allows, rounded up.
 GBALD_INLINE Floats reach(Floats limit) { return sqrt(max(limit, Floats{})) * (1 + 0x1p-20f); }
 
-template <Index Vectors>
+template <Index Vectors, bool Store>
 Hit* byte_block(const ByteTile& tile, const float* row_reaches, Index row, Index column, Hit* hits,
                 Prefetcher& ahead) {
   const Index words = tile.words, stride = tile.stride, panel_words = with_starts(words);
@@ -176,11 +176,18 @@ Hit* byte_block(const ByteTile& tile, const float* row_reaches, Index row, Index
   for (Index v = 0; v < Vectors; ++v) {
     const Index at = column + v * width;
     const Floats steps = load(columns.steps + at) * -2.0f, lengths = load(columns.lengths + at);
-    const Floats errors = load(columns.errors + at), reaches = reach(load(columns.limits + at));
+    const Floats errors = load(columns.errors + at);
+    const Floats reaches = Store ? Floats{} : reach(load(columns.limits + at));
     GBALD_UNROLL
     for (Index r = 0; r < block_rows; ++r) {
       const Floats dot = __builtin_convertvector(dots[r][v], Floats) * rows.steps[row + r];
       const Floats square = fma(dot, steps, lengths + rows.lengths[row + r]);
+      if constexpr (Store) {
+        const Floats least =
+            max(sqrt(max(square, Floats{})) - (errors + rows.errors[row + r]), Floats{});
+        write(tile.out + (row + r) * tile.out_stride + at, least * least * (1 - 0x1p-21f));
+        continue;
+      }
       const Floats allowed =
           max(reaches, splat(row_reaches[row + r])) + (errors + rows.errors[row + r]);
       found[r / together] |= std::uint64_t{at_most(square, allowed * allowed)}
@@ -198,9 +205,10 @@ Hit* byte_block(const ByteTile& tile, const float* row_reaches, Index row, Index
   return hits;
 }
 
-Index byte_tile(const ByteTile& tile) {
+template <bool Store>
+Index byte_blocks(const ByteTile& tile) {
   float row_reaches[max_lanes] = {};
-  __builtin_memcpy(row_reaches, tile.row_side.limits, strip_rows * sizeof(float));
+  if (!Store) __builtin_memcpy(row_reaches, tile.row_side.limits, strip_rows * sizeof(float));
   for (Index r = 0; r < strip_rows; r += width)
     write(row_reaches + r, reach(load(row_reaches + r)));
   const Index blocks = (tile.columns / (byte_vectors * width) + 1) * (strip_rows / block_rows);
@@ -208,15 +216,19 @@ Index byte_tile(const ByteTile& tile) {
   Hit* hits = tile.hits;
   for (Index column = 0; column < tile.columns;) {
     const Index vectors = smaller((tile.columns - column + width - 1) / width, byte_vectors);
-    const auto block = vectors == 1   ? byte_block<1>
-                       : vectors == 2 ? byte_block<2>
-                                      : byte_block<byte_vectors>;
+    const auto block = vectors == 1   ? byte_block<1, Store>
+                       : vectors == 2 ? byte_block<2, Store>
+                                      : byte_block<byte_vectors, Store>;
     for (Index row = 0; row < tile.rows; row += block_rows) {
       hits = block(tile, row_reaches, row, column, hits, ahead);
     }
     column += vectors * width;
   }
   return hits - tile.hits;
+}
+
+Index byte_tile(const ByteTile& tile) {
+  return tile.out ? byte_blocks<true>(tile) : byte_blocks<false>(tile);
 }
 
 GBALD_INLINE float dot_product(const float* a, const float* b, Index depth) {

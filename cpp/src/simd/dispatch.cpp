@@ -25,13 +25,13 @@ std::atomic<const Table*> current{nullptr};
 std::vector<const Table*> supported() {
   const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
   unsigned a, b, c, d;
-  if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_FMA | bit_F16C) ||
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_FMA | bit_F16C | bit_POPCNT) ||
       !__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
     return {&baseline};
   }
   unsigned saved;  // The registers that the operating system keeps across a switch of threads.
   __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-  if (!has(b, bit_AVX2) || !has(saved, 0x06)) return {&baseline};
+  if (!has(b, bit_AVX2 | bit_BMI) || !has(saved, 0x06)) return {&baseline};
   if (!has(b, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL) || !has(saved, 0xe0)) {
     return {&baseline, &avx2};
   }

@@ -10,6 +10,7 @@ using Half = std::uint16_t;
 
 GBALD_INLINE double value(float x) { return x; }
 GBALD_INLINE double value(double x) { return x; }
+GBALD_INLINE double value(std::uint8_t x) { return x; }
 GBALD_INLINE double value(Half x) {
   // The bits of a finite half, moved into a double, differ from it only by the exponent's bias.
   const std::uint64_t bits = std::uint64_t(x & 0x7fff) << 42 | std::uint64_t(x & 0x8000) << 48;
@@ -27,6 +28,35 @@ GBALD_INLINE Doubles values(const Half* from) {
   return Doubles{value(from[0]), value(from[1])};
 #endif
 }
+
+GBALD_INLINE Doubles values(const std::uint8_t* from) {
+#if GBALD_BYTES == 64
+  return _mm512_cvtepi32_pd(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(read<long long>(from))));
+#elif GBALD_BYTES == 32
+  return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(read<int>(from))));
+#else
+  return Doubles{value(from[0]), value(from[1])};
+#endif
+}
+
+GBALD_INLINE Floats floats(const float* from) { return load(from); }
+GBALD_INLINE Floats floats(const std::uint8_t* from) {
+#if GBALD_BYTES == 64
+  return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(read<__m128i>(from)));
+#elif GBALD_BYTES == 32
+  return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(read<long long>(from))));
+#else
+  return Floats{float(from[0]), float(from[1]), float(from[2]), float(from[3])};
+#endif
+}
+
+// Joins eight interleaved sums pairwise.
+GBALD_INLINE double sum_of_eight(const Doubles* sums) {
+  const auto s = [&](Index i) { return sums[i / lanes<double>][i % lanes<double>]; };
+  return ((s(0) + s(1)) + (s(2) + s(3))) + ((s(4) + s(5)) + (s(6) + s(7)));
+}
+
+bool bytes_in_range(const void*, Index) { return true; }
 
 // Without the sign, the order of floats is the order of their bits, and NaN is above all.
 template <class Bits, Bits Largest>
@@ -69,8 +99,7 @@ inline void squared_distances(const double* point, const void* const* rows, cons
   }
   GBALD_UNROLL
   for (Index r = 0; r < Rows; ++r) {
-    const auto s = [&](Index lane) { return sums[r][lane / width][lane % width]; };
-    double sum = ((s(0) + s(1)) + (s(2) + s(3))) + ((s(4) + s(5)) + (s(6) + s(7)));
+    double sum = sum_of_eight(sums[r]);
     for (Index i = whole; i < count; ++i) {
       const double gap = value(static_cast<const Stored*>(rows[r])[i]) * scales[r] - point[i];
       sum += gap * gap;
@@ -84,6 +113,17 @@ double squared_distance(const double* point, const void* row, double scale, Inde
   double sum;
   squared_distances<Stored, 1>(point, &row, &scale, count, &sum);
   return sum;
+}
+
+template <class Stored>
+void add_offsets(const void* row, double scale, const double* origin, double weight, Index count,
+                 double* sums) {
+  const auto* x = static_cast<const Stored*>(row);
+  Index i = 0;
+  for (; i + lanes<double> <= count; i += lanes<double>) {
+    write(sums + i, load(sums + i) + (values(x + i) * scale - load(origin + i)) * weight);
+  }
+  for (; i < count; ++i) sums[i] += (value(x[i]) * scale - origin[i]) * weight;
 }
 
 template <class Stored>
@@ -111,10 +151,12 @@ float centre_row(const void* row, double scale, const double* origin, double fac
   return static_cast<float>(norm);
 }
 
-float centre_floats(const float* x, const float* origin, float factor, Index count, float* out) {
+template <class Stored>
+float centre_floats(const void* row, const float* origin, float factor, Index count, float* out) {
+  const auto* x = static_cast<const Stored*>(row);
   constexpr Index width = lanes<float>;
   const auto centre = [&](Index at, Floats squares) {
-    const Floats centred = (load(x + at) - load(origin + at)) * factor;
+    const Floats centred = (floats(x + at) - load(origin + at)) * factor;
     write(out + at, centred);
     return fma(centred, centred, squares);
   };

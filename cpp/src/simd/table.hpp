@@ -63,6 +63,9 @@ struct ByteTile {
   RoundedSide row_side, column_side;
   Hit* hits;  // With room for one more.
   Upcoming upcoming;
+  // With `out` there are no limits or hits, and a lower bound of every squared distance is stored.
+  float* out = nullptr;
+  Index out_stride = 0;
 };
 
 // After a column's words come the values at which the sums of its chunks start.
@@ -81,6 +84,56 @@ struct ByteKernels {
   Index (*confirm)(const Tile&, const float* columns, Index count);
 };
 
+// What the metrics other than the Euclidean one add up for each column.
+enum Gap { absolute, unequal };
+static constexpr Gap gap_of(Metric metric) {
+  return metric == Metric::hamming ? unequal : absolute;
+}
+
+// Rows of bits add this many planes at a time (bits.hpp), and fill up with a last plane of zeros.
+inline constexpr Index planes_a_step = 16;
+static constexpr Index planes_for(Index words) { return 64 * words + 1; }
+
+// value(i, j) = scale * distance(strip row i, column j)^2, for the columns [begin, end).
+// With `out` every value is stored. Without it, a pair is a hit if it is within either limit.
+struct SumTile {
+  Metric metric;
+  double scale;
+  Index rows, begin, end;
+  const float *row_limits, *column_limits;
+  float* out;
+  Index out_stride;
+  Hit* hits;  // Hits and `out` count columns from `begin`.
+
+  // Words of 64 bits, or for bits the lists that list_ones() makes.
+  const void* strip = nullptr;
+  // Words as [column / lanes][depth][column % lanes], or for bits the groups of planes.
+  const void* panels = nullptr;
+  Index stride = 0, depth = 0;  // The depth is the words in a row.
+  const double *row_sums = nullptr, *column_sums = nullptr;
+  const Index* listed_ones = nullptr;
+  const float* column_ones = nullptr;
+};
+
+// Arrays of four are indexed by Dtype, those of two by Gap, and that of three by Form.
+struct SumKernels {
+  // Returns false unless all values are whole numbers from 0 to 255.
+  bool (*to_bytes[4])(const void* row, Index count, std::uint8_t* out);
+  // Returns the number of ones, or -1 unless all values are 0 or 1.
+  Index (*to_bits)(const std::uint8_t* row, Index count, std::uint64_t* out);
+
+  // The sum of the gaps between two rows.
+  Index (*bit_gaps)(const std::uint64_t* a, const std::uint64_t* b, Index words);
+  Index (*byte_gaps[2])(const std::uint8_t* a, const std::uint8_t* b, Index count);
+  double (*gaps[2][4])(const double* point, const void* row, Index count);
+
+  // Lists where in a group the planes of a row's ones start, and returns the length of the list.
+  Index (*list_ones)(const std::uint64_t* row, Index words, std::uint32_t* out);
+  // Turns a group that is stored as [half word][column] into planes.
+  void (*to_planes)(std::uint32_t* group, Index words);
+  Index (*tile[3])(const SumTile&);
+};
+
 // Turns a strip of squared distances into kernel values in place, and adds each column's gain.
 // Pairs that gain, in the columns whose bit is set in `listed` (a word a vector), are hits.
 struct GainTile {
@@ -92,6 +145,23 @@ struct GainTile {
   double* gains;
   const std::uint32_t* listed;
   Hit* hits;
+};
+
+// Where codes of 16 bits go, and the scale that they are on (coverage_matrix.hpp).
+struct Codes {
+  const float *bases, *scales;
+  std::uint16_t* out;
+  Index stride;
+};
+
+// Turns a strip of squared distances into codes of the kernel's values: on the scale of each
+// column, and unless `by_row.out` is null, also on that of each row.
+struct CodeTile {
+  const float* values;
+  Index stride, rows, columns;
+  Kernel kernel;
+  float inverse_squared_radius;
+  Codes by_column, by_row;
 };
 
 struct TwoSmallest {
@@ -150,27 +220,36 @@ struct JointBlock {
   Index draws, classes;
 };
 
-// Arrays of three are indexed by Dtype.
+// Arrays of four are indexed by Dtype.
 struct Table {
   const char* name;
   Index lanes;  // Floats in a vector.
 
-  bool (*in_range[3])(const void* values, Index count);
-  void (*load[3])(const void* row, double scale, Index count, double* out);
-  double (*squared_distance[3])(const double* point, const void* row, double scale, Index count);
+  bool (*in_range[4])(const void* values, Index count);
+  void (*load[4])(const void* row, double scale, Index count, double* out);
+  double (*squared_distance[4])(const double* point, const void* row, double scale, Index count);
   // The same for four rows at once, which hides the latency of each sum.
-  void (*squared_distances[3])(const double* point, const void* const* rows, const double* scales,
+  void (*squared_distances[4])(const double* point, const void* const* rows, const double* scales,
                                Index count, double* out);
+  // Adds weight * (row * scale - origin) to the sums.
+  void (*add_offsets[4])(const void* row, double scale, const double* origin, double weight,
+                         Index count, double* sums);
   // Writes (row * scale - origin) * factor and returns its squared length.
-  float (*centre[3])(const void* row, double scale, const double* origin, double factor,
+  float (*centre[4])(const void* row, double scale, const double* origin, double factor,
                      Index count, float* out);
 
-  // The same for a float32 row whose origin and factor are float32 too.
-  float (*centre32)(const float* row, const float* origin, float factor, Index count, float* out);
+  // The same in float32, for an origin and a factor that fit it. Null for float16 and float64.
+  float (*centre32[4])(const void* row, const float* origin, float factor, Index count, float* out);
 
   Index (*tile)(const Tile&);
   ByteKernels bytes;
+  SumKernels sums;
   Index (*gains)(const GainTile&);
+  void (*encode)(const CodeTile&);
+  // The sum of max(code - level, 0) * step gain. `count` is a multiple of 2 * max_lanes, and the
+  // step gains of the even entries come before those of the odd ones.
+  double (*gain_of_codes)(const std::uint16_t* codes, const std::uint16_t* levels,
+                          const float* step_gains, Index count);
   // Turns (distance / radius)^2 into the kernel's value. It needs the room of two_smallest().
   void (*kernel_values)(Kernel, float* values, Index count);
   // `values` has room up to the next multiple of max_lanes.

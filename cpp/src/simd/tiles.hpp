@@ -1,7 +1,7 @@
 // The matrix product of the tile engine, and the loops that reduce its strips.
 #pragma once
 
-#include "math.hpp"
+#include "vector.hpp"
 
 namespace gbald::simd {
 namespace {
@@ -120,55 +120,6 @@ Index tile_blocks(const Tile& tile) {
 
 Index tile(const Tile& tile) {
   return tile.out ? tile_blocks<true>(tile) : tile_blocks<false>(tile);
-}
-
-// The kernel at x = (distance / radius)^2.
-template <Kernel Kind>
-GBALD_INLINE Floats kernel_value(Floats x) {
-  const Floats one = splat(1.0f);
-  if constexpr (Kind == Kernel::gaussian) return exp_of_minus(x);
-  if constexpr (Kind == Kernel::ball) return x <= one ? one : Floats{};
-  x = min(max(x, one), splat(1e30f));
-  return (one / sqrt(x) - one) * 0.5f * log<float>(x);
-}
-
-template <Kernel Kind>
-Index kernel_gains(const GainTile& tile) {
-  Hit* hits = tile.hits;
-  for (Index column = 0; column < tile.columns; column += width) {
-    double* const gains = tile.gains + column;
-    Doubles low = load(gains), high = load(gains + width / 2);
-    const unsigned listed = tile.listed[column / width];
-    for (Index r = 0; r < tile.rows; ++r) {
-      float* const values = tile.values + r * tile.stride + column;
-      const Floats k =
-          kernel_value<Kind>(max(load(values), Floats{}) * tile.inverse_squared_radius);
-      write(values, k);
-      const Floats covered = splat(tile.covered[r]);
-      const Floats gain = max(k - covered, Floats{}) * tile.weights[r];
-      low += widen(half<0>(gain));
-      high += widen(half<1>(gain));
-      hits = emit(hits, r, column, below(covered, k) & listed, values);
-    }
-    write(gains, low);
-    write(gains + width / 2, high);
-  }
-  return hits - tile.hits;
-}
-
-Index gains(const GainTile& tile) {
-  if (tile.kernel == Kernel::gaussian) return kernel_gains<Kernel::gaussian>(tile);
-  if (tile.kernel == Kernel::ball) return kernel_gains<Kernel::ball>(tile);
-  return kernel_gains<Kernel::likelihood>(tile);
-}
-
-void kernel_values(Kernel kernel, float* values, Index count) {
-  for (Index i = 0; i < count; i += width) {
-    const Floats x = load(values + i);
-    write(values + i, kernel == Kernel::gaussian ? kernel_value<Kernel::gaussian>(x)
-                      : kernel == Kernel::ball   ? kernel_value<Kernel::ball>(x)
-                                                 : kernel_value<Kernel::likelihood>(x));
-  }
 }
 
 TwoSmallest two_smallest(const float* values, Index count) {

@@ -27,7 +27,7 @@ class MappedArray(Source):
         super().__init__(array.shape, array.dtype, even_sizes(array.shape))
         self.array, self._path = array, path
         is_plain = array.flags.c_contiguous and array.flags.aligned and self.dtype.isnative
-        self.is_native = is_plain and self.dtype.char in "efd"
+        self.is_native = is_plain and self.dtype.char in "efdB?"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (open_npy, (self._path,)) if self._path else (MappedArray, (np.array(self.array),))

@@ -5,13 +5,19 @@ methods alone. Where the data is and what computes on it is the business of ``po
 """
 
 from gbald.kernels.boundary import boundary_points, check_shares, rank_at
+from gbald.kernels.clustering import kmeans
 from gbald.kernels.coverage import budget_radius, cover, draw_sample, expect_sampling
+from gbald.kernels.distances import pairwise_distances
+from gbald.kernels.duplicates import Duplicates, find_duplicates
 from gbald.kernels.ellipsoid import DEFAULT_CENTERS, CoresetSettings, coreset, ellipsoid_coreset
+from gbald.kernels.facility import facility_location
+from gbald.kernels.index import NeighborIndex
 from gbald.kernels.maxmin import farthest_first, k_centers
 from gbald.kernels.neighbors import knn, tour_scores
 from gbald.kernels.points import (
     Clustering,
     Measure,
+    Metric,
     Neighbors,
     Points,
     Probs,
@@ -19,6 +25,7 @@ from gbald.kernels.points import (
     check_device,
     check_disagreement,
     check_samples,
+    metric_named,
     open_points,
     open_probs,
     probs_at,
@@ -34,7 +41,10 @@ __all__ = [
     "DEFAULT_CENTERS",
     "Clustering",
     "CoresetSettings",
+    "Duplicates",
     "Measure",
+    "Metric",
+    "NeighborIndex",
     "Neighbors",
     "Points",
     "Probs",
@@ -52,11 +62,16 @@ __all__ = [
     "draw_sample",
     "ellipsoid_coreset",
     "expect_sampling",
+    "facility_location",
     "farthest_first",
+    "find_duplicates",
     "k_centers",
+    "kmeans",
     "knn",
+    "metric_named",
     "open_points",
     "open_probs",
+    "pairwise_distances",
     "probs_at",
     "rank_at",
     "runtime",

@@ -64,6 +64,8 @@ def boundary_points(
     check_choice(detector, "detector", DETECTORS)
     with runtime(n_threads, progress, "Boundary", device) as run:
         points = open_points(X, metric, run, stream=detector == "gal")
+        if detector not in ("gal", "border"):  # The others use offsets between rows, or means.
+            points.metric.require_euclidean(f"detector={detector!r}", "use 'gal' or 'border'")
         scores, noise = DETECTORS[detector](points, as_count(k, "k", 1), method, as_seed(seed))
     order = ascending(noise)
     low, high = rank_at(inner, len(order)), rank_at(outer, len(order))

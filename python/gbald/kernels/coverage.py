@@ -7,12 +7,14 @@ from gbald._random import priority_sample, sample_rows
 from gbald._selection import Selection, chain, no_picks, with_info
 from gbald._typing import Floats, Indices
 from gbald.kernels.maxmin import farthest_first
-from gbald.kernels.points import CoverageKernel, Points
+from gbald.kernels.points import CoverageKernel, CoverageProblem, Points
 
 #: Coverage is exact up to this many rows, and works on a sample of at least this size beyond.
 SAMPLE_ROWS = 5_000
 #: The sample also holds this many rows for every pick, and one for every earlier label.
 SAMPLE_ROWS_PER_PICK = 6
+#: A larger sample is covered on a neighbour graph, if it has a pick or label for every 8 rows.
+GRAPH_ROWS = 20_000
 
 _RADIUS_QUERIES = 256
 
@@ -103,14 +105,30 @@ def cover(
     targets, target_weights, offered, sampled = draw_sample(
         weights, n, centres, free, seed, exact_rows
     )
-    picks, gains, best = points.take(targets).greedy_coverage(
-        target_weights, points.take(offered), points.take(centres), kernel, radius, n, eta
+    on_graph = GRAPH_ROWS < len(targets) <= 8 * (n + len(centres))
+    problem = CoverageProblem(
+        target_weights, points.take(offered), points.take(centres), kernel, radius, eta, on_graph
     )
-    result, moved = Selection(offered[picks], gains), int((picks != best).sum())
-    if len(result) < n:
-        left = without(free, result.indices)
-        covered = np.r_[centres, result.indices]
-        rest = farthest_first(points, n - len(result), covered, left, eta=eta, seed=seed)
-        moved += rest.info.get("moved", 0)
-        result = chain(result, Selection(rest.indices, np.zeros(len(rest))))
+    picks, gains, best = points.take(targets).greedy_coverage(problem, n)
+    found = Selection(offered[picks], gains)
+    result = fill_by_farthest(points, found, n, centres, free, eta=eta, seed=seed)
+    moved = int((picks != best).sum()) + result.info.get("moved", 0)
     return with_info(result, radius=radius, sampled=sampled, rows_used=len(targets), moved=moved)
+
+
+def fill_by_farthest(
+    points: Points,
+    picks: Selection,
+    n: int,
+    centres: Indices,
+    free: Indices,
+    *,
+    eta: float = 1.0,
+    seed: int = 0,
+) -> Selection:
+    """Bring ``picks`` up to ``n`` with the rows farthest from all so far, which score 0."""
+    if len(picks) == n:
+        return picks
+    left, covered = without(free, picks.indices), np.r_[centres, picks.indices]
+    rest = farthest_first(points, n - len(picks), covered, left, eta=eta, seed=seed)
+    return chain(picks, Selection(rest.indices, np.zeros(len(rest)), rest.info))

@@ -112,7 +112,7 @@ def fuzzy_centres(points: Points, count: int, seed: int) -> Points:
     origin = values[0].copy()
     values -= origin
     centred = points.at(values)
-    centres = centred.kmeans(count, seed).centres
+    centres = centred.kmeans(count, seed).centers
     for _ in range(_BERGE_PASSES):
         weights = np.square(memberships(centred.distances(points.at(centres))))
         totals = np.maximum(weights.sum(axis=0), np.finfo(np.float64).tiny)

@@ -78,6 +78,7 @@ def ellipsoid_coreset(
     settings = CoresetSettings(eta, radius, n_centers, objective)
     with runtime(n_threads, progress, "Core-set", device) as run:
         points = open_points(X, metric, run)
+        points.metric.require_euclidean("ellipsoid_coreset", "use facility_location or k_centers")
         centres = as_rows(labeled, "labeled", len(points))
         free = other_rows(len(points), centres)
         picks = coreset(points, clamp_picks(n, len(free)), centres, free, settings, as_seed(seed))
@@ -138,7 +139,7 @@ def _snapped_centres(points: Points, k: int, free: Indices, seed: int) -> Indice
     if k == 1:
         return snap(points, points.mean()[None], free)
     sample = sample_rows(seed, np.arange(len(points)), max(KMEANS_ROWS, 40 * k))
-    return snap(points, points.take(np.sort(sample)).kmeans(k, seed).centres, free)
+    return snap(points, points.take(np.sort(sample)).kmeans(k, seed).centers, free)
 
 
 def snap(points: Points, centres: Floats, free: Indices) -> Indices:

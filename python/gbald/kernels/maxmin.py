@@ -32,8 +32,8 @@ def k_centers(
         metric, n_threads, progress, device: As in ``knn``.
 
     Returns:
-        Picks scored by their Euclidean distance to the nearest earlier centre. A random first
-        pick scores its distance to the farthest row.
+        Picks scored by their distance to the nearest earlier centre, which under the cosine metric
+        is that between unit rows. A random first pick scores its distance to the farthest row.
 
     Example:
         >>> k_centers([[0.0], [1.0], [4.0], [9.0]], 2, labeled=[0]).indices.tolist()

@@ -2,8 +2,7 @@
 
 from gbald._checks import as_seed
 from gbald._typing import Data, Device, Floats, Method, Metric
-from gbald.kernels.points import Neighbors as Neighbors
-from gbald.kernels.points import open_points, runtime
+from gbald.kernels.points import Neighbors, open_beside, open_points, runtime
 
 
 def knn(
@@ -24,14 +23,17 @@ def knn(
         X: (N, D) rows to search. With ``queries`` it may be larger than memory: a mapped, Zarr or
             Dask array, or the result of ``open_source``. It is then read once.
         k: Neighbours for each query.
-        queries: (Q, D). By default every row of ``X`` is a query and is not its own neighbour,
-            though its duplicates are.
+        queries: (Q, D) rows, or one vector. By default every row of ``X`` is a query and is not
+            its own neighbour, though its duplicates are.
         method: ``"tree"`` costs O(N log N) in low dimension and ``"brute"`` O(N Q D).
             ``"exact"`` probes the data and takes the faster of the two, or compares wide rows on
             their main directions first. ``"approximate"`` searches nearby cells until a sample
             shows a recall of 0.98. ``"auto"`` is exact up to 50,000 rows, and beyond that for as
             long as the tree stays fast.
-        metric: ``"euclidean"``, or ``"cosine"``, for which distances are 1 − cos.
+        metric: ``"euclidean"``; ``"cosine"``, which is 1 − cos; ``"manhattan"``; ``"hamming"``,
+            the number of columns that differ; or ``"tanimoto"`` (also called ``"jaccard"``), which
+            is 1 − Σmin / Σmax, for bits and counts. The last three always compare all pairs, and
+            refuse the methods ``"tree"`` and ``"approximate"``.
         seed: Used by the approximate method only.
         n_threads: By default the cores this process may use, capped by ``OMP_NUM_THREADS``.
         progress: Show a progress bar on standard error.
@@ -43,13 +45,10 @@ def knn(
         [1, 0, 1]
     """
     with runtime(n_threads, progress, "Neighbours", device) as run:
-        points, others = open_points(X, metric, run), None
-        if queries is not None:
-            others = open_points(queries, metric, run, name="queries", stream=False)
-        found = points.neighbors(k, others, method, as_seed(seed))
-    if metric == "cosine":
-        found.distances[...] *= found.distances / 2
-    return found
+        points = open_points(X, metric, run)
+        others = None if queries is None else open_beside(points, queries, "queries")
+        indices, distances = points.neighbors(k, others, method, as_seed(seed))
+    return Neighbors(indices, points.metric.reported(distances))
 
 
 def tour_scores(

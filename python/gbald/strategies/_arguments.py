@@ -9,7 +9,7 @@ from gbald._checks import as_row_values, as_rows, as_seed, first_occurrences, ot
 from gbald._model import check_estimator, count, open_rows
 from gbald._tasks import TaskName, admit_labels, as_task
 from gbald._typing import Data, Indices, Metric
-from gbald.kernels import Runtime
+from gbald.kernels import Runtime, metric_named
 from gbald.strategies._pool import Call, Pool, as_probs
 
 
@@ -34,7 +34,9 @@ def make_pool(
     encode: Callable[[list[str]], Data] | None = None,
 ) -> Pool:
     """Check the arguments of ``select``. Without ``stream`` they must be in memory or mapped."""
-    features = open_rows(X, metric, run, stream=stream)
+    # A wide sparse matrix is reduced to its main directions, which keeps only Euclidean distances.
+    sparse = None if metric_named(metric).euclidean else False
+    features = open_rows(X, metric, run, sparse=sparse, stream=stream)
     size, seed, tags = count(features), as_seed(seed), None
     kind = as_task(task)
 

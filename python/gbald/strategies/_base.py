@@ -14,6 +14,7 @@ _UNDECLARED = {
     "tasks": TASK_NAMES,
     "takes": ("uncertainty", "weights"),
     "streams": False,
+    "any_metric": False,
 }
 
 
@@ -30,6 +31,9 @@ class Strategy(Protocol):
       class that defines ``select`` without declaring this takes both.
     - ``streams``: whether it can work on rows that are read in blocks, which it does if it leaves
       ``pool.X`` and ``pool.probs`` alone. False by default.
+    - ``any_metric``: whether it serves the metrics other than ``"euclidean"`` and ``"cosine"``,
+      which it does if it takes all distances from ``pool.points`` or ``pool.distances``, or needs
+      none. False by default.
     """
 
     def select(self, pool: Pool, n: int) -> Selection:
@@ -44,9 +48,12 @@ class Declarations:
     tasks: ClassVar[tuple[str, ...]] = ("classification",)
     takes: ClassVar[tuple[str, ...]]
     streams: ClassVar[bool] = False
+    any_metric: ClassVar[bool] = False
 
 
-def declared(strategy: Strategy, name: Literal["needs", "tasks", "takes", "streams"]) -> Any:
+def declared(
+    strategy: Strategy, name: Literal["needs", "tasks", "takes", "streams", "any_metric"]
+) -> Any:
     """What a strategy declares, or the default that ``Strategy`` describes."""
     if name == "takes":  # A new ``select`` may read more than the one that it overrides.
         for owner in (strategy, *type(strategy).__mro__):

@@ -15,6 +15,7 @@ class BatchBALD(Declarations):
 
     needs = "draws"
     takes = ()
+    any_metric = True
     n_samples: int = 10_000
 
     def __post_init__(self) -> None:

@@ -31,6 +31,7 @@ class GAL(Declarations):
 
     tasks = TASK_NAMES
     takes = ()
+    any_metric = True
     streams = True
     k: int = 20
     inner: float = 0.7

@@ -15,6 +15,7 @@ class KCenters(Declarations):
 
     tasks = TASK_NAMES
     takes = ()
+    any_metric = True
     streams = True
 
     def select(self, pool: Pool, n: int) -> Selection:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from gbald._checks import as_positive
+from gbald._random import sample_rows
 from gbald._selection import Selection
 from gbald._tasks import TASK_NAMES
 from gbald.kernels import cover
@@ -12,6 +15,7 @@ from gbald.strategies._shared import centre_and_scale
 
 #: Up to this many rows the picks are exact.
 EXACT_ROWS = 20_000
+_BANDWIDTH_ROWS = 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +27,13 @@ class MaxHerding(Declarations):
 
     Attributes:
         bandwidth: In the units of ``X``. The default is the published 1 on normalised features:
-            1 under the cosine metric, else the root mean square distance to the mean row.
+            1 under the cosine metric, else the root mean square distance between rows over √2.
+            For Euclidean rows, that is the root mean square distance to the mean row.
     """
 
     tasks = TASK_NAMES
     takes = ()
+    any_metric = True
     bandwidth: float | None = None
 
     def __post_init__(self) -> None:
@@ -48,4 +54,10 @@ class MaxHerding(Declarations):
 
 def unit_bandwidth(pool: Pool) -> float:
     """The distance that would be 1 on normalised features."""
-    return 1.0 if pool.metric == "cosine" else centre_and_scale(pool.points, pool.seed)[1]
+    points = pool.points
+    if points.metric.unit_rows:
+        return 1.0
+    if points.metric.euclidean:
+        return centre_and_scale(points, pool.seed)[1]
+    sample = points.take(sample_rows(pool.seed, np.arange(len(points)), _BANDWIDTH_ROWS))
+    return float(np.sqrt(sample.exact_squares(None).mean() / 2)) or 1.0

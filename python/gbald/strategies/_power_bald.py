@@ -25,6 +25,7 @@ class PowerBALD(Declarations):
     needs = "draws"
     tasks = ("classification", "multilabel")
     takes = ()
+    any_metric = True
     beta: float = 1.0
 
     def __post_init__(self) -> None:

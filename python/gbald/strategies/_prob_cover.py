@@ -62,7 +62,7 @@ class ProbCover(Declarations):
         points, k = pool.points.take(np.sort(rows)), DEFAULT_CENTERS
         if task_of(pool).one_class_per_row and (labels := learnable(pool)) is not None:
             k = len(np.unique(labels.values))
-        clusters = points.kmeans(min(self.n_classes or k, len(points)), pool.seed).clusters
+        clusters = points.kmeans(min(self.n_classes or k, len(points)), pool.seed).labels
         if (clusters == clusters[0]).all():
             return 1.0
         # A ball is pure until it reaches the nearest row of another cluster.

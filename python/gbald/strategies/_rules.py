@@ -7,6 +7,7 @@ from gbald._selection import Selection
 from gbald._source import MappedArray, as_source
 from gbald._tasks import TASK_NAMES
 from gbald._typing import Data
+from gbald.kernels import metric_named
 from gbald.strategies._base import Strategy, declared
 from gbald.strategies._pool import Pool
 from gbald.strategies._registry import REGISTRY
@@ -35,6 +36,9 @@ def check_declared(strategy: Strategy, task: str, **arguments: Data | None) -> N
 def checked_picks(strategy: Strategy, pool: Pool, n: int) -> Selection:
     """Run a strategy, and make sure that it gave ``n`` distinct candidates."""
     name = f"strategy {type(strategy).__name__}"
+    if not declared(strategy, "any_metric"):
+        able = ", ".join(key for key, kind in REGISTRY.items() if kind.any_metric)
+        metric_named(pool.metric).require_euclidean(name, f"use one of {able}")
     try:
         result = strategy.select(pool, n)
     except Exception as error:

@@ -44,7 +44,7 @@ class TypiClust(Declarations):
     def select(self, pool: Pool, n: int) -> Selection:
         rows = working_rows(pool, n, SAMPLE_ROWS)
         points, free = pool.points.take(rows), np.isin(rows, pool.candidates)
-        clusters = points.kmeans(min(len(pool.covered) + n, self.max_clusters), pool.seed).clusters
+        clusters = points.kmeans(min(len(pool.covered) + n, self.max_clusters), pool.seed).labels
         sizes = np.bincount(clusters)
         labels = np.bincount(clusters[np.isin(rows, pool.covered)], minlength=len(sizes))
         left = np.bincount(clusters[free], minlength=len(sizes))

@@ -37,6 +37,7 @@ class UHerding(Declarations):
 
     needs = "predictions"
     takes = ()
+    any_metric = True
     bandwidth: float | None = None
     temperature: float | None = None
 

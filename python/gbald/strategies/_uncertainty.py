@@ -19,6 +19,7 @@ class _MostUncertain(Declarations):
     needs: ClassVar[Needs] = "predictions"
     tasks = ("classification", "multilabel")
     takes = ()
+    any_metric = True
     streams = True
     _measure: ClassVar[Measure]
 

@@ -7,12 +7,16 @@
 - device/ does the same work in torch operations, on a GPU;
 - streamed.py reads a source in blocks, here or on Dask workers, and hands each to one of those.
 
+Only the first must have every kernel. For one that they lack, the others load the rows and use it.
+blockwise.py has the kernels that work a block at a time, and metrics.py one object for each metric.
+
 Callers never ask which they hold. Row numbers and results are NumPy arrays on every back end.
 """
 
-from gbald.kernels.points.base import Clustering, CoverageKernel, Neighbors, Points
+from gbald.kernels.points.base import Clustering, CoverageKernel, CoverageProblem, Neighbors, Points
+from gbald.kernels.points.metrics import Metric, metric_named
 from gbald.kernels.points.native import probs_at
-from gbald.kernels.points.opening import open_points, open_probs
+from gbald.kernels.points.opening import open_beside, open_points, open_probs
 from gbald.kernels.points.probs import Measure, Probs, check_disagreement, check_samples
 from gbald.kernels.points.run import (
     Runtime,
@@ -27,7 +31,9 @@ from gbald.kernels.points.run import (
 __all__ = [
     "Clustering",
     "CoverageKernel",
+    "CoverageProblem",
     "Measure",
+    "Metric",
     "Neighbors",
     "Points",
     "Probs",
@@ -35,6 +41,8 @@ __all__ = [
     "check_device",
     "check_disagreement",
     "check_samples",
+    "metric_named",
+    "open_beside",
     "open_points",
     "open_probs",
     "probs_at",

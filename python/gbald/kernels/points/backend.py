@@ -9,6 +9,7 @@ from gbald._checks import check_choice
 from gbald._extras import require
 from gbald._typing import Data, Device
 from gbald.kernels.points.base import Points
+from gbald.kernels.points.metrics import Metric
 from gbald.kernels.points.native import NativeProbs, native_points
 from gbald.kernels.points.probs import Probs
 from gbald.kernels.points.run import Runtime
@@ -22,8 +23,8 @@ class Backend:
     """It is picklable, to be sent to Dask workers."""
 
     name: str
-    #: (X, whether its rows count as unit rows, run, its name, its first row, whether to check it)
-    points: Callable[[Data, bool, Runtime, str, int, bool], Points]
+    #: (X, its metric, run, its name, its first row, whether to check it)
+    points: Callable[[Data, Metric, Runtime, str, int, bool], Points]
     #: (probs, run, its first row)
     probs: Callable[[Data, Runtime, int], Probs]
     #: Whether it can take all of an array at once.

@@ -5,92 +5,108 @@ from __future__ import annotations
 import numpy as np
 
 from gbald import _core
-from gbald._checks import as_matrix, other_rows
+from gbald._checks import as_array, as_matrix, check_row_count, other_rows
 from gbald._selection import largest
-from gbald._typing import Data, Floats, Indices, Method
+from gbald._typing import Array, Data, Floats, Indices, Method
 from gbald.kernels.points.base import (
     Clustering,
-    CoverageKernel,
+    CoverageProblem,
     Nearest,
+    NearPairs,
     Picks,
     Points,
     refuse_row,
 )
+from gbald.kernels.points.metrics import EUCLIDEAN, Metric
 from gbald.kernels.points.probs import Measure, Probs, probs_array, refuse_prediction
 from gbald.kernels.points.run import Runtime
 
-#: Coverage of up to this many rows is always exact.
-GRAPH_ROWS = 20_000
-
-
-def covers_on_graph(n_targets: int, n_labels: int) -> bool:
-    """Whether coverage runs on a neighbour graph: if large, with a label for every few targets."""
-    return GRAPH_ROWS < n_targets <= 8 * n_labels
-
 
 class NativePoints(Points):
-    def __init__(self, rows: _core.Rows, columns: int, run: Runtime) -> None:
-        self._rows, self.columns, self.run = rows, columns, run
+    def __init__(self, rows: _core.Rows, columns: int, metric: Metric, run: Runtime) -> None:
+        self._rows, self.columns, self.metric, self.run = rows, columns, metric, run
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def take(self, rows: Indices) -> NativePoints:
-        return NativePoints(self._rows.take(rows), self.columns, self.run)
-
-    def at(self, values: Floats) -> NativePoints:
-        return points_at(values, self.run)
+        return NativePoints(self._rows.take(rows), self.columns, self.metric, self.run)
 
     def values(self) -> Floats:
         return self._rows.values()
 
+    def indexed(self) -> Points:
+        return NativePoints(self._rows.indexed(self.run.core), self.columns, self.metric, self.run)
+
     def distances(self, other: Points) -> Floats:
         if self._should_join(other):
-            return other._loaded()._beside(self).distances(other)
-        return _core.distances(self._rows, self._rows_of(other), self.run.core)
+            return other.loaded()._beside(self).distances(other)
+        return _core.distances(self._rows, _rows_of(other), self.run.core)
+
+    def exact_squares(self, other: Points | None) -> Floats:
+        if other is not None and self._should_join(other):
+            return other.loaded()._beside(self).exact_squares(other)
+        others = None if other is None else _rows_of(other)
+        return _core.exact_squared_distances(self._rows, others, self.run.core)
 
     def project(self, origin: Floats, directions: Floats) -> Floats:
-        return _core.project(self._rows, origin, self.at(directions)._rows, self.run.core)
+        return _core.project(self._rows, origin, _rows_of(self.at(directions)), self.run.core)
 
     def first_copies(self) -> Indices:
         return _core.first_copies(self._rows, self.run.core)
 
+    def pairs_within(self, queries: Points, square: float, most: int) -> NearPairs | None:
+        if self._should_join(queries):
+            return queries.loaded()._beside(self).pairs_within(queries, square, most)
+        pairs = _core.pairs_within(self._rows, _rows_of(queries), square, most, self.run.core)
+        return None if pairs is None else NearPairs(*pairs)
+
+    def first_within(self, queries: Points, square: float) -> Indices:
+        if self._should_join(queries):
+            return queries.loaded()._beside(self).first_within(queries, square)
+        return _core.first_within(self._rows, _rows_of(queries), square, self.run.core)
+
+    def originals(self, square: float) -> Indices:
+        return _core.find_originals(self._rows, square, self.run.core)
+
     def farthest(self, centres: Points, n: int, eta: float, floor: float = 0.0) -> Picks:
         """It stops early at a squared distance below ``floor``."""
-        return _core.farthest_first(
-            self._rows, self._rows_of(centres), n, eta, floor, self.run.core
-        )
+        return _core.farthest_first(self._rows, _rows_of(centres), n, eta, floor, self.run.core)
 
-    def greedy_coverage(
-        self,
-        weights: Floats,
-        offered: Points,
-        centres: Points,
-        kernel: CoverageKernel,
-        radius: float,
-        n: int,
-        eta: float,
-    ) -> Picks:
-        others = self._rows_of(offered), self._rows_of(centres)
-        on_graph = covers_on_graph(len(self), n + len(centres))
+    def greedy_coverage(self, problem: CoverageProblem, n: int) -> Picks:
         return _core.greedy_coverage(
-            self._rows, weights, *others, kernel, radius, n, eta, self.run.core, on_graph
+            self._rows,
+            problem.weights,
+            _rows_of(problem.offered),
+            _rows_of(problem.centres),
+            problem.kernel,
+            problem.radius,
+            n,
+            problem.eta,
+            self.run.core,
+            problem.on_graph,
         )
 
     def gaussian_gains(
         self, weights: Floats, covered: Floats, offered: Points, radius: float
     ) -> Floats:
         return _core.gaussian_gains(
-            self._rows, weights, covered, self._rows_of(offered), radius, self.run.core
+            self._rows, weights, covered, _rows_of(offered), radius, self.run.core
         )
 
     def kmeans(self, k: int, seed: int, iterations: int = 20) -> Clustering:
         return Clustering(*_core.kmeans(self._rows, k, iterations, seed, self.run.core))
 
+    def kmeans_start(self, weights: Floats, k: int, seed: int) -> Floats:
+        return _core.kmeans_start(self._rows, weights, k, seed, self.run.core)
+
+    def lloyd(self, start: Floats, weights: Floats, iterations: int) -> Clustering:
+        return Clustering(*_core.lloyd(self._rows, weights, start, iterations, self.run.core))
+
     def _nearest(self, k: int, queries: Points | None, method: Method, seed: int) -> Nearest:
         if queries is not None and self._should_join(queries):
-            return queries._loaded()._beside(self)._nearest(k, queries, method, seed)
-        others = None if queries is None else self._rows_of(queries)
+            return queries.loaded()._beside(self)._nearest(k, queries, method, seed)
+        others = None if queries is None else _rows_of(queries)
         return _core.knn(self._rows, others, k, method, seed, True, self.run.core)
 
     def _tour_scores(self, k: int, method: Method, seed: int) -> Floats:
@@ -98,7 +114,8 @@ class NativePoints(Points):
 
     def _lowered(self, centres: Floats, state: Floats | None) -> Floats:
         nearest = np.full(len(self), np.inf) if state is None else state
-        return _core.lowered_distances(self._rows, self.at(centres)._rows, nearest, self.run.core)
+        others = _rows_of(self.like(centres))
+        return _core.lowered_distances(self._rows, others, nearest, self.run.core)
 
     def _farthest_rows(
         self, state: Floats, excluded: Indices, count: int
@@ -109,11 +126,14 @@ class NativePoints(Points):
 
     def _should_join(self, other: Points) -> bool:
         """Of two sets of points in different places, the smaller one moves."""
-        return len(other) > len(self) and not isinstance(other._loaded(), NativePoints)
+        return len(other) > len(self) and not isinstance(other.loaded(), NativePoints)
 
-    def _rows_of(self, other: Points) -> _core.Rows:
-        other = other._loaded()
-        return (other if isinstance(other, NativePoints) else self.at(other.values()))._rows
+
+def _rows_of(points: Points) -> _core.Rows:
+    points = points.loaded()
+    if not isinstance(points, NativePoints):
+        points = points_at(points.values(), points.run, points.metric.of_values)
+    return points._rows
 
 
 class NativeProbs(Probs):
@@ -147,21 +167,41 @@ class NativeProbs(Probs):
         return _core.batch_bald(self._draws, rows, n, n_samples, seed, self._run.core)
 
 
+def as_stored(X: Data, name: str) -> Array:
+    """``X`` as a matrix of floats, or of bytes if it holds Booleans or integers from 0 to 255."""
+    array = as_array(X, name)
+    if array.ndim == 0:
+        return as_matrix(X, name)  # It raises, and names the type that was passed.
+    is_bytes = array.dtype in (np.bool_, np.uint8)
+    if array.dtype.kind in "iu" and not is_bytes:
+        is_bytes = array.min(initial=0) >= 0 and array.max(initial=0) <= 255
+    if not is_bytes or array.ndim == 1 or array.size == 0:
+        return as_matrix(array, name)
+    check_row_count(len(array), name)
+    if array.dtype == np.bool_:
+        array = array.view(np.uint8)
+    return np.ascontiguousarray(array, np.uint8).reshape(len(array), -1)
+
+
 def native_points(
-    X: Data, unit: bool, run: Runtime, name: str = "X", first_row: int = 0, check: bool = True
+    X: Data, metric: Metric, run: Runtime, name: str = "X", first_row: int = 0, check: bool = True
 ) -> Points:
-    """A view of ``X``, or with ``unit`` of its unit rows. Errors count from ``first_row``."""
-    array = as_matrix(X, name)
-    row = _core.first_bad_row(array, unit, run.core) if check else -1
-    if row >= 0:
-        refuse_row(array[row].astype(np.float64), first_row + row, name)
-    return NativePoints(_core.Rows(array, unit, run.core), array.shape[1], run)
+    """A view of ``X`` under the metric. Errors count rows from ``first_row``."""
+    array = as_stored(X, name)
+    bad = _core.first_bad_row(array, metric.unit_rows, run.core) if check else -1
+    if bad < 0:
+        rows = _core.Rows(array, metric.name, run.core)
+        if check and not metric.allows_negatives:
+            bad = _core.first_negative_row(rows, run.core)
+    if bad >= 0:
+        refuse_row(array[bad].astype(np.float64), first_row + bad, name, metric)
+    return NativePoints(rows, array.shape[1], metric, run)
 
 
-def points_at(values: Floats, run: Runtime) -> NativePoints:
+def points_at(values: Floats, run: Runtime, metric: Metric = EUCLIDEAN) -> NativePoints:
     """Points whose values are known to be good."""
     array = np.require(values, np.float64, ["C", "A"])
-    return NativePoints(_core.Rows(array, False, run.core), array.shape[1], run)
+    return NativePoints(_core.Rows(array, metric.name, run.core), array.shape[1], metric, run)
 
 
 def probs_at(values: Floats, run: Runtime) -> Probs:

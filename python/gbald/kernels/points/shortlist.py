@@ -81,8 +81,9 @@ def farthest_by_shortlist(
     points: Points, centres: Floats, n: int, eta: float, local: bool
 ) -> Picks:
     """``Points.farthest``, with the very picks of the core."""
-    size = max(int(np.clip(4 * n, *SHORTLIST_ROWS)), local * LOCAL_CELLS // points.columns)
-
+    size = int(np.clip(4 * n, *SHORTLIST_ROWS))
+    if local:
+        size = max(size, LOCAL_CELLS // points.columns)
     share = _SPARE * size / len(points)
 
     def scan(new_centres: Floats, picks: Indices, guess: _Guess | None, state: Any) -> Any:
@@ -99,8 +100,8 @@ def farthest_by_shortlist(
     while len(picks) < n:
         known = known.only(~np.isin(known.rows, picks))
         offered = min(n - len(picks), len(known.rows), stride)
-        listed = points_at(known.values, points.run)
-        guessed, squares, tops = listed.farthest(listed.at(centres), offered, eta, found.bound[0])
+        listed = points_at(known.values, points.run, points.metric.of_values)
+        guessed, squares, tops = listed.farthest(listed.like(centres), offered, eta, found.bound[0])
         beaten = [(s, -r) <= found.bound for s, r in zip(squares, known.rows[tops], strict=True)]
         count = [*beaten, True].index(True)
         guessed, tops = known.only(guessed[:count]), known.only(tops[:count])

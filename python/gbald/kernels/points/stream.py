@@ -19,6 +19,7 @@ from gbald._source import Merge, Source
 from gbald._typing import Array, Indices
 from gbald.kernels.points.backend import Backend
 from gbald.kernels.points.base import BlockStep, Points
+from gbald.kernels.points.metrics import Metric
 from gbald.kernels.points.run import Runtime
 
 
@@ -27,14 +28,14 @@ class Reader:
     """Turns a block into points, wherever the block is."""
 
     backend: Backend
-    unit: bool
+    metric: Metric
     name: str
     check: bool
     run: Runtime | None  # None on a Dask worker, which runs a task on each of its threads.
 
     def __call__(self, block: Array | Source, start: int) -> Points:
         run = self.run or Runtime(1)
-        return self.backend.points(block, self.unit, run, self.name, start, self.check)
+        return self.backend.points(block, self.metric, run, self.name, start, self.check)
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,12 @@ class Stream:
     """A source, its passes so far, and the rows that have been fetched from it."""
 
     def __init__(
-        self, source: Source, backend: Backend, unit: bool, run: Runtime, name: str
+        self, source: Source, backend: Backend, metric: Metric, run: Runtime, name: str
     ) -> None:
         check_row_count(len(source), name)
         self.columns = as_matrix(np.empty((0, *source.shape[1:]), source.dtype), name).shape[1]
         self.source, self.backend, self.run = source, backend, run
-        self._unit, self._name = unit, name
+        self.metric, self._name = metric, name
         self.passes = 0
         self.expected: Callable[[], Indices] = lambda: np.empty(0, np.int64)
         self._held = np.empty(0, np.int64)
@@ -75,7 +76,7 @@ class Stream:
 
     def reader(self, here: bool = False) -> Reader:
         run = self.run if here or not self.source.distributed else None
-        return Reader(self.backend, self._unit, self._name, self.passes == 0, run)
+        return Reader(self.backend, self.metric, self._name, self.passes == 0, run)
 
     def read(self, rows: Indices) -> Iterator[Points]:
         """One pass over the ascending ``rows``, which brings each block to this process."""
@@ -113,7 +114,7 @@ class Stream:
         order = np.argsort(self._held)
         values = self._values[order[np.searchsorted(self._held, rows, sorter=order)]]
         try:
-            return self.backend.points(values, self._unit, self.run, self._name, 0, True)
+            return self.backend.points(values, self.metric, self.run, self._name, 0, True)
         except ValueError:
             self.check()  # It raises, with the number of the first bad row of the pool.
             raise
@@ -157,4 +158,6 @@ def _visit(
 
 def _merge(merge: Merge | None, a: Any, b: Any) -> tuple[list[Any], list[Array]]:
     results = a[0] + b[0]
-    return [merge(*results)] if merge and len(results) == 2 else results, a[1] + b[1]
+    if merge is not None and len(results) == 2:
+        results = [merge(*results)]
+    return results, a[1] + b[1]

@@ -13,17 +13,17 @@ import numpy as np
 
 from gbald._source import Merge, Source
 from gbald._typing import Array, Floats, Indices, Method
+from gbald.kernels.points import blockwise
 from gbald.kernels.points.backend import Backend
 from gbald.kernels.points.base import (
     BlockStep,
     Clustering,
-    CoverageKernel,
     Nearest,
+    NearPairs,
     Picks,
     Points,
     without_own,
 )
-from gbald.kernels.points.native import points_at
 from gbald.kernels.points.probs import Measure, Probs, probs_array, probs_shape
 from gbald.kernels.points.run import Runtime
 from gbald.kernels.points.shortlist import farthest_by_shortlist
@@ -43,7 +43,7 @@ class StreamedPoints(Points):
         samples: weakref.WeakSet[StreamedPoints] | None = None,
     ) -> None:
         self._stream, self._listed = stream, listed
-        self.columns, self.run = stream.columns, stream.run
+        self.columns, self.metric, self.run = stream.columns, stream.metric, stream.run
         self._is_sample = len(listed) <= min(SAMPLE_ROWS, math.ceil(len(stream.source) / 2))
         self._samples = weakref.WeakSet() if samples is None else samples
         self._in_memory: Points | None = None
@@ -58,62 +58,64 @@ class StreamedPoints(Points):
             return self._in_memory.take(rows)
         return StreamedPoints(self._stream, self._listed[rows], self._samples)
 
-    def at(self, values: Floats) -> Points:
-        return points_at(values, self.run)
-
     def values(self) -> Floats:
-        return self._loaded().values()
+        return self.loaded().values()
+
+    def parts(self) -> Iterator[tuple[slice, Points]]:
+        first = 0
+        for stored in self._stream.read(self._listed) if self._in_passes else [self.loaded()]:
+            yield slice(first, first + len(stored)), stored
+            first += len(stored)
 
     def blocks(self, width: int = 0) -> Iterator[tuple[slice, Points]]:
-        first = 0
-        for stored in self._stream.read(self._listed) if self._in_passes else [self._loaded()]:
+        for part, stored in self.parts():
             for rows, block in stored.blocks(width):
-                yield slice(first + rows.start, first + rows.stop), block
-            first += len(stored)
+                yield slice(part.start + rows.start, part.start + rows.stop), block
 
     def per_row(self, compute: Callable[[Points], Array]) -> Array:
         if self._is_sample:
-            return compute(self._loaded())
+            return compute(self.loaded())
         rows, places = self._listed, slice(None)
         if not self._in_passes:
             rows, places = np.unique(rows, return_inverse=True)  # type: ignore[assignment]
         step = functools.partial(_compute, compute)
         return np.concatenate(self._stream.scan(rows, step, list.__add__)[0])[places]
 
-    def distances(self, other: Points) -> Floats:
-        return self._loaded().distances(other)
+    def exact_squares(self, other: Points | None) -> Floats:
+        if other is None or not self._in_passes:
+            return super().exact_squares(other)
+        return blockwise.exact_squares(self, other)
 
     def project(self, origin: Floats, directions: Floats) -> Floats:
         return self.per_row(operator.methodcaller("project", origin, directions))
 
-    def first_copies(self) -> Indices:
-        return self._loaded().first_copies()
+    def pairs_within(self, queries: Points, square: float, most: int) -> NearPairs | None:
+        if not self._in_passes:
+            return super().pairs_within(queries, square, most)
+        return blockwise.pairs_within(self, queries, square, most)
+
+    def first_within(self, queries: Points, square: float) -> Indices:
+        if not self._in_passes:
+            return super().first_within(queries, square)
+        # The queries' values are copied, and may be sent to workers, so few are taken at a time.
+        parts = queries.blocks(max(queries.columns // 64, 1))
+        found = [blockwise.first_within(self, some, square) for _, some in parts]
+        return np.concatenate([np.empty(0, np.int64), *found])
+
+    def originals(self, square: float) -> Indices:
+        self.check()
+        return blockwise.originals(self, (part for _, part in self.parts()), square)
 
     def farthest(self, centres: Points, n: int, eta: float) -> Picks:
         if not self._in_passes:
-            return self._loaded().farthest(centres, n, eta)
+            return self.loaded().farthest(centres, n, eta)
         local = not self._stream.source.distributed
         return farthest_by_shortlist(self, centres.values(), n, eta, local)
 
-    def greedy_coverage(
-        self,
-        weights: Floats,
-        offered: Points,
-        centres: Points,
-        kernel: CoverageKernel,
-        radius: float,
-        n: int,
-        eta: float,
-    ) -> Picks:
-        return self._loaded().greedy_coverage(weights, offered, centres, kernel, radius, n, eta)
-
-    def gaussian_gains(
-        self, weights: Floats, covered: Floats, offered: Points, radius: float
-    ) -> Floats:
-        return self._loaded().gaussian_gains(weights, covered, offered, radius)
-
-    def kmeans(self, k: int, seed: int, iterations: int = 20) -> Clustering:
-        return self._loaded().kmeans(k, seed, iterations)
+    def lloyd(self, start: Floats, weights: Floats, iterations: int) -> Clustering:
+        if not self._in_passes:
+            return super().lloyd(start, weights, iterations)
+        return blockwise.lloyd(self, start, weights, iterations)
 
     def check(self) -> None:
         self._stream.check()
@@ -121,12 +123,15 @@ class StreamedPoints(Points):
     def prefetch(self, rows: Callable[[], Indices]) -> None:
         self._stream.expected = lambda: self._listed[rows()]
 
+    def _fallback(self) -> Points:
+        return self.loaded()
+
     def _nearest(self, k: int, queries: Points | None, method: Method, seed: int) -> Nearest:
         if queries is not None and self._in_passes:
             step = functools.partial(_search_block, queries.values(), k, method, seed)
             return self._scan(step, functools.partial(_merge, k))[0]
         if queries is not None or not self._is_whole or self._is_mapped:
-            return self._loaded()._nearest(k, queries, method, seed)
+            return self.loaded()._nearest(k, queries, method, seed)
         if not self._stream.source.random_access:
             raise ValueError("X is read in blocks, so knn needs queries; or load X into memory")
         rows, squares = zip(*self._all_pairs(k + 1, method, seed, tuple), strict=True)
@@ -134,7 +139,7 @@ class StreamedPoints(Points):
 
     def _tour_scores(self, k: int, method: Method, seed: int) -> Floats:
         if not self._is_whole or (self._is_mapped and self._stream.source.is_native):
-            return self._loaded()._tour_scores(k, method, seed)
+            return self.loaded()._tour_scores(k, method, seed)
         return np.concatenate(self._all_pairs(k + 1, method, seed, _tour_scores))
 
     def _all_pairs(
@@ -147,7 +152,7 @@ class StreamedPoints(Points):
         stream.passes += 1 if source.distributed else source.n_blocks + 1
         return source.all_pairs(pair, functools.partial(_merge, k), finish)
 
-    def _loaded(self) -> Points:
+    def loaded(self) -> Points:
         if self._in_memory is None and not self._is_sample and self._is_mapped:
             whole = self._stream.whole
             return whole if self._is_whole else whole.take(self._listed)
@@ -159,7 +164,7 @@ class StreamedPoints(Points):
 
     def _scan(self, step: BlockStep, merge: Merge, state: Any = None) -> tuple[Any, Any]:
         if not self._in_passes:
-            return step(self._loaded(), 0, state)
+            return step(self.loaded(), 0, state)
         return self._stream.scan(self._listed, step, merge, state)
 
     @functools.cached_property
@@ -187,7 +192,8 @@ class StreamedProbs(Probs):
         return {"passes": 0, "probs_passes": self._passes}
 
     def __getitem__(self, rows: Indices) -> Floats:
-        self._passes += not self._source.random_access
+        if not self._source.random_access:
+            self._passes += 1
         return probs_array(self._source[rows])
 
     def _scores(self, measure: Measure | None) -> Floats:
@@ -227,7 +233,7 @@ def _search(
 def _search_block(
     queries: Floats, k: int, method: Method, seed: int, block: Points, first: int, state: None
 ) -> tuple[Nearest, None]:
-    return _search(block, first, block.at(queries), k, method, seed), None
+    return _search(block, first, block.like(queries), k, method, seed), None
 
 
 def _search_pair(

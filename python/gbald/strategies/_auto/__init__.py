@@ -60,6 +60,9 @@ class Auto(Declarations):
     the picks of ``LCMD``, with each column as wide as it matters to the labels, and the prediction
     as one more. Rows far from all others come last.
 
+    Under the Manhattan, Hamming and Tanimoto metrics, d is that metric's distance between the rows
+    as they are, for every task.
+
     It scores every row once, and beyond 5,000 rows works on a sample drawn by u. Scores are the
     gains. ``info["radius"]`` is r, in a space where rows are about unit vectors, and
     ``info["used_model"]`` says whether any predictions or uncertainty were used.
@@ -69,11 +72,17 @@ class Auto(Declarations):
     tasks = TASK_NAMES
     takes = ("uncertainty", "weights")
     streams = True
+    any_metric = True
 
     def select(self, pool: Pool, n: int) -> Selection:
         expect_sampling(pool.points, n, pool.covered, pool.seed)
         spreads = not task_of(pool).has_classes and pool.uncertainty is None
-        picks = _spread_out(pool, n) if spreads else _cover_need(pool, n)
+        if not pool.points.metric.euclidean:
+            picks = _cover_in_metric(pool, n)
+        elif spreads:
+            picks = _spread_out(pool, n)
+        else:
+            picks = _cover_need(pool, n)
         if len(picks) == n:
             return picks
         # The sample is spent, but rows outside it may still be new.
@@ -123,8 +132,22 @@ def _cover_need(pool: Pool, n: int) -> Selection:
         and _is_trusted(pool, directions)
     )
     informed = predicts or pool.uncertainty is not None
-    rows, centres, free, typical, weights, info = _sample(pool, n, _need(pool, predicts))
-    space = _space(pool, rows, directions, predicts)
+    sample = _sample(pool, n, _need(pool, predicts))
+    return _cover_sample(pool, n, sample, _space(pool, sample.rows, directions, predicts), informed)
+
+
+def _cover_in_metric(pool: Pool, n: int) -> Selection:
+    predicts = given_probs(pool) is not None or (
+        pool.uncertainty is None and task_of(pool).one_class_per_row and pool.can_predict
+    )
+    informed = predicts or pool.uncertainty is not None
+    sample = _sample(pool, n, _need(pool, predicts))
+    return _cover_sample(pool, n, sample, pool.points.take(sample.rows).loaded(), informed)
+
+
+def _cover_sample(pool: Pool, n: int, sample: _Sample, space: Points, informed: bool) -> Selection:
+    """Cover the sample, whose rows are the points of ``space``."""
+    rows, centres, free, typical, weights, info = sample
     # Copies would shrink the radius to nothing, however far apart the other rows are.
     distinct = space.take(_distinct(space.first_copies()[typical]))
     radius = RADIUS_SHARE * budget_radius(distinct, len(centres) + n, pool.seed)

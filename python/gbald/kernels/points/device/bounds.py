@@ -6,17 +6,21 @@ rows, |d − d̂| ≤ e₁ + e₂, so d² lies within (1 ± 4u)(d̂² ± (e₁²
 an error of its own, in proportion to ‖x‖², as does the rounding of the product's sums. That error
 is added to or taken from ‖x‖², which rides in four more columns, so that the product itself is
 the bound, up to a factor that is applied to what it is compared with.
+
+The other metrics have no such product. Their distances are computed in float64, and are their own
+bounds up to a factor.
 """
 
 from __future__ import annotations
 
 import math
 import threading
+from typing import TypeAlias
 
 import torch
 from torch import Tensor
 
-from gbald.kernels.points.device.rows import Rows
+from gbald.kernels.points.device.rows import Rows, summed_squares
 
 _SAMPLE_ROWS = 128
 #: In float16 most rows get a length of 8 to 16. Beyond this square a row's bounds are infinite.
@@ -37,8 +41,8 @@ def middle_of(*views: Rows) -> tuple[Tensor, Tensor]:
     return middle, sample.sub_(middle)
 
 
-class Bounds:
-    """Bounds between rows of ``a`` and ``b``: coarse in float16, or else fine in float64."""
+class ProductBounds:
+    """Bounds between Euclidean rows of ``a`` and ``b``: in float16 if coarse, else float64."""
 
     def __init__(self, a: Rows, b: Rows, coarse: bool) -> None:
         origin, offsets = middle_of(a, b)
@@ -113,3 +117,36 @@ class Bounds:
     def squares_below(self, upper: Tensor) -> Tensor:
         """The largest squared distance that a pair with those upper bounds can have."""
         return upper.double() * (self._factor / self._scale**2) + _UNDERFLOW
+
+
+class SummedBounds:
+    """The same calls for the metrics that add up a gap for each column."""
+
+    dtype = torch.float64
+    pair_bytes = 40
+
+    def __init__(self, rows: Rows) -> None:
+        self._metric = rows.metric
+        self._factor = 1 + (rows.columns + 8) * 2.0**-49
+        self.row_bytes = 16 * rows.columns
+
+    def sketch(self, rows: Rows, sign: int, left: bool, multiple: int = 1) -> Tensor:
+        padded = len(rows) + -len(rows) % multiple
+        sketch = rows.work.full((padded, rows.columns), 0, torch.float64)
+        sketch[: len(rows)] = rows.load()
+        return sketch
+
+    def product(self, left: Tensor, right: Tensor) -> Tensor:
+        return summed_squares(left, right, self._metric)
+
+    def reach(self, squares: Tensor) -> Tensor:
+        return squares * self._factor + _UNDERFLOW
+
+    squares_below = reach
+
+
+Bounds: TypeAlias = ProductBounds | SummedBounds
+
+
+def bounds_between(a: Rows, b: Rows, coarse: bool) -> Bounds:
+    return ProductBounds(a, b, coarse) if a.metric.euclidean else SummedBounds(a)

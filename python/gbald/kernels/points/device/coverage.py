@@ -28,7 +28,7 @@ class Coverage:
         self._kernel, self._inverse = kernel, 1 / float(np.clip(radius, 1e-150, 1e150)) ** 2
         self._heaviest = float(weights.max()) or 1.0
         self._weights = self._work.send((weights / self._heaviest).astype(np.float32))
-        floor = -1e30 if kernel == "likelihood" else 0
+        floor = -1e30 if kernel in ("likelihood", "quadratic") else 0
         self.covered = self._work.full((len(targets),), floor, torch.float32)
         self._matrix: Tensor | None = None
 
@@ -74,6 +74,8 @@ class Coverage:
             torch.mul(squares, self._inverse, out=ratios)
             if self._kernel == "ball":
                 yield some, part, ratios.le_(1)
+            elif self._kernel == "quadratic":
+                yield some, part, ratios.clamp_(0, 1e30).neg_()
             else:
                 shares = ratios.clamp_(1, 1e37).rsqrt_()
                 yield some, part, shares.log().mul_(1 - shares)
@@ -92,10 +94,11 @@ def greedy(
     while len(picks) < n:
         run.report(len(picks) / n)
         fresh, batch = gains == 0, _FIRST_BATCH if picks else len(offered)
-        while not fresh[best := int(gains.argmax())]:
+        while not fresh[gains.argmax()]:
             stale = np.flatnonzero(~fresh & (gains >= gains[fresh].max(initial=0)))
             stale = stale[largest(gains[stale], batch)]
             gains[stale], fresh[stale], batch = coverage.gains(stale), True, 4 * batch
+        best = int(gains.argmax())
         if gains[best] == 0:
             break
         pick = best if eta == 1 else _geodesic_pick(offered, previous, best, eta, taken)

@@ -6,9 +6,9 @@ from torch import Tensor
 
 from gbald._random import CoreRandom
 from gbald._typing import Floats, Indices
-from gbald.kernels.points.base import Clustering
+from gbald.kernels.points.base import Clustering, shortened
 from gbald.kernels.points.device.nearest import closest
-from gbald.kernels.points.device.rows import Rows, shortened
+from gbald.kernels.points.device.rows import Rows
 from gbald.kernels.points.device.ruler import Ruler
 from gbald.kernels.points.device.workspace import fetch
 
@@ -23,20 +23,27 @@ def kmeans(rows: Rows, k: int, seed: int, iterations: int) -> Clustering:
     if len(start) < k and len(sample) < len(rows):
         start = _more_centres(rows, np.arange(len(rows)), start, k, random)
 
-    centres = seeds = rows[work.send(np.array(start))].copy()
-    clusters, squares = closest(Rows(centres, work), rows)
-    # For each cluster, the sum of its rows' offsets from its seed, and then their number.
-    totals = _totals(rows, clusters, seeds)
+    seeds = rows[work.send(np.array(start))].copy()
+    return lloyd(rows, seeds, work.full((len(rows),), 1, torch.float64), iterations)
+
+
+def lloyd(rows: Rows, seeds: Tensor, weights: Tensor, iterations: int) -> Clustering:
+    centres = seeds
+    clusters, squares = closest(rows.like(centres), rows)
+    totals = _totals(rows, weights, clusters, seeds) if iterations else seeds
     for _ in range(iterations):
-        sums, sizes, before = totals[:, :-1], totals[:, -1:], clusters
+        sums, masses, sizes = totals[:, :-2], totals[:, -2:-1], totals[:, -1:]
         # An empty cluster keeps its centre.
-        centres = torch.where(sizes > 0, seeds + shortened(sums / sizes, 27), centres)
-        clusters, squares = closest(Rows(centres, work), rows)
-        if not len(moved := (clusters != before).nonzero()[:, 0]):
+        is_filled = (sizes > 0) & (masses > 0)
+        centres = torch.where(is_filled, seeds + shortened(sums / masses, 27), centres)
+        before = clusters
+        clusters, squares = closest(rows.like(centres), rows)
+        moved = (clusters != before).nonzero()[:, 0]
+        if not len(moved):
             break
-        totals += _totals(rows[moved], clusters[moved], seeds)
-        totals -= _totals(rows[moved], before[moved], seeds)
-    return Clustering(fetch(centres), fetch(clusters), float(squares.sum()))
+        totals += _totals(rows[moved], weights[moved], clusters[moved], seeds)
+        totals -= _totals(rows[moved], weights[moved], before[moved], seeds)
+    return Clustering(fetch(centres), fetch(clusters), float((squares * weights).sum()))
 
 
 def _more_centres(
@@ -60,12 +67,14 @@ def _more_centres(
     return centres
 
 
-def _totals(rows: Rows, clusters: Tensor, seeds: Tensor) -> Tensor:
-    totals = rows.work.full((len(seeds), rows.columns + 1), 0, torch.float64)
+def _totals(rows: Rows, weights: Tensor, clusters: Tensor, seeds: Tensor) -> Tensor:
+    """For each cluster: the weighted sum of offsets from its seed, its weight, and its size."""
+    totals = rows.work.full((len(seeds), rows.columns + 2), 0, torch.float64)
     numbers = rows.work.arange(0, len(seeds))[:, None]
-    for part, block in rows.blocks(10 * len(seeds)):
+    for part, block in rows.blocks(20 * len(seeds)):
         # A product adds in a fixed order, which a scatter on a GPU does not.
-        members = (clusters[part] == numbers).double()
-        totals[:, :-1] += members @ (block.load() - seeds[clusters[part]])
-        totals[:, -1] += members.sum(dim=1)
+        members = torch.where(clusters[part] == numbers, weights[part], 0)
+        totals[:, :-2] += members @ (block.load() - seeds[clusters[part]])
+        totals[:, -2] += members.sum(dim=1)
+        totals[:, -1] += (members > 0).sum(dim=1)
     return totals

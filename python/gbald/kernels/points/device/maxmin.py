@@ -16,10 +16,10 @@ from torch import Tensor
 
 from gbald._selection import largest
 from gbald._typing import Array, Floats, Indices
-from gbald.kernels.points.device.bounds import Bounds
+from gbald.kernels.points.device.bounds import Bounds, bounds_between
 from gbald.kernels.points.device.nearest import closest
 from gbald.kernels.points.device.rows import Rows, first_copies, pair_squares
-from gbald.kernels.points.device.ruler import Ruler
+from gbald.kernels.points.device.ruler import SLACK, UNDERFLOW, Ruler
 from gbald.kernels.points.device.workspace import fetch
 from gbald.kernels.points.run import Runtime
 
@@ -30,8 +30,6 @@ SHORTLIST_ROWS = (1_024, 4_096)
 _SPARE = 3
 #: A shortlist is halved until it has at most this many pairs to measure, for each row at first.
 _PAIRS_PER_ROW = 32
-#: More than the relative and the absolute error of a ``Ruler``.
-_SLACK, _UNDERFLOW = 1e-6, 1e-300
 
 
 def farthest(rows: Rows, centres: Rows, n: int, run: Runtime) -> tuple[Indices, Floats]:
@@ -59,7 +57,7 @@ def farthest(rows: Rows, centres: Rows, n: int, run: Runtime) -> tuple[Indices, 
 
 def lowered(rows: Rows, centres: Rows, upper: Tensor) -> Tensor:
     """Upper bounds on the squared distance to the nearest centre, given those for earlier ones."""
-    bounds = Bounds(rows, centres, coarse=True)
+    bounds = bounds_between(rows, centres, coarse=True)
     parts = [
         _upper_bounds(bounds, _sketch(bounds, rows[part]), centres)[: part.stop - part.start]
         for part in rows.work.slices(len(rows), 3 * bounds.row_bytes)
@@ -99,9 +97,13 @@ class _Reach:
     """
 
     def __init__(self, rows: Rows, centres: Rows, needed: int) -> None:
-        self._rows, self._needed, self._bounds = rows, needed, Bounds(rows, centres, coarse=True)
+        self._rows, self._needed, self._bounds = (
+            rows,
+            needed,
+            bounds_between(rows, centres, coarse=True),
+        )
         self._room = max(rows.work.bytes // (3 * self._bounds.row_bytes), 1)
-        self.centres = Rows(centres.load(), rows.work)
+        self.centres = rows.like(centres.load())
         if len(rows) <= self._room:
             self._front: slice | Tensor = slice(None)
             self._sketched = _sketch(self._bounds, rows)
@@ -111,7 +113,7 @@ class _Reach:
             self._catch_up()
 
     def add(self, picks: Rows) -> None:
-        self.centres = Rows(torch.cat([self.centres.stored, picks.load()]), picks.work)
+        self.centres = picks.like(torch.cat([self.centres.stored, picks.load()]))
         front = self.upper[self._front]
         front = front.minimum(_upper_bounds(self._bounds, self._sketched, picks)[: len(front)])
         self.upper[self._front] = front
@@ -170,10 +172,10 @@ def _greedy(
 
 def _effects(rows: Rows, squares: Floats, floor: float, most_pairs: int) -> _Effects | None:
     work, size = rows.work, len(rows)
-    reach = work.send(np.where(squares > 0, squares * (1 + _SLACK) + _UNDERFLOW, -1))
+    reach = work.send(np.where(squares > 0, squares * (1 + SLACK) + UNDERFLOW, -1))
     sunk, near = (work.full((size, size + -size % 64), False, torch.bool) for _ in range(2))
     for some, part, tile in Ruler(rows).tiles(rows):
-        sunk[some, part] = tile < floor * (1 - _SLACK) - _UNDERFLOW
+        sunk[some, part] = tile < floor * (1 - SLACK) - UNDERFLOW
         near[some, part] = tile <= torch.minimum(reach[some, None], reach[part])
     if int(near.logical_and_(~sunk).sum()) > most_pairs:
         return None

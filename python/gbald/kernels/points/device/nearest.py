@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from gbald.kernels.points.device.bounds import Bounds
+from gbald.kernels.points.device.bounds import Bounds, bounds_between
 from gbald.kernels.points.device.rows import Rows, first_copies, pair_squares
 
 #: What a query needs for each row on its list: bounds, row numbers, distances, and sorts of them.
@@ -23,13 +23,16 @@ def nearest(rows: Rows, queries: Rows, k: int) -> Iterator[tuple[slice, Tensor, 
     """For each run of queries, their (queries, k) nearest rows and squared distances."""
     if not len(queries):
         return
-    coarse, fine = Bounds(rows, queries, coarse=True), None
+    coarse, fine = bounds_between(rows, queries, coarse=True), None
     for part in rows.work.slices(len(queries), _query_bytes(coarse, _list_length(k))):
         block, keep = queries[part], _list_length(k)
         found, squares, doubtful = _search(rows, block, k, coarse, keep)
         while len(doubtful):
             if fine is None:
-                fine, kept = Bounds(rows, queries, coarse=False), _without_excess_copies(rows, k)
+                fine, kept = (
+                    bounds_between(rows, queries, coarse=False),
+                    _without_excess_copies(rows, k),
+                )
             left = []
             for some in rows.work.slices(len(doubtful), _query_bytes(fine, min(keep, len(kept)))):
                 again = doubtful[some]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
 from gbald.kernels.points.device.workspace import Workspace
+from gbald.kernels.points.metrics import EUCLIDEAN, Metric
 
 FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 #: What a block of rows needs for each value: a gathered copy, and up to three in float64.
@@ -25,6 +26,7 @@ class Rows:
     work: Workspace
     scales: Tensor | None = None
     listed: Tensor | None = None
+    metric: Metric = EUCLIDEAN  # Unit rows count as Euclidean ones here.
 
     def __len__(self) -> int:
         return len(self.stored if self.listed is None else self.listed)
@@ -35,11 +37,15 @@ class Rows:
 
     def __getitem__(self, rows: slice | Tensor) -> Rows:
         if self.listed is not None:
-            return Rows(self.stored, self.work, self.scales, self.listed[rows])
+            return replace(self, listed=self.listed[rows])
         if isinstance(rows, Tensor):
-            return Rows(self.stored, self.work, self.scales, rows)
+            return replace(self, listed=rows)
         scales = None if self.scales is None else self.scales[rows]
-        return Rows(self.stored[rows], self.work, scales)
+        return replace(self, stored=self.stored[rows], scales=scales)
+
+    def like(self, values: Tensor) -> Rows:
+        """Other rows under the same metric."""
+        return Rows(values, self.work, metric=self.metric)
 
     def blocks(self, bytes_each: int = 0) -> Iterator[tuple[slice, Rows]]:
         """Runs of rows that fit the working set, if each needs that many bytes more."""
@@ -65,21 +71,44 @@ def pair_squares(a: Rows, b: Rows) -> Tensor:
     squares, each = a.work.full((len(b),), 0, torch.float64), len(b) // max(len(a), 1)
     for part, block in a.blocks(each * VALUE_BYTES * a.columns):
         theirs = slice(part.start * each, part.stop * each)
-        gaps = b[theirs].load().reshape(len(block), each, -1) - block.load().double()[:, None]
-        squares[theirs] = sum_squares(gaps.flatten(0, 1))
+        others = b[theirs].load().reshape(len(block), each, -1)
+        squares[theirs] = exact_squares(block.load(), others, a.metric).flatten()
     return squares
 
 
-def sum_squares(gaps: Tensor) -> Tensor:
-    """Σ gap² for each row of a float64 tensor, which is overwritten, to the core's last bit.
+def exact_squares(rows: Tensor, others: Tensor, metric: Metric) -> Tensor:
+    """The core's squared distances from each of n rows to its (n or 1, m, columns) others."""
+    gaps = others - rows.double()[:, None]
+    shape = gaps.shape[:2]
+    gaps = gaps.flatten(0, 1)
+    if metric.euclidean:
+        return sum_squares(gaps).view(shape)
+    norms = _sum_in_order(gaps.abs_() if metric.order == 1 else gaps.ne_(0)).view(shape)
+    others_sums = _sum_in_order(others.double().flatten(0, 1)).view(others.shape[:2])
+    return metric.from_norms(norms, _sum_in_order(rows.double())[:, None] + others_sums).square()
 
-    That takes its order: eight interleaved sums, joined pairwise, then the other columns in turn.
+
+def summed_squares(a: Tensor, b: Tensor, metric: Metric) -> Tensor:
+    """All squared distances between float64 rows under a metric that is not Euclidean.
+
+    They are right to float64 rounding, and 0 for copies.
     """
-    squares, steps = gaps.mul_(gaps), gaps.shape[1] // 8
-    terms = squares[:, 8 * steps :].unbind(1)
+    norms = torch.cdist(a, b, p=metric.order)
+    return metric.from_norms(norms, a.sum(dim=1)[:, None] + b.sum(dim=1)).square()
+
+
+def sum_squares(gaps: Tensor) -> Tensor:
+    """Σ gap² for each row of a float64 tensor, which is overwritten, to the core's last bit."""
+    return _sum_in_order(gaps.mul_(gaps))
+
+
+def _sum_in_order(values: Tensor) -> Tensor:
+    """The core's order: eight interleaved sums, joined pairwise, then the other columns in turn."""
+    steps = values.shape[1] // 8
+    terms = values[:, 8 * steps :].unbind(1)
     if steps:
         # Pooling adds its window up from first to last. ``sum`` chooses an order of its own.
-        lanes = squares[:, : 8 * steps].reshape(-1, steps, 8)
+        lanes = values[:, : 8 * steps].reshape(-1, steps, 8)
         lanes = avg_pool2d(lanes, (steps, 1), divisor_override=1)[:, 0]
         for _ in range(3):
             lanes = lanes[:, ::2] + lanes[:, 1::2]
@@ -111,9 +140,3 @@ def _hashes(rows: Rows) -> Tensor:
             bits.bitwise_xor_(bits >> 29).mul_(odd)
         hashes[part] = bits.sum(dim=1)
     return hashes
-
-
-def shortened(values: Tensor, bits: int) -> Tensor:
-    """Float64 values rounded to that many bits, which hides the order of the sums behind them."""
-    split = values * (2.0 ** (53 - bits) + 1)
-    return split - (split - values)

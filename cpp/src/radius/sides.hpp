@@ -1,0 +1,36 @@
+// The two sides of a radius search, each with a coarse version that rules most pairs out.
+#pragma once
+
+#include <optional>
+
+#include "../neighbors/projection.hpp"
+
+namespace gbald {
+
+struct Side {
+  Rows exact;
+  // The projections of the rows on a few directions, or else the rows themselves.
+  Rows coarse;
+  // For each query, the largest coarse squared distance of a pair that is within the radius.
+  std::vector<double> reaches;
+
+  Index size() const { return exact.size(); }
+  Side take(std::span<const Index> listed) const;
+};
+
+// Projects wide Euclidean rows if a probe shows that few pairs are near in the projection alone.
+class Sides {
+ public:
+  // With null `queries`, the rows are the queries. Both matrices must outlive this.
+  Sides(const Rows& rows, const Rows* queries, double squared_radius, Context& context);
+
+  const Side& rows() const { return rows_; }
+  const Side& queries() const { return queries_; }
+
+ private:
+  const Search search_;
+  std::optional<Projection> projection_;
+  Side rows_, queries_;
+};
+
+}  // namespace gbald
