@@ -16,6 +16,7 @@ nav:
   - Tasks:
       - Pick rows:
           - python.md
+          - kernels.md
           - command-line.md
           - deep-learning.md
           - large-pools.md
