@@ -1,7 +1,7 @@
 """The public kernels, each against the fastest other ways to do its job.
 
-`test_public_kernel` takes a few minutes. `test_a_million_rows` takes about a quarter of an hour, nearly
-all of it in usearch.
+`test_public_kernel` takes a few minutes. `test_a_million_rows` takes about a quarter of an hour,
+nearly all of it in usearch.
 """
 
 import csv

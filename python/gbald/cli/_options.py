@@ -84,7 +84,9 @@ Output = Annotated[
 Seed = Annotated[
     int, typer.Option(help="Seed for random choices. The same input and seed give the same result.")
 ]
-Metric = Annotated[str, typer.Option(help="`euclidean` or `cosine`.")]
+Metric = Annotated[
+    str, typer.Option(help="`euclidean`, `cosine`, `manhattan`, `hamming` or `tanimoto`.")
+]
 Strategy = Annotated[
     str,
     typer.Option(help="How to pick: `auto`, `gbald`, `gal`, `margin`, `find`, `random` and more."),

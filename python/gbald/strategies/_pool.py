@@ -89,7 +89,7 @@ class Pool:
         scored: The (M,) rows that ``probs`` or ``uncertainty`` describe, in their order: every
             row, or the caller's candidates.
         weights: (N,) non-negative importance of the rows, or None.
-        metric: ``"euclidean"`` or ``"cosine"``.
+        metric: ``"euclidean"`` or ``"cosine"``, or any if the strategy declares ``any_metric``.
         seed: The seed of every random choice.
         task: ``"classification"``, ``"multilabel"`` or ``"regression"``.
         tags: The names of the columns of multi-label ``labels``, or None.
@@ -145,7 +145,7 @@ class Pool:
         return self._places[rows]
 
     def distances(self, rows: Indices, others: Indices) -> Floats:
-        """(len(rows), len(others)) Euclidean distances, between unit rows under the cosine."""
+        """(len(rows), len(others)) distances; under the cosine, those between unit rows."""
         return self.points.take(np.asarray(rows)).distances(self.points.take(np.asarray(others)))
 
     def predictions(self, rows: Indices) -> Floats:
