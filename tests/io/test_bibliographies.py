@@ -5,7 +5,7 @@ import itertools
 import pytest
 import rispy
 
-from gbald.io import read_pool, read_table, ris_bytes
+from gbald.io import TableOptions, read_pool, read_table, ris_bytes
 from saved_tables import damaged
 
 FIELDS = "TI  - {title}\nAU  - Doe, J\nAU  - Roe, K\nAB  - We counted\n  fish.\nDO  - 10.1/{n}\n"
@@ -77,11 +77,48 @@ def test_a_field_that_ris_has_no_tag_for_is_kept(tmp_path):
 @pytest.mark.parametrize("form", ["RIS", "PubMed", "Web of Science"])
 @pytest.mark.parametrize(
     "other",
-    ["@article{doe20,\n title = {Fish},\n}\n", "Title,Abstract\nFish,We counted\n", "<record>\n"],
+    [
+        *("@article{doe20,\n title = {Fish},\n}\n", "<record>\n"),
+        *("Title,Abstract\nFish,We counted\n", "Document Title,Abstract\nFish,We counted\n"),
+        *("RT Journal Article\nT1 Fish\n", "Record #1 of 1\nID: CN-1\nTI: Fish\n"),
+    ],
 )
 def test_references_in_a_format_that_is_not_read_are_never_passed_over(tmp_path, form, other):
     with pytest.raises(ValueError, match=r"line \d+: this is in another format"):
         read_table(written(tmp_path, references(form) + other))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "RT Journal Article\nA1 Roe, K\nT1 Fish {n}\nAB We counted fish\n\n",
+        "<{n}>\nUI  - 10{n}\nTI  - Fish {n}\nAU  - Roe K\nAB  - We counted fish\n\n",
+        "Record #{n} of 3\nID: CN-{n}\nAU: Roe K\nTI: Fish {n}\nAB: We counted fish\n\n",
+        "Reference Type: Journal Article\nAuthor: Roe K\nTitle: Fish {n}\n\n",
+        "{n}. Nature.\n\nFish.\n\nAuthor information:\nWe counted fish.\n\nPMID: 10{n}\n\n",
+        "Scopus\n\n@ARTICLE{{Roe{n},\n\tauthor = {{Roe K}},\n\ttitle = {{Fish}}\n}}\n",
+    ],
+)
+def test_the_lines_of_other_tagged_texts_do_not_become_rows(tmp_path, form):
+    path = written(tmp_path, "".join(form.format(n=n) for n in range(3)))
+    with pytest.raises(ValueError, match="looks like a bibliography"):
+        read_table(path)
+    assert len(read_table(path, TableOptions(delimiter="none"))) > 3
+
+
+@pytest.mark.parametrize(
+    ("note", "label"),
+    [
+        ("<p>ASReview_irrelevant</p>", "irrelevant"),
+        ('Cited By: 2 | RAYYAN-INCLUSION: {"A"=>"Included", "B"=>"Included"}', "relevant"),
+        ('RAYYAN-INCLUSION: {"A"=>"Excluded"} | RAYYAN-LABELS: fish', "irrelevant"),
+        ('RAYYAN-INCLUSION: {"A"=>"Included", "B"=>"Excluded"}', ""),
+        ('RAYYAN-INCLUSION: {"A"=>"Maybe"}', ""),
+    ],
+)
+def test_decisions_in_notes_are_labels_where_reviewers_agree(tmp_path, note, label):
+    text = "".join(f"TY  - JOUR\nN1  - {n}\nER  - \n" for n in (note, "ASReview_relevant"))
+    assert read_table(written(tmp_path, text)).find("label").text() == [label, "relevant"]
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,13 @@ def test_one_word_is_read_rightly_or_refused_and_spoils_no_number(tmp_path, enco
         assert "`encoding=`" in str(error)
 
 
+def test_names_from_several_western_languages_are_never_read_as_central_european(tmp_path):
+    names = ["Jönsson", "Pørksen", "Ovünç", "Järvinen", "Mølsted", "Kivistö"]
+    found = read_table(labelled(tmp_path, names, "cp1252"))
+    column = found.find("label")
+    assert found.garbled(column) or column.text() == names
+
+
 def test_a_stray_byte_in_utf8_spoils_only_its_own_column(tmp_path):
     path = tmp_path / "pool.csv"
     path.write_bytes("id,x,label\nété,0.5,a\nàé,1.5,caf".encode() + b"\xe9\n")

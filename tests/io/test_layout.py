@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gbald.io import read_pool
 from gbald.io._tables import TableOptions, read_table
 from saved_tables import clean, text_file, workbook
 
@@ -100,3 +101,15 @@ def test_a_first_row_that_may_be_names_is_refused(tmp_path, names, kind):
 def test_ordinary_numbers_are_never_a_header(tmp_path, kind):
     for seed in range(24):
         assert len(read_table(clean(tmp_path, numbers(kind, 2 + seed % 4, seed)))) == 60
+
+
+@pytest.mark.parametrize(
+    ("first", "low", "high"),
+    [("2022,2023", 1000, 3000), ("101.2,115.7,180.3", 0, 500), ("1,2,3,4", 1, 6), ("0", 50, 60)],
+)
+def test_a_first_row_that_may_be_names_among_similar_numbers(tmp_path, first, low, high):
+    rows = np.random.default_rng(0).integers(low, high, (40, first.count(",") + 1))
+    np.savetxt(path := tmp_path / "pool.csv", rows, "%d", ",", header=first, comments="")
+    with pytest.raises(ValueError, match="could be the names of the columns"):
+        read_pool(path)
+    assert len(read_pool(path, header=True).X) == 40

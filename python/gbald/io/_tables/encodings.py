@@ -3,6 +3,9 @@
 chardet names the encoding. For an 8-bit code page that is a guess, and a table may have very few
 letters to go by. Numbers and delimiters are right in any code page, so a doubtful guess is an error
 only for a column whose letters matter, such as ids, labels and texts.
+
+Given a whole table, chardet garbles about a third of those with few accented words, Western ones
+among them. It therefore gets only those words, and a close result is not trusted.
 """
 
 import re
@@ -25,6 +28,8 @@ _WORD = re.compile(rb"[@-~\x80-\xff]{3,}")
 #: this many times as high, and is a rival from the lower figure on.
 _CLEARLY_LIKELIER, _SOMEWHAT_LIKELIER = 2.0, 1.3
 _LEAST_CONFIDENCE = 0.025
+#: Names from several Western languages, as in a list of authors, look Central European to chardet.
+_CENTRAL, _CLEARLY_CENTRAL = "cp1250", 3.0
 
 #: A byte that the encoding has no letter for, as decoding leaves it.
 _STRAY_BYTE = re.compile(r"\\x[89a-f][0-9a-f]|[\x80-\x9f]")
@@ -85,6 +90,8 @@ def guess_encoding(data: bytes) -> Guess:
         return Guess(_WESTERN)
     if confidences[best] < _CLEARLY_LIKELIER * western:
         return Guess(_WESTERN, rival=best)
+    if best == _CENTRAL and confidences[best] < _CLEARLY_CENTRAL * western:
+        return Guess(best, rival=_WESTERN)
     has_close_second = len(results) > 1 and results[1]["confidence"] > confidences[best] / 2
     if len(words) < _ENOUGH_WORDS and has_close_second:
         return Guess(best, rival=results[1]["encoding"])

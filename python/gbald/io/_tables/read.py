@@ -12,7 +12,7 @@ from gbald.io._tables.delimited import parse_delimited
 from gbald.io._tables.frames import to_arrow
 from gbald.io._tables.json_rows import parse_json_rows
 from gbald.io._tables.plain import read_plain
-from gbald.io._tables.ris import parse_references
+from gbald.io._tables.ris import check_no_references, parse_references
 from gbald.io._tables.shards import read_shards
 from gbald.io._tables.table import Table, TableOptions
 from gbald.io._tables.text import read_text
@@ -22,6 +22,7 @@ from gbald.io._tables.xlsx import read_xlsx
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 #: What messages call a table that has no file.
 FRAME = Path("the data frame")
+_SAMPLE_LINES = 2000
 _WORKBOOKS = (".ods", ".numbers", ".xlsb")
 #: Texts that are no tables, though they could pass for one text a line.
 _NO_TABLES = {
@@ -94,4 +95,7 @@ def _parse_text(path: Path, text: str, options: TableOptions) -> Table:
         if options.delimiter is None and re.match(sign, start, re.IGNORECASE):
             raise ValueError(f"{path} is not a table but {what}.")
     references = parse_references(path, text) if start else None
-    return references or parse_delimited(path, text, options)
+    table = references or parse_delimited(path, text, options)
+    if len(table.columns) == 1 and options.delimiter is None:
+        check_no_references(path, table.columns[0].take(range(min(len(table), _SAMPLE_LINES))))
+    return table

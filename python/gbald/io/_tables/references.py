@@ -34,8 +34,10 @@ _FIELD = {
 }
 #: Some programs write RIS with one space before the dash.
 _NARROW_RIS_TAG = re.compile(r"^([A-Z][A-Z\d]) -", re.MULTILINE)
-#: A line of BibTeX or XML, or one of EndNote outside any reference.
-_OTHER_FORMAT = re.compile(r"\s*(@\w+\{[^\s,]*,|<(record|PubmedArticle)\b|%[AT] )")
+#: A line of BibTeX or XML, a field of EndNote, or a title in any tagged text.
+_OTHER_FORMAT = re.compile(
+    r"\s*(@\w+\{[^\s,]*,|<(record|PubmedArticle)\b|%[AT] |T[I1]( {0,2}[-:])? +\S|Title(:| *$))"
+)
 
 
 def _tags(pairs: str) -> dict[str, str]:
@@ -186,7 +188,8 @@ def _fields_before(path: Path, between: list[tuple[int, str]], following: str | 
 def _is_table_header(line: str) -> bool:
     """Say whether a line names a column of titles, among others."""
     names = [name.strip('"') for name in re.split(r"[,;\t]", line.casefold())]
-    return len(names) > 1 and ("title" in names or "article title" in names or "\tTI\t" in line)
+    has_titles = any(re.fullmatch(r"(\w+[ _])?title", name) for name in names)
+    return len(names) > 1 and (has_titles or "\tTI\t" in line)
 
 
 def _without_repeated_doi(lines: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Bibliographies: a table of references, and the same references in RIS with labels added."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from gbald.io._tables.table import Column, Table
 #: For each column, the tags that databases put it in. The first that a reference has counts.
 _COLUMNS = {
     "reference id": ("ID",),
-    "title": ("TI", "T1", "CT", "BT", "TT"),
+    "title": ("TI", "T1", "CT", "BT", "TT", "ST"),
     "abstract": ("AB", "N2"),
     "authors": ("AU", "A1"),
     "year": ("PY", "Y1"),
@@ -27,7 +27,10 @@ _OUR_LABEL = "gbald label: "
 _OUR_DOUBT = "gbald unsettled: "
 _OUR_REMARK = "gbald note: "
 _OUR_NOTES = re.compile(rf"^N1  - ({_OUR_LABEL}|{_OUR_DOUBT}|{_OUR_REMARK}).*\n", re.MULTILINE)
-_ASREVIEW_LABELS = {"ASReview_relevant": "relevant", "ASReview_irrelevant": "irrelevant"}
+# Zotero wraps a note in HTML, and Rayyan joins its decisions to the other notes.
+_ASREVIEW_DECISION = re.compile(r"\bASReview_(relevant|irrelevant)\b")
+_RAYYAN_DECISIONS = re.compile(r"RAYYAN-INCLUSION: *\{(.*?)\}")
+_RAYYAN_LABELS = {"Included": "relevant", "Excluded": "irrelevant"}
 _SUFFIXES = (".ris", ".nbib", ".enw", ".ciw")
 #: The first two fields of a reference in RIS, PubMed's text, EndNote's or Web of Science's.
 _BEGINNING = re.compile(
@@ -42,6 +45,10 @@ _BEGINS_WITH_FIELD = re.compile(r"\s*([A-Z][A-Z\d]  - |%[A-Z] )")
 _TAG_AND_DASH = re.compile(
     r"^[A-Z][A-Z\d]{1,3}[ \xa0]{0,2}[-\u2013\u2014](?:[ \xa0]|$)", re.MULTILINE
 )
+#: The lines that every reference has one of, in the many tagged texts that are not read.
+_TITLE_OR_NUMBER = re.compile(r"(T[I1]( {0,2}[-:])? |Title(:|$)|title *= *\{|PMID: \d)")
+_AUTHOR_OR_END = re.compile(r"(A[U1]( {0,2}[-:])? |Authors?( information)?(:|$)|author *=|ER  -)")
+_MOST_LINES_OF_A_REFERENCE = 200
 _PLAIN_SIGNS = str.maketrans("\xa0\u2013\u2014", " --")
 
 
@@ -78,6 +85,20 @@ def parse_references(path: Path, text: str) -> Table | None:
     if any(labels):
         table.columns.append(Column("label", labels))
     return table
+
+
+def check_no_references(path: Path, lines: Sequence[str]) -> None:
+    """Refuse lines that are a bibliography in another format, and not one text each."""
+    fewest = max(2, len(lines) // _MOST_LINES_OF_A_REFERENCE)
+    counts = [
+        sum(bool(field.match(line)) for line in lines)
+        for field in (_TITLE_OR_NUMBER, _AUTHOR_OR_END)
+    ]
+    if min(counts) >= fewest:
+        raise ValueError(
+            f"{path} looks like a bibliography in a format that cannot be read. Export it as RIS, "
+            "with the extension .ris. If each line is a text of its own, pass `delimiter='none'`."
+        )
 
 
 def ris_bytes(
@@ -124,7 +145,15 @@ def _cell(fields: dict[str, Any], tags: tuple[str, ...], separator: str) -> str:
 
 
 def _label(notes: list[str]) -> str:
-    """Return the label that gbald has noted in a reference, or else the one of ASReview."""
+    """Return the label that gbald has noted in a reference, or else ASReview's or Rayyan's."""
     ours = [note.removeprefix(_OUR_LABEL) for note in notes if note.startswith(_OUR_LABEL)]
-    theirs = [_ASREVIEW_LABELS[note] for note in notes if note in _ASREVIEW_LABELS]
-    return (ours or theirs or [""])[-1]
+    all_notes = " ".join(notes)
+    labels = ours or _ASREVIEW_DECISION.findall(all_notes)
+    return labels[-1] if labels else _rayyan_label(all_notes)
+
+
+def _rayyan_label(notes: str) -> str:
+    """Rayyan notes each reviewer's decision. It is a label only if they all agree."""
+    listed = " ".join(_RAYYAN_DECISIONS.findall(notes))
+    decisions = set(re.findall(r'=> *"(\w+)"', listed))
+    return _RAYYAN_LABELS.get(decisions.pop(), "") if len(decisions) == 1 else ""
