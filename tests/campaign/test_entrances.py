@@ -252,7 +252,10 @@ def test_the_same_two_options_decide_everywhere(tmp_path, good, doubtful):
         ([1, 1, 1] + [-1] * 9, 12),
         ([-2, 0, 1, 2] + [-1] * 8, 12),
         ([-1, 0, 1] * 4, None),
-        ([0, 1] + [-1] * 10, None),
+        ([0, 1] + [-1] * 10, 2),
+        ([0, 1] * 2 + [-1] * 8, None),
+        (["hate", "rude"] + ["none"] * 10, 12),
+        (["Hund", "Katze"] + ["offen"] * 10, None),
         ([-1, 0, 1, 2] * 3, None),
         (["EMEA", "APAC", "NA"] * 4, None),
         (["Na", "Ca", "K"] * 4, None),
@@ -272,7 +275,6 @@ def test_a_column_without_gaps(tmp_path, y, n_labelled):
         lambda: len(entrances.read(entrances.pool, labels=tmp_path / "y.npy")),
         lambda: len(entrances.fit(y)),
         lambda: len(gbald.fit(X, labels=np.array(y)).suspects()),
-        lambda: len(Classifier().fit(X, y).model_.suspects()),
     ]
     for count in counts:
         if n_labelled is None:
@@ -282,11 +284,32 @@ def test_a_column_without_gaps(tmp_path, y, n_labelled):
             assert count() == n_labelled
 
 
+@pytest.mark.parametrize(
+    ("y", "is_taken"),
+    [
+        ([-1, 0, 1] * 4, True),
+        (["cat", "dog"] + ["unknown"] * 10, True),
+        ([0, 1] + [-1] * 10, False),
+        ([0, 1, 2, 3] + [-1] * 8, False),
+        ([-1, 0, 1, 2] * 3, False),
+        (["yes", "no", "NA"] * 4, False),
+        (["play", "skip"] * 6, False),
+    ],
+)
+def test_rows_that_are_named_as_labelled_are_never_dropped(y, is_taken):
+    for fit in (lambda: gbald.fit(X, range(SIZE), y), lambda: Classifier().fit(X, y).model_):
+        if is_taken:
+            assert set(fit().classes.tolist()) == set(y)
+        else:
+            with pytest.raises(ValueError, match="`missing_label=`"):
+                fit()
+
+
 def test_a_number_for_no_label_among_measurements(tmp_path):
     y = [0.5, 2.25, 7.0] + [-999] * 9
     entrances = Entrances(tmp_path, "regression")
     for read in (entrances.column_of_a_file, entrances.fit):
-        with pytest.raises(ValueError, match="'-999' is on most rows"):
+        with pytest.raises(ValueError, match="'-999' may be a measurement"):
             read(y)
     assert len(gbald.fit(X, labels=y, task="regression", missing_label=-999).suspects()) == 3
     assert len(gbald.fit(X, labels=y, task="regression", missing_label="").suspects()) == SIZE

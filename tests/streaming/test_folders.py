@@ -150,6 +150,16 @@ def test_only_the_training_split_is_the_pool(tmp_path, name):
     assert "only the training split" in " ".join(pool.notes)
 
 
+@pytest.mark.parametrize(
+    ("pool", "other"),
+    [("train", "eval"), ("train1", "test1"), ("TrainSet", "TestSet"), ("unlabeled", "my test")],
+)
+def test_other_names_for_splits(tmp_path, pool, other):
+    write(tmp_path / f"{pool}.parquet")
+    write(tmp_path / f"{other}.parquet", X + 1)
+    np.testing.assert_array_equal(read_pool(tmp_path).X[:], X)
+
+
 def test_a_campaign_puts_new_shards_last_whatever_their_names(tmp_path):
     write(tmp_path / "pool" / "m.parquet", X[:6], id=list("abcdef"))
     campaign = Campaign.create(tmp_path / "run", tmp_path / "pool")

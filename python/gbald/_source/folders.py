@@ -12,7 +12,12 @@ from gbald._wording import count, name_some
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 
-_SPLIT = re.compile(r"(?:^|[/_.=-])(train|test|validation|valid|val|dev)(?:ing)?(?=[/_.-])")
+_POOL_SPLITS = ("train", "unlabeled", "unlabelled")
+_HELD_OUT_SPLITS = ("test", "validation", "valid", "val", "dev", "eval", "holdout", "heldout")
+#: The name of a split within a path, as in test/0.parquet, data_val-1.parquet or TrainSet.parquet.
+_SPLIT = re.compile(
+    rf"(?<![a-z])({'|'.join((*_POOL_SPLITS, *_HELD_OUT_SPLITS))})(?:ing)?(?:set|data)?(?![a-z])"
+)
 
 
 @dataclass(frozen=True)
@@ -138,7 +143,7 @@ def _held_out(names: list[str], known: int, folder: Path) -> list[str]:
     for name in names:
         found = _SPLIT.findall(name.lower())
         if found:
-            splits[name] = found[-1]
+            splits[name] = "train" if found[-1] in _POOL_SPLITS else found[-1]
     kinds = sorted(set(splits.values()))
     if len(kinds) < 2:
         return []

@@ -64,7 +64,9 @@ def admit_labels(
     for text, size in zip(texts, np.bincount(codes).tolist(), strict=True):
         if text is not None:
             uses[text] += size
-    non_labels = find_non_labels(+uses, rules, is_whole_pool=len(rows) == n_rows)
+    # Rows that the caller names as labelled are believed to be, unless most of them have -1.
+    is_whole_pool = len(rows) == n_rows and (labeled is None or 2 * uses["-1"] > n_rows)
+    non_labels = find_non_labels(+uses, rules, is_whole_pool=is_whole_pool)
     is_declared_gap = np.zeros(len(rows), bool)
     is_declared_gap[~is_gap] = np.array([text in rules.missing for text in texts], bool)[codes]
     is_gap[~is_gap] = np.array([text in non_labels for text in texts], bool)[codes]
@@ -171,10 +173,12 @@ def _coded_texts(cells: Array, rules: Rules) -> tuple[list[str | None], Indices]
 def _refuse_gaps(rows: Indices, cells: Array, is_gap: Array, task: Task) -> None:
     if is_gap.any():
         first = is_gap.argmax()
-        raise ValueError(
-            f"labels has no {task.label_noun} for row {rows[first]} "
-            f"({cells[first : first + 1].tolist()[0]!r}); leave that row out of labeled"
-        )
+        cell = cells[first : first + 1]
+        advice = "leave that row out of labeled"
+        if task.one_class_per_row and not _is_empty(cell).all():
+            advice += " or pass `missing_label=`; if it is a class, list the classes in `classes=`"
+        fault = f"labels has no {task.label_noun} for row {rows[first]} ({cell.tolist()[0]!r})"
+        raise ValueError(f"{fault}; {advice}")
 
 
 def _without_gaps(

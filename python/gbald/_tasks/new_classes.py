@@ -22,14 +22,20 @@ _WHOLE_AMOUNT = re.compile(r"[$€£]?-?(\d{1,18})(?:[.,]0+)? ?[%€]?")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d{1,15}(?:\.\d*)?")
 _MANY_FRACTIONS, _MANY_NUMBERS = 4, 20
 # These always stand between tags. A comma or a slash may also be part of a name.
-_SURE_SEPARATOR = re.compile(r"[;|\n]")
-_LIKELY_SEPARATOR = re.compile(r",|(?<=\w)#(?=\w)")
+_SURE_SEPARATOR = re.compile(r";#|[;；|\n]|<br ?/?>")
+_LIKELY_SEPARATOR = re.compile(r"[,，、]|(?<=\w)#(?=\w)")
 _POSSIBLE_SEPARATOR = re.compile(r"[/+&]| and | or ")
+# What is left of a list as R, PostgreSQL or Python prints it, and a digit for each tag: 010.
+_PRINTED_LIST = re.compile(r"\{.*|c\(.*|character\(0\)|(?:set|list)?\(\)")
+_DIGIT_FOR_EACH_TAG = re.compile(r"[01]{3,}")
 # The encodings in which spreadsheets save text.
 _ENCODINGS = (
     *("utf-8", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "cp850"),
     *("mac-roman", "mac-latin2", "cp932", "gbk", "cp949"),
 )
+# Spreadsheets turn true into TRUE in their own language, and people switch between y, yes and 1.
+_YES = ("1", "y", "yes", "true", "ja", "wahr", "waar", "oui", "vrai", "si", "verdadero", "vero")
+_NO = ("0", "n", "no", "false", "nein", "falsch", "onwaar", "non", "faux", "falso")
 _LOST_LETTER = re.compile(r"\ufffd|[^\W\d]\?+[^\W\d]")
 
 
@@ -117,11 +123,20 @@ def _check_task(new: list[str], uses: Counter[str], rules: Rules) -> None:
             f"such as {name_some(sorted(new), 3)}, so they look like ids or free text"
         )
         raise _refusal(cause, rules, "Check that this is the column with the labels")
+    if rules.task.has_tags and (lists := _lists_in_place_of_tags(new)):
+        cause = f"{name_some(lists, 3)} may be a whole list of tags, or a piece of one"
+        raise _refusal(cause, rules, "Write the names of the tags, with a semicolon between them")
     if joined := _joined_names(new, {*uses, *rules.classes}, rules):
         cause = f"several classes seem to be joined in {name_some(joined, 3)}"
         if is_one_class:
             raise _refusal(cause, rules, "Give each row one, or start with `task='multilabel'`")
         raise _refusal(cause, rules, "Put a semicolon between tags")
+
+
+def _lists_in_place_of_tags(new: list[str]) -> list[str]:
+    if len(new) > 1 and all(map(_DIGIT_FOR_EACH_TAG.fullmatch, new)):
+        return new
+    return list(filter(_PRINTED_LIST.fullmatch, new))
 
 
 def _measurements(new: list[str], uses: Counter[str], classes: Collection[str]) -> list[str]:
@@ -171,9 +186,12 @@ def _groups_of_spellings(new: list[str], rules: Rules) -> list[list[str]]:
 
     Each group has a new name. Its first name is a known class, or else the commonest spelling.
     """
+    names = (*rules.classes, *new)
+    is_yes_or_no = all(plain_words(name) in (*_YES, *_NO) for name in names)
     groups = defaultdict(list)
-    for name in (*rules.classes, *new):
-        groups[_spelling_key(name, rules)].append(name)
+    for name in names:
+        key = plain_words(name) in _YES if is_yes_or_no else _spelling_key(name, rules)
+        groups[key].append(name)
     is_new = set(new)
     return [group for group in groups.values() if len(group) > 1 and group[-1] in is_new]
 

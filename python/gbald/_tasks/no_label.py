@@ -6,10 +6,12 @@ A value that could as well be a class is refused. The user then decides, with ``
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Collection
 
+from gbald._tasks.non_answers import is_placeholder, is_vague
 from gbald._tasks.rules import DECLARE, Rules, plain_words
 from gbald._wording import name_some
 
@@ -25,19 +27,14 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+(?:e[-+]?\d+)?", re.IGNORECASE)
 # The numbers that programs use for "no label" where a column cannot have a gap.
 _SENTINEL = re.compile(r"-(?:1|100|9+)(?:[.,]0+)?")
 _HIGH_SENTINEL = re.compile(r"255|65535|99+")
+_NINES = re.compile(r"9{3,}(?:[.,]0+)?")
 _ZERO = re.compile(r"0(?:[.,]0+)?")
 _ONE = re.compile(r"\+?1(?:[.,]0+)?")
-# What people write where they have no answer yet.
-_PLACEHOLDER = re.compile(
-    r"[-\u2013\u2014\u2026_./ ]+|to ?do|tb[acd]|fixme|wip|n\.a|skip|idk|unsure|not sure"
-    r"|(?:don'?t|do not) know|no label|(?:un|not )(?:label|annotat|review|see)(?:l?ed|n)"
-)
-# These are often real classes. They are doubted only where the user's list of classes lacks them,
-# or where they fill most of the pool.
-_VAGUE_WORDS = (
-    *("pending", "unknown", "unclear", "undecided", "unassigned", "missing", "empty", "blank"),
-    *("none", "maybe", "later", "check", "x", "xx", "xxx"),
-)
+# Beside 0 and 1, the value -1 may be negative sentiment. It means "no label" from this share on.
+_NEARLY_ALL_ROWS = 0.8
+# A measurement such as -999 is doubted if it lies this many times the others' range from them.
+_FAR_RANGES = 3
+_FEWEST_MEASUREMENTS = 5
 
 
 def is_skip(text: str, rules: Rules) -> bool:
@@ -68,10 +65,16 @@ def find_non_labels(uses: Counter[str], rules: Rules, *, is_whole_pool: bool) ->
     if often and has_words and (uses[""] or is_among_codes):
         raise two_readings(often)
 
+    has_no_gap = is_whole_pool and not gaps
+    if not rules.task.has_classes:
+        if not rules.missing:
+            _check_measurements(uses, answers, has_no_gap=has_no_gap)
+        return gaps | skips
+
     # A column without a single gap can mark its unlabelled rows only by a special value.
-    if is_whole_pool and not gaps:
+    if has_no_gap:
         skip_words = skips - {"?"}
-        if skip_words and rules.task.has_classes and not rules.expects_skips:
+        if skip_words and not rules.expects_skips:
             raise two_readings(skip_words)
         commonest, size = uses.most_common(1)[0] if uses else ("", 0)
         if 2 * size > uses.total() and commonest in undeclared and rules.task.one_class_per_row:
@@ -82,30 +85,56 @@ def find_non_labels(uses: Counter[str], rules: Rules, *, is_whole_pool: bool) ->
 
 def _check_no_filler(text: str) -> None:
     """Refuse a value such as ``unknown``, ``None`` or 255 that most rows of the pool have."""
-    if plain_words(text) in _VAGUE_WORDS or _HIGH_SENTINEL.fullmatch(text):
+    if text == "none":  # Many sets of classes have this one. Python prints a gap as None.
+        return
+    if is_vague(text) or _HIGH_SENTINEL.fullmatch(text):
         raise two_readings([text])
 
 
 def _sentinels_for_no_label(uses: Counter[str], answers: set[str], rules: Rules) -> set[str]:
     """Return -1 where it marks unlabelled rows, as it does in scikit-learn."""
     sentinels = _lone_sentinels(answers, answers | rules.known) - rules.known
-    others = answers - sentinels
-    is_most_rows = 2 * sum(uses[text] for text in sentinels) > uses.total()
     if not sentinels or rules.task.has_tags:
         return set()
-    if not rules.task.has_classes:
-        if is_most_rows and len(others) > 2 and not rules.missing:
-            raise ValueError(
-                f"{name_some(sorted(sentinels))} is on most rows, so it may mean that a row has no "
-                "label. No label was taken. If it does, pass it as `missing_label=`; if it is a "
-                "real value, pass `missing_label=''`."
-            )
-        return set()
+    others = answers - sentinels
+    share = sum(uses[text] for text in sentinels) / uses.total()
     if others and all(map(_ONE.fullmatch, others)):  # the two classes -1 and 1
         return set()
-    if others and _are_zero_or_one(others):  # a scale of -1, 0 and 1, or two classes and gaps
+    if others and _are_zero_or_one(others) and share < _NEARLY_ALL_ROWS:
         raise two_readings(sentinels)
-    return sentinels if is_most_rows else set()
+    return sentinels if share > 0.5 else set()
+
+
+def _check_measurements(uses: Counter[str], answers: set[str], *, has_no_gap: bool) -> None:
+    """Refuse a number such as -999 that is on most rows, or that repeats far from all others."""
+    sentinels = {text for text in answers if _SENTINEL.fullmatch(text) or _NINES.fullmatch(text)}
+    if not sentinels:
+        return
+    others = _numbers(answers - sentinels)
+    doubtful = set()
+    if has_no_gap and len(others) > 2:
+        lone = _lone_sentinels(sentinels, answers)
+        doubtful = {text for text in lone if 2 * uses[text] > uses.total()}
+    if len(others) >= _FEWEST_MEASUREMENTS:
+        margin = _FAR_RANGES * (max(others) - min(others))
+        low, high = min(others) - margin, max(others) + margin
+        repeated = [text for text in sentinels if uses[text] > 1]
+        doubtful.update(text for text in repeated if not low <= _numbers([text])[0] <= high)
+    if doubtful:
+        raise ValueError(
+            f"{name_some(sorted(doubtful))} may be a measurement, or may mean that a row has no "
+            "label. No label was taken. If it means that, pass it as `missing_label=`; if it is a "
+            "real value, pass `missing_label=''`."
+        )
+
+
+def _numbers(texts: Collection[str]) -> list[float]:
+    """Return the values of those texts that are plain numbers, with a decimal point or comma."""
+    numbers = []
+    for text in texts:
+        with contextlib.suppress(ValueError):
+            numbers.append(float(text.replace(",", ".")))
+    return numbers
 
 
 def _lone_sentinels(candidates: Collection[str], names: Collection[str]) -> set[str]:
@@ -126,16 +155,23 @@ def check_no_placeholder(new: Collection[str], rules: Rules) -> None:
     doubtful = _lone_sentinels(new, names)
     if _are_zero_or_one(names - {"-1"}):
         doubtful.discard("-1")
-    has_plus = "+" in names
+    all_words = set(map(plain_words, names))
     for name in new:
         words = plain_words(name)
-        is_sign = has_plus and set(name) == {"-"}
-        is_vague = rules.is_listed and words in _VAGUE_WORDS
         is_gap = words in _OFTEN_MISSING or _ALWAYS_MISSING.fullmatch(words)  # inside a list
-        if is_vague or is_gap or (_PLACEHOLDER.fullmatch(words) and not is_sign):
+        is_unlisted = rules.is_listed and is_vague(name)
+        if is_gap or is_unlisted or (is_placeholder(name) and not _has_opposite(words, all_words)):
             doubtful.add(name)
     if doubtful:
         raise two_readings(doubtful)
+
+
+def _has_opposite(words: str, all_words: Collection[str]) -> bool:
+    """Say whether a name is one of a pair of classes, such as + and -, or seen and unseen."""
+    if set(words) == {"-"}:
+        return "+" in all_words
+    positive = re.sub(r"^(?:un|not )", "", words)
+    return positive != words and positive in all_words
 
 
 def two_readings(texts: Collection[str]) -> ValueError:

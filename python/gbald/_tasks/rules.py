@@ -70,7 +70,7 @@ def plain_words(name: str) -> str:
     if wrapped := _WRAPPED.fullmatch(words):
         words = wrapped[1]
     words = re.sub(r"(?<=[^\W_])[\s_-]+(?=[^\W_])", " ", words)
-    return re.sub(r"(?<=\w) ?[.,?!]+$", "", words)
+    return re.sub(r"(?<=\w) ?(?:[.,?!]+|\(\?+\))$", "", words)
 
 
 def as_missing_labels(given: Any) -> tuple[str, ...]:

@@ -109,7 +109,7 @@ class Classifier(ClassifierMixin, _Estimator):
         task = MULTILABEL if has_tags else CLASSIFICATION
         if y.dtype.kind == "f":
             check_classification_targets(y)
-        labels = admit_labels(None, y, len(y), task, self.classes, self.missing_label)
+        labels = admit_labels(np.arange(len(y)), y, len(y), task, self.classes, self.missing_label)
         self._fit(X, labels, unlabeled)
         self.classes_ = self.model_.classes
         if has_tags and labels.width == 2:
@@ -151,7 +151,8 @@ class Regressor(RegressorMixin, _Estimator):
 
     def fit(self, X: Data, y: Data, unlabeled: Data | None = None) -> Regressor:
         X, y = self._checked_X_y(X, y, y_numeric=True)
-        self._fit(X, admit_labels(None, y, len(y), REGRESSION, None, self.missing_label), unlabeled)
+        labels = admit_labels(np.arange(len(y)), y, len(y), REGRESSION, None, self.missing_label)
+        self._fit(X, labels, unlabeled)
         return self
 
     def predict(self, X: Data, return_std: bool = False) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -34,6 +35,8 @@ from gbald.io._tables import (
 )
 
 _SECONDS_A_DAY = 86_400
+#: A model's guesses and a labeller's remarks are labels only if the user says so.
+_NO_ANSWERS = re.compile(r"(?:.*[. ])?(?:suggestion|prediction|guess|comment|note|remark)s?")
 
 
 @dataclass
@@ -137,7 +140,9 @@ def _find_label_column(table: Table, target: Target, names: Sequence[str]) -> Co
     is_ours = table.get("row") and table.get("id")
     written_by_gbald = set(map(fold, (*target.header, *OWN_NAMES) if is_ours else target.header))
     is_keys_and_labels = len(table.columns) <= 2 or len(rest) == 1
-    if rest and is_keys_and_labels and fold(rest[-1].name) not in written_by_gbald:
+    name = fold(rest[-1].name) if rest else ""
+    may_be_answers = name not in written_by_gbald and not _NO_ANSWERS.fullmatch(name)
+    if rest and is_keys_and_labels and may_be_answers:
         table.notes.append(f"took the labels from column {quote(rest[-1].name)}")
         return rest[-1]
     raise ValueError(

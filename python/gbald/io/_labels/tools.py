@@ -8,6 +8,7 @@ reader, in ``labelstudio``.
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -22,7 +23,19 @@ _ARGILLA_SUFFIX = ".responses"
 _ACCEPTED = ("accept", "accepted", "approved", "submitted", "validated")
 _WITHHELD = ("reject", "rejected", "draft")
 _SET_ASIDE = ("ignore", "discarded")
-_STATUS_NAMES = ("status", "state", "review", "review status", "label status", "annotation status")
+# How the columns of other tools mark an answer that is not final: by a status, or by a flag.
+_STATUS_NAME = re.compile(r".*status|(?:\w+ )?state|review ?(?:result|decision)?")
+_UNFINISHED = (
+    "skipped",
+    "cancelled",
+    "canceled",
+    "deleted",
+    "returned",
+    "in progress",
+    "in rework",
+)
+_WITHHELD_FLAG = re.compile(r"(?:is |was )?(?:draft|rejected|skipped|cancell?ed|deleted|tainted)")
+_ACCEPTED_FLAG = re.compile(r"(?:is |was )?(?:accepted|approved|confirmed|submitted)")
 
 
 class Responses(NamedTuple):
@@ -95,13 +108,14 @@ def check_no_status(table: Table, responses: Responses, others: Collection[Colum
     Such a column may as well describe the row, as the status of an order does.
     """
     for column in others:
-        if fold(column.name) not in _STATUS_NAMES or column.is_vector:
+        marks = _marks_of_no_answer(fold(column.name).lstrip("_"))
+        if not marks or column.is_vector:
             continue
         statuses = column.text()
         marked = Counter(
             statuses[line]
             for line, cell in zip(responses.lines, responses.cells, strict=True)
-            if cell and statuses[line].casefold() in (*_WITHHELD, *_SET_ASIDE)
+            if cell.casefold() not in ("", SKIP_CELL, "skip") and fold(statuses[line]) in marks
         )
         if marked:
             raise ValueError(
@@ -111,14 +125,26 @@ def check_no_status(table: Table, responses: Responses, others: Collection[Colum
             )
 
 
+def _marks_of_no_answer(name: str) -> tuple[str, ...]:
+    """Return the cells by which a column of this name would say that a label does not count."""
+    if _STATUS_NAME.fullmatch(name):
+        return (*_WITHHELD, *_SET_ASIDE, *_UNFINISHED)
+    if _WITHHELD_FLAG.fullmatch(name):
+        return ("true", "yes", "1")
+    if _ACCEPTED_FLAG.fullmatch(name):
+        return ("false", "no", "0")
+    return ()
+
+
 def _is_asreview(table: Table) -> bool:
     return any(column.name.startswith("asreview_") for column in table.columns)
 
 
 def _is_doccano(table: Table) -> bool:
-    """Recent versions export a column ``Comments``, and older ones call the text ``data``."""
+    """Each version exports a column that shows it. Some call the text ``data``."""
     names = {column.name for column in table.columns}
-    return "label" in names and not names.isdisjoint(("Comments", "data"))
+    has_own_column = not names.isdisjoint(("Comments", "data", "annotation_approver"))
+    return has_own_column and not names.isdisjoint(("label", "labels"))
 
 
 def _text_cells(table: Table, column: Column) -> list[str]:
