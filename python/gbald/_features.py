@@ -30,11 +30,25 @@ def as_features(X: Data, labels: Data = None) -> tuple[Data, Recipe | None]:
     return frame_features(X, labels)
 
 
+def for_model(X: Data, recipe: Recipe | None) -> tuple[Data, Recipe | None]:
+    """Return the features and the recipe that a model may know: those without rare terms."""
+    if recipe is None:
+        return X, None
+    from gbald.io import without_rare_terms
+
+    return without_rare_terms(X, recipe)
+
+
+def is_table(data: Data) -> bool:
+    """Tell whether new rows are a data frame or the path of a file."""
+    return is_frame(data) or isinstance(data, (str, os.PathLike))
+
+
 def like(recipe: Recipe | None, data: Data) -> Data:
     """Return the features that a recipe makes of a data frame, a file or a list of texts."""
     if recipe is None:
         return data if hasattr(data, "columns") else as_features(data)[0]
-    if is_frame(data) or isinstance(data, (str, os.PathLike)):
+    if is_table(data):
         return open_like(recipe, data).X
     from gbald.io import check_features, text_rows_like
 

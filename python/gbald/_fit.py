@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gbald._checks import as_flag, as_seed
-from gbald._features import as_features, like
+from gbald._features import as_features, for_model, is_table, like, open_like
 from gbald._frames import check_positions
 from gbald._model import (
     Rows,
@@ -23,9 +22,13 @@ from gbald._model import (
     write_model,
 )
 from gbald._selection import Selection
-from gbald._tasks import Labels, TaskName, admit_labels, as_task
+from gbald._tasks import Rules, TaskName, admit_labels, as_labels, as_task
 from gbald._typing import Array, Data, Floats, Metric
+from gbald._warnings import warn
 from gbald.kernels import Runtime, runtime
+
+if TYPE_CHECKING:
+    from gbald.io import OpenedPool
 
 
 def fit(
@@ -67,28 +70,15 @@ def fit(
     if labels is None and labeled is not None and prior is None:
         raise ValueError("labels is missing; pass fit(X, labeled, labels), or fit(X, labels=y)")
     check_positions(X, labeled=labeled, labels=labels, prior=prior)
-    X, recipe = as_features(X, labels)
+    X, recipe = for_model(*as_features(X, labels))
     with runtime(None) as run:
         rows = open_rows(X, metric, run)
         known = admit_labels(labeled, labels, count(rows), as_task(task), classes, missing_label)
         if prior is not None:
-            prior, known = as_prior(*_by_name(prior, known), count(rows))
+            prior, known = as_prior(prior, known, count(rows))
         elif not len(known) or not known.width:
             raise ValueError("there is nothing to learn from; pass labeled and labels, or prior")
         return Model(train(rows, known, as_seed(seed), prior=prior), metric, recipe)
-
-
-def _by_name(prior: Data, known: Labels) -> tuple[Data, Labels]:
-    """Pair a frame's columns with the classes by their names, if they have those of the classes."""
-    names = list(getattr(prior, "column_names", None) or getattr(prior, "columns", ()))
-    if not known.task.has_classes or not all(isinstance(name, str) for name in names):
-        return prior, known
-    classes = known.classes.tolist()
-    if known.task.one_class_per_row and known.names is None and set(classes) < set(names):
-        known = replace(known, names=np.array(classes := sorted(names)))
-    if names and len(names) == len(classes) and set(names) == set(classes):
-        prior = np.asarray(prior)[:, list(map(names.index, classes))]
-    return prior, known
 
 
 class Model:
@@ -99,9 +89,14 @@ class Model:
     """
 
     def __init__(
-        self, stacked: StackedModel, metric: Metric, recipe: dict[str, Any] | None = None
+        self,
+        stacked: StackedModel,
+        metric: Metric,
+        recipe: dict[str, Any] | None = None,
+        guesses: dict[str, Any] | None = None,
     ) -> None:
-        self._stacked, self._metric, self._recipe = stacked, metric, recipe
+        """``guesses`` has the ``column`` that a campaign's prior came from, and its ``renamed``."""
+        self._stacked, self._metric, self._recipe, self._guesses = stacked, metric, recipe, guesses
 
     @property
     def task(self) -> TaskName:
@@ -113,29 +108,36 @@ class Model:
         """The classes or tags, in the order of the columns of ``predict_proba``; else None."""
         return None if self._stacked.classes is None else self._stacked.classes.copy()
 
-    def predict(self, X_new: Data, return_std: bool = False) -> Any:
+    def predict(self, X_new: Data, return_std: bool = False, *, prior: Data | None = None) -> Any:
         """Each row's likeliest class, its row of a 0/1 matrix of tags, or its value.
 
         With ``return_std``, a regression also returns the standard deviation of each error.
+        ``prior`` is as in ``predict_proba``.
         """
-        stacked = self._stacked
-        if as_flag(return_std, "return_std") and stacked.task.has_classes:
+        stacked, task = self._stacked, self._stacked.task
+        if as_flag(return_std, "return_std") and task.has_classes:
             raise ValueError(f"return_std is for regression; for {self.task} use predict_proba")
-        if stacked.task.has_tags:
-            return stacked.task.decide(self.predict_proba(X_new)).astype(np.int64)
         with runtime(None) as run:
-            rows = self._rows(like(self._recipe, X_new), run)
-            if stacked.classes is not None:
+            rows, probs = self._read(X_new, prior, run)
+            if stacked.classes is None:
+                values = stacked.predict(rows)[:, 0]
+                return (values, stacked.spread(rows)) if return_std else values
+            if probs is None and task.one_class_per_row:
                 return stacked.classes[likeliest(stacked, rows)[0]]
-            values = stacked.predict(rows)[:, 0]
-            return (values, stacked.spread(rows)) if return_std else values
+            decisions = task.decide(stacked.with_own_prior(stacked.predict(rows), probs))
+        return decisions.astype(np.int64) if task.has_tags else stacked.classes[decisions[:, 0]]
 
-    def predict_proba(self, X_new: Data) -> Floats:
-        """(N, C) calibrated probabilities of the classes, or of each tag."""
+    def predict_proba(self, X_new: Data, *, prior: Data | None = None) -> Floats:
+        """(N, C) calibrated probabilities of the classes, or of each tag.
+
+        If the model was fitted with a prior and you have it for these rows too, pass it as
+        ``prior``. Without it, the model knows only as much of the prior as the features show.
+        """
         if not self._stacked.task.has_classes:
             raise ValueError("a regression has no probabilities; use predict(X, return_std=True)")
         with runtime(None) as run:
-            return self._stacked.predict(self._rows(like(self._recipe, X_new), run))
+            rows, probs = self._read(X_new, prior, run)
+            return self._stacked.with_own_prior(self._stacked.predict(rows), probs)
 
     def suspects(self) -> Selection:
         """All labelled rows, the likeliest to have a wrong label first.
@@ -147,12 +149,41 @@ class Model:
         return Selection(self._stacked.suspects, self._stacked.suspicion)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to one file for ``load_model``. It holds arrays and JSON, and no code."""
-        write_model(path, self._stacked, {"metric": self._metric, "recipe": self._recipe})
+        """Write the model to one file for ``load_model``. It holds no code and no row of data."""
+        if self._stacked.holds_rows:
+            warn("this model is from gbald 0.2 and holds rows of its pool; fit it anew to share it")
+        about = {"metric": self._metric, "recipe": self._recipe, "guesses": self._guesses}
+        write_model(path, self._stacked, about)
 
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f", {len(self.classes)} classes"
         return f"<Model: {self.task}{classes}, {len(self._stacked.suspects)} labels>"
+
+    def _read(self, X_new: Data, prior: Data | None, run: Runtime) -> tuple[Rows, Floats | None]:
+        """Return the new rows, and their own prior if it is given or is one of their columns."""
+        stacked = self._stacked
+        if prior is None and self._guesses and self._recipe and is_table(X_new):
+            source = open_like(self._recipe, X_new)
+            return self._rows(source.X, run), self._guessed(source)
+        check_positions(X_new, prior=prior)
+        rows = self._rows(like(self._recipe, X_new), run)
+        if prior is None:
+            return rows, None
+        if stacked.own_prior is None:
+            raise ValueError("this model was not fitted with a prior, so it cannot weigh one")
+        no_labels = as_labels(None, None, count(rows), stacked.task, stacked.classes)
+        return rows, as_prior(prior, no_labels, count(rows))[0]
+
+    def _guessed(self, source: OpenedPool) -> Floats | None:
+        """Return the prior of a table that has the campaign's column of guesses."""
+        from gbald.io import guessed_probs
+
+        if not self._guesses or source.table is None or self.classes is None:
+            return None
+        if (column := source.table.get(self._guesses["column"])) is None:
+            return None
+        rules = Rules(self._stacked.task, self.classes.tolist(), renamed=self._guesses["renamed"])
+        return guessed_probs(column.text(), rules)
 
     def _rows(self, X: Data, run: Runtime) -> Rows:
         rows = open_rows(X, self._metric, run, name="X_new", sparse=self._stacked.sparse)
@@ -167,4 +198,4 @@ class Model:
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a file written by ``Model.save`` or by ``gbald export --model``."""
     stacked, about = read_model(path)
-    return Model(stacked, about["metric"], about["recipe"])
+    return Model(stacked, about["metric"], about["recipe"], about.get("guesses"))

@@ -20,6 +20,7 @@ def select(
     labeled: Data | None = None,
     labels: Data | None = None,
     probs: Data | None = None,
+    prior: Data | None = None,
     pending: Data | None = None,
     candidates: Data | None = None,
     uncertainty: Data | None = None,
@@ -51,6 +52,8 @@ def select(
             a model to them.
         probs: (M, C) or (M, K draws, C) predicted probabilities: one row per candidate if
             ``candidates`` is given and has M entries, else one per row of ``X``.
+        prior: (N, C) probabilities from before any label, as in ``fit``. The strategy gets them
+            as its ``probs``, corrected by a linear fit to the ``labels``.
         pending: Rows that are out for labelling: they count as covered and are not picked.
         candidates: Rows to which the picks are limited.
         uncertainty: (M,) non-negative values in place of ``probs``, such as the standard
@@ -92,6 +95,7 @@ def select(
         pending=pending,
         candidates=candidates,
         probs=probs,
+        prior=prior,
         uncertainty=uncertainty,
         weights=weights,
     )
@@ -103,6 +107,7 @@ def select(
             labeled=labeled,
             labels=labels,
             probs=probs,
+            prior=prior,
             pending=pending,
             candidates=candidates,
             uncertainty=uncertainty,

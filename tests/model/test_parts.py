@@ -103,7 +103,7 @@ def test_weights_and_random_labels_are_recovered():
     scores = rng.normal(0, 4, (3, 5000, 6)).astype(np.float32)
     probs = 0.8 * softmax(1.5 * scores[0] + 0.5 * scores[1].astype(float), axis=1) + 0.2 / 6
     targets = np.eye(6)[(probs.cumsum(axis=1) < rng.random((5000, 1))).sum(axis=1)]
-    weights, random = fit_weights(scores, targets, CLASSIFICATION, np.ones(3), np.ones(3))
+    weights, random, _ = fit_weights(scores, targets, CLASSIFICATION, np.ones(3), np.ones(3))
     np.testing.assert_allclose([*weights, 5 * random], [1.5, 0.5, 0, 1], atol=0.12)
 
 

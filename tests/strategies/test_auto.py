@@ -69,16 +69,61 @@ def test_a_cluster_that_the_model_is_sure_of_is_still_visited():
     rows, cluster = make_blobs([100, 100, 200], centers=[[0, 0], [2, 0], [40, 0]], random_state=0)
     labeled = np.flatnonzero(cluster < 2)[:20]
     picks = gbald.select(rows, 10, labeled=labeled, labels=cluster[labeled])
-    assert 1 <= (cluster[picks] == 2).sum() <= 5
+    assert 1 <= (cluster[picks] == 2).sum() <= 7
 
 
-def test_the_built_in_head_is_left_out_where_no_line_separates_the_classes():
+def test_a_model_is_left_out_where_it_cannot_follow_the_classes():
     plane, labeled = X[:, :2], np.arange(80)
     half, ring = plane[labeled, 0] > 0, np.linalg.norm(plane[labeled], axis=1) > 1.2
+    known = {"labeled": labeled, "model": LogisticRegression()}
     for labels, used in ((half, True), (half ^ (labeled % 10 == 0), True), (ring, False)):
-        assert gbald.select(plane, 5, labeled=labeled, labels=labels).info["used_model"] == used
-    blind = gbald.select(plane, 5, labeled=labeled)
-    assert gbald.select(plane, 5, labeled=labeled, labels=ring) == blind
+        assert gbald.select(plane, 5, labels=labels, **known).info["used_model"] == used
+    assert gbald.select(plane, 5, labels=ring, **known) == gbald.select(plane, 5, labeled=labeled)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4], ids=["trees", "kernel"])
+def test_the_built_in_models_follow_a_curved_border(n_classes):
+    plane = np.random.default_rng(0).uniform(-2, 2, size=(1500, 2))
+    radius = np.linalg.norm(plane, axis=1)
+    y = np.where(radius < 1.4, 0, 1)
+    y[np.argsort(plane.sum(axis=1)[:200])[: n_classes - 2]] = np.arange(2, n_classes)
+    informed = gbald.select(plane, 30, labeled=range(200), labels=y[:200])
+    blind = gbald.select(plane, 30, labeled=range(200))
+    assert np.median(abs(radius[informed] - 1.4)) < 0.6 * np.median(abs(radius[blind] - 1.4))
+
+
+def test_a_rare_class_is_sought_beyond_its_first_cause():
+    def found_of_second_cause(strategy, seed):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(800, 4))
+        first, second = rows[:, 0] > 1.5, rows[:, 1] < -1.5
+        y = (first | second) & (rng.random(800) < 0.9)
+        labeled = np.flatnonzero(~second)[:40]
+        for _ in range(3):
+            known = {"labeled": labeled, "labels": y[labeled], "seed": seed}
+            labeled = np.r_[labeled, gbald.select(rows, 20, strategy=strategy, **known)]
+        return np.sum(second[labeled] & ~first[labeled])
+
+    auto, margin = (
+        [found_of_second_cause(name, s) for s in range(3)] for name in ("auto", "margin")
+    )
+    assert min(auto) >= 3
+    assert sum(auto) > 2 * sum(margin)
+
+
+@pytest.mark.parametrize("strategy", ["auto", "margin"])
+def test_a_prior_guides_the_picks_as_far_as_the_labels_bear_it_out(strategy):
+    chance = 1 / (1 + np.exp(-8 * X[:, 0]))
+    known = {"prior": np.c_[1 - chance, chance], "strategy": strategy}
+    cold = gbald.select(X, 10, **known)
+    assert cold == gbald.select(X, 10, probs=known["prior"], strategy=strategy)
+    for border in (0, 1):  # The labels agree with the prior, or follow another column.
+        labels = (X[:60, border] > 0).astype(int)
+        picks = gbald.select(X, 10, labeled=range(60), labels=labels, **known)
+        gaps = np.median(abs(X[picks]), axis=0)
+        assert gaps[border] < 0.5 * gaps[1 - border]
+    with pytest.raises(ValueError, match="drop probs"):
+        gbald.select(X, 1, probs=known["prior"], **known)
 
 
 def test_predictions_for_the_candidates_alone_are_enough():

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.dummy import DummyRegressor
+from sklearn.metrics.pairwise import rbf_kernel
 
 import gbald
 from gbald.kernels import open_points
+from gbald.strategies._auto.regression import reduce_variance
 from gbald.strategies._auto.spread import spread
 
 X = np.random.default_rng(0).uniform(-1, 1, size=(600, 6))
@@ -17,6 +19,35 @@ KNOWN = {"labeled": np.arange(40), "labels": Y[:40], "task": "regression"}
 def test_the_first_steps_are_those_of_lcmd():
     found = spread(open_points(X), 12, np.arange(3), np.arange(3, 600), np.ones(600), 0)
     assert list(found) == list(gbald.select(X, 12, labeled=range(3), strategy="lcmd"))
+
+
+def test_each_pick_takes_most_off_the_weighted_variances():
+    covariance, weights, noise = rbf_kernel(X[:50], gamma=0.3), np.linspace(0.2, 2, 50), 0.05
+    picks, gains = reduce_variance(covariance, weights, noise, 8)
+
+    def total(rows):
+        known = covariance[np.ix_(rows, rows)] + noise * np.eye(len(rows))
+        explained = covariance[:, rows] @ np.linalg.solve(known, covariance[rows])
+        return weights @ (covariance - explained).diagonal()
+
+    for step, pick in enumerate(picks):
+        earlier = picks[:step].tolist()
+        totals = {row: total([*earlier, row]) for row in range(50) if row not in earlier}
+        assert pick == min(totals, key=totals.get)
+        assert gains[step] == pytest.approx(total(earlier) - totals[pick])
+
+
+def test_a_wild_label_hardly_changes_the_picks():
+    def widest_gap(labels):
+        picks = gbald.select(X, 40, labeled=range(40), labels=labels, task="regression")
+        return np.diff(np.sort(np.r_[-1, X[np.r_[:40, picks.indices], 0], 1])).max()
+
+    wild = np.r_[1e4, Y[1:40]]
+    assert widest_gap(wild) < 1.5 * widest_gap(Y[:40])
+
+
+def test_a_large_batch_is_spread_out_too():
+    assert len(set(gbald.select(X, 300, **KNOWN)) - set(range(40))) == 300
 
 
 def test_picks_fill_the_gaps_in_the_column_that_matters():

@@ -1,52 +1,76 @@
 """The models that are fitted to labels.
 
-``train`` fits a ``Predictor`` to checked ``Labels``: the built-in
-blend, its linear part alone, or a user's estimator through ``Learner``. Built-in models share one
-``Scaling``. The blend (``blend``) fits a ``linear``, a ``smooth`` and a ``graph`` part in folds
-(``parts``), and weighs them and any prior by their scores on the held-out labels (``weighing``).
-Strategies use the linear part alone, which scores a row in one product.
+``train`` fits a ``Predictor`` to checked ``Labels``: the built-in model, its linear part alone, or
+a user's estimator (``estimators``). Everything here takes ``Points`` or sparse rows (``rows``) and
+gives arrays. Data frames and the public ``Model`` are in ``gbald._fit``.
 
-Everything here takes ``Points`` or sparse rows and gives arrays; frames and the public
-``Model`` are in ``gbald._fit``.
+The built-in model is a weighted sum of parts. Read its files in this order:
+
+1. ``stacking`` fits it, and ``stacked`` is the result, which predicts.
+2. ``scaling`` and ``columns`` prepare the rows.
+3. ``parts`` says what a part is. The parts are in ``linear``, ``smooth``, ``graph``, ``trees`` and
+   ``priors``.
+4. ``weights`` gives each part a weight, by how well it predicts labels that it has not seen.
+5. ``means`` replaces the rows that two of the parts hold by means of several rows.
+6. ``storing`` writes and reads the file.
+
+``quick`` has cheaper versions of the parts, which guide the picks of ``auto``.
 """
 
 from gbald._model.estimators import Learner, check_estimator
 from gbald._model.linear import DRAWS, logistic
 from gbald._model.outputs import outputs
+from gbald._model.parts import Inputs
 from gbald._model.priors import as_prior, prior_from_names
+from gbald._model.quick import (
+    RegressionGuide,
+    kernel_logits,
+    probs_from_prior,
+    regression_guide,
+    suits_trees,
+    table_probabilities,
+    unlabelled_guide,
+    variance_matrix,
+)
 from gbald._model.rows import Rows, count, open_rows, per_row, take
 from gbald._model.scaling import Scaling, fit_scaling, scaled_sample
-from gbald._model.stacked import StackedModel
+from gbald._model.stacked import StackedModel, plain_reader
 from gbald._model.storing import read_model, write_model
 from gbald._model.threads import one_thread, quiet_fit
-from gbald._model.training import Predictor, column_relevance, likeliest, train
-
-Blend = StackedModel  # Until campaign/_predictions.py uses the new name.
+from gbald._model.training import Predictor, likeliest, train
 
 __all__ = [
     "DRAWS",
-    "Blend",
+    "Inputs",
     "Learner",
     "Predictor",
+    "RegressionGuide",
     "Rows",
     "Scaling",
     "StackedModel",
     "as_prior",
     "check_estimator",
-    "column_relevance",
     "count",
     "fit_scaling",
+    "kernel_logits",
     "likeliest",
     "logistic",
     "one_thread",
     "open_rows",
     "outputs",
     "per_row",
+    "plain_reader",
     "prior_from_names",
+    "probs_from_prior",
     "quiet_fit",
     "read_model",
+    "regression_guide",
     "scaled_sample",
+    "suits_trees",
+    "table_probabilities",
     "take",
     "train",
+    "unlabelled_guide",
+    "variance_matrix",
     "write_model",
 ]

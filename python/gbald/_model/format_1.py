@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from gbald._model.parts import Stored
+from gbald._model.rows import is_sparse
+from gbald._tasks import as_task
 
 
 def from_format_1(tree: Mapping[str, Any]) -> Stored:
@@ -20,6 +22,10 @@ def from_format_1(tree: Mapping[str, Any]) -> Stored:
     return {
         "task": weighing["task"],
         "classes": old["classes"],
+        "holds_rows": True,
+        "sparse": is_sparse(graph["nodes"]),
+        "table": None,
+        "own_prior": None,
         "scaling": {**old["scaling"]["fields"], "limit": 100.0},
         "nodes": {
             "points": graph["nodes"],
@@ -52,16 +58,20 @@ def _prior(prior: Mapping[str, Any], width: int) -> Stored:
 def _parts(old: Mapping[str, Any]) -> Stored:
     fields = old["parts"]["fields"]
     rate, linear = fields["level"], fields["linear"]["fields"]
-    base = np.zeros_like(rate)
-    gain = np.full_like(rate, {"classification": 5, "multilabel": 2.5}.get(fields["task"], 1))
-    if fields["task"] == "multilabel":
-        base = np.log(rate / (1 - rate))
-        gain /= np.sqrt(rate * (1 - rate))
+    task = as_task(fields["task"])
+    base, gain = np.zeros_like(rate), np.full_like(rate, 5 if task.has_classes else 1)
+    if task.has_tags:
+        base, gain = np.log(rate / (1 - rate)), 2.5 / np.sqrt(rate * (1 - rate))
     baseline = {"rate": rate, "prior_share": 0.7, "gain": gain}
     smooth = {**fields["smooth"]["fields"], "baseline": baseline, "whitener": old["whitener"]}
     parts = {
         "base": {"kind": "base", "values": base},
-        "linear": {"kind": "linear", **linear, "biases": linear["biases"] - base},
+        "linear": {
+            "kind": "linear",
+            "form": "unsquashed",
+            **linear,
+            "biases": linear["biases"] - base,
+        },
         "smooth": {"kind": "matern 3/2", **smooth},
         "graph": {"kind": "graph", "values": fields["graph"], "baseline": baseline},
         "prior": {"kind": "prior", "base": base},

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gbald._model.columns import table_columns
 from gbald._model.parts import Baseline, Fitted, Inputs, Stored, Training, cross_validate
 from gbald._model.ridge import centres_of, fit_ridge
 from gbald._model.rows import (
@@ -58,7 +59,9 @@ class Nodes:
 
     def attach(self, features: Matrix, like: Rows) -> Matrix:
         """Return sparse (rows, nodes) weights that sum to 1. ``like`` is as in ``nearest``."""
-        near, distances = nearest(self.points, self.neighbours, features, like)
+        return self.attach_to(*nearest(self.points, self.neighbours, features, like))
+
+    def attach_to(self, near: Indices, distances: Floats) -> Matrix:
         logs = self.log_weights(near, distances)
         weights = np.exp((logs - logs.max(axis=1, keepdims=True)).clip(-25))
         return _as_sparse(near, weights / weights.sum(axis=1, keepdims=True), len(self.radii))
@@ -87,6 +90,7 @@ class Graph:
 
     Attributes:
         rows: The row of the pool that each node is.
+        attached: The nodes themselves, as ``Nodes.attach`` gives them.
         covariance: (nodes, nodes) How alike the labels of two nodes are expected to be.
         clustering: From 0 to 1, by how often a neighbour's neighbour is a neighbour. That is rare
             in noise, where the graph is of no use.
@@ -94,6 +98,7 @@ class Graph:
 
     rows: Indices
     nodes: Nodes
+    attached: Matrix
     covariance: Floats
     clustering: float
 
@@ -101,17 +106,21 @@ class Graph:
 @remembered
 def build_graph(rows: Rows, seed: int) -> Graph:
     listed = node_rows(rows, seed)
-    points = fit_scaling(rows, seed)(take(rows, listed)).astype(np.float32)
+    points, columns = fit_scaling(rows, seed)(take(rows, listed)), table_columns(rows, seed)
+    points = (points if columns is None else columns.squashed(points)).astype(np.float32)
     distinct = np.unique(first_copies(points))
     listed, points, size = listed[distinct], points[distinct], len(distinct)
+    own, no_distance = np.arange(size)[:, None], np.zeros((size, 1))
     if size == 1:
-        return Graph(listed, Nodes(points, np.ones(1), 1), np.ones((1, 1), np.float32), 0.0)
+        nodes = Nodes(points, np.ones(1), 1)
+        return Graph(listed, nodes, nodes.attach_to(own, no_distance), np.ones((1, 1), "f4"), 0.0)
     # A small pool gets fewer neighbours, or they would reach across its classes.
     neighbours = int(np.clip(size**0.5 / 2, 1, NEIGHBOURS))
     near, distances = nearest(points, neighbours, None, rows)
     nodes = Nodes(points, distances[:, -1].clip(1e-12), neighbours)
+    attached = nodes.attach_to(np.c_[own, near[:, :-1]], np.c_[no_distance, distances[:, :-1]])
     edges = _as_sparse(near, np.exp(nodes.log_weights(near, distances).clip(-25)), size)
-    return Graph(listed, nodes, _covariance(edges), _clustering(edges, neighbours))
+    return Graph(listed, nodes, attached, _covariance(edges), _clustering(edges, neighbours))
 
 
 def node_rows(rows: Rows, seed: int) -> Indices:

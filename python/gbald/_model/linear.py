@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +21,8 @@ from gbald._typing import Array, Floats, Indices
 DRAWS = 10
 #: Inverse strength of the L2 penalty, on features of unit mean square norm.
 PENALTY_C = 30.0
+#: The same for the second linear part that a table gets.
+SHRUNK_C = 3.0
 
 #: The intercept is fitted as the weight of a constant column. This value makes it converge fast.
 _CONSTANT = 0.3
@@ -55,8 +58,13 @@ def fit_plane(
     task: Task,
     shares: Floats | None = None,
     tolerance: float = 1e-5,
+    inverse_penalty: float = PENALTY_C,
+    offsets: Floats | None = None,
 ) -> Plane:
-    """Fit probabilities or standardised values, with each row counted ``shares`` times."""
+    """Fit probabilities or standardised values, with each row counted ``shares`` times.
+
+    With ``offsets``, the plane is what must be added to those scores.
+    """
     columns = np.unique(features.indices) if is_sparse(features) else None
     x = (features if columns is None else features[:, columns]).astype(np.float32)
     y = targets.astype(np.float32, copy=False)
@@ -64,12 +72,15 @@ def fit_plane(
     # Two classes usually get one set of weights. Split over two columns, as here, the same model
     # would pay half the penalty, so the penalty is doubled.
     has_two_classes = task.one_class_per_row and y.shape[1] == 2
-    strength = (2 if has_two_classes else 1) / PENALTY_C
-    penalty = strength * np.array([1] * x.shape[1] + [_INTERCEPT_PENALTY], np.float32)[:, None]
+    strength = (2 if has_two_classes else 1) / inverse_penalty
+    penalty = np.full((x.shape[1] + 1, 1), strength, np.float32)
+    penalty[-1] *= _INTERCEPT_PENALTY
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         scores = x @ weights[:-1]
         scores += _CONSTANT * weights[-1]
+        if offsets is not None:
+            scores += offsets
         value = float((task.loss(scores, y) * counts[:, 0]).sum(dtype=np.float64))
         scores -= y
         scores *= counts
@@ -91,26 +102,34 @@ class LinearPart:
     kind: ClassVar[str] = "linear"
 
     plane: Plane
+    #: The form of the rows that it reads; see ``Inputs.form``.
+    form: str = "unsquashed"
 
     def scores(self, inputs: Inputs) -> Floats:
-        return self.plane(inputs.features)
+        return self.plane(inputs.form(self.form))
 
     def stored(self) -> Stored:
-        return self.plane.stored()
+        return {**self.plane.stored(), "form": self.form}
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any], task: Task) -> LinearPart:
-        return cls(Plane.from_stored(stored))
+        return cls(Plane.from_stored(stored), stored["form"])
 
 
 def fit_linear_part(training: Training) -> Fitted:
-    tolerance = 3e-4 if training.task.has_classes else 1e-5
+    return cross_validate(partial(_fit_part, "unsquashed", PENALTY_C), training)
 
-    def fit(some: Training) -> LinearPart:
-        plane = fit_plane(some.inputs.features, some.targets, some.task, tolerance=tolerance)
-        return LinearPart(replace(plane, biases=plane.biases - base_scores(some)))
 
-    return cross_validate(fit, training)
+def fit_shrunk_part(training: Training) -> Fitted:
+    """Fit a table with a stronger penalty, which suits noisy labels."""
+    return cross_validate(partial(_fit_part, "table", SHRUNK_C), training)
+
+
+def _fit_part(form: str, inverse_penalty: float, training: Training) -> LinearPart:
+    task, features = training.task, training.inputs.form(form)
+    tolerance = 3e-4 if task.has_classes else 1e-5
+    plane = fit_plane(features, training.targets, task, None, tolerance, inverse_penalty)
+    return LinearPart(replace(plane, biases=plane.biases - base_scores(training)), form)
 
 
 @dataclass(frozen=True)

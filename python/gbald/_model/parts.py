@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from gbald._model.rows import Matrix
+from gbald._model.rows import Matrix, first_copies
 from gbald._tasks import Task
 from gbald._typing import Floats, Indices
 
@@ -26,6 +26,8 @@ Stored = dict[str, Any]
 _BLOCK_ROWS = 2048
 #: With more labels × classes than this, there is time for two folds only.
 _MANY_CELLS = 5_000_000
+#: Copies share a fold if there are this many different rows, with at most this many copies each.
+_LEAST_GROUPS, _MOST_COPIES = 10, 8
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,31 @@ class Inputs:
     """Some rows, in the forms in which the parts read them.
 
     Attributes:
-        features: The scaled rows.
-        attached: Sparse weights that give each row as a mean of nodes of the graph.
+        features: The scaled rows. In a table, columns with long tails are squashed too.
+        attached: Sparse weights that give each row as a mean of the graph's nodes, or None.
         prior: The logits of the prior, if the model has one.
+        unsquashed: For a table, the rows as they were before the squashing.
+        table: For a table, the features and the columns that mark its gaps.
     """
 
     features: Matrix
     attached: Matrix
     prior: Floats | None = None
+    unsquashed: Floats | None = None
+    table: Floats | None = None
 
     def __len__(self) -> int:
         return int(self.features.shape[0])
 
     def __getitem__(self, which: Indices) -> Inputs:
-        prior = None if self.prior is None else self.prior[which]
-        return Inputs(self.features[which], self.attached[which], prior)
+        forms = self.features, self.attached, self.prior, self.unsquashed, self.table
+        taken: list[Any] = [None if form is None else form[which] for form in forms]
+        return Inputs(*taken)
+
+    def form(self, name: str) -> Matrix:
+        """Return the ``"unsquashed"`` or the ``"table"`` form; for other rows, the features."""
+        form = {"unsquashed": self.unsquashed, "table": self.table}[name]
+        return self.features if form is None else form
 
 
 class Part(Protocol):
@@ -69,34 +81,52 @@ class Part(Protocol):
 
 @dataclass(frozen=True)
 class Training:
-    """The labelled rows, in random order, with their standardised targets."""
+    """The labelled rows, in random order, with their standardised targets.
+
+    ``groups`` has the same number for labels that must be held out together.
+    """
 
     task: Task
     inputs: Inputs
     targets: Floats
+    groups: Indices
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def __getitem__(self, which: Indices) -> Training:
-        return Training(self.task, self.inputs[which], self.targets[which])
+        return Training(self.task, self.inputs[which], self.targets[which], self.groups[which])
 
     def folds(self) -> Iterator[tuple[list[Indices], Training]]:
         """Yield the positions of each fold, in blocks of limited size, and the other labels.
 
         The labels of a class are dealt to different folds, so a rare class loses one at a time.
         """
-        size = len(self)
-        n_folds = int(np.clip(1000 // max(size, 1), 5, 10))
+        n_folds = int(np.clip(1000 // max(len(self), 1), 5, 10))
         if self.targets.size > _MANY_CELLS:
             n_folds = 2
-        order = np.arange(size)
+        _, firsts, group_of = np.unique(self.groups, return_index=True, return_inverse=True)
+        order = np.arange(len(firsts))
         if self.task.one_class_per_row:
-            order = np.argsort(self.targets.argmax(axis=1), kind="stable")
-        for fold in range(min(n_folds, size)):
-            held = order[fold::n_folds]
+            order = np.argsort(self.targets[firsts].argmax(axis=1), kind="stable")
+        fold_of = (np.argsort(order) % n_folds)[group_of]
+        for fold in np.unique(fold_of):
+            held = np.flatnonzero(fold_of == fold)
             blocks = np.array_split(held, len(held) // _BLOCK_ROWS + 1)
-            yield blocks, self[np.delete(np.arange(size), held)]
+            yield blocks, self[np.flatnonzero(fold_of != fold)]
+
+
+def fold_groups(features: Matrix) -> Indices:
+    """Put the copies of a row in one group, since a copy is no second opinion on a label.
+
+    A table of a few categories has only a few different rows. New rows will be copies too, so
+    there each label is a group of its own.
+    """
+    firsts = first_copies(features)
+    n_distinct = len(np.unique(firsts))
+    if n_distinct < max(_LEAST_GROUPS, len(firsts) / _MOST_COPIES):
+        return np.arange(len(firsts))
+    return firsts
 
 
 class Fitted(NamedTuple):

@@ -16,15 +16,17 @@ from gbald._model.parts import Fitted, Inputs, Stored, Training, base_scores, cr
 from gbald._model.rows import Rows, is_sparse, per_row, project, square_lengths
 from gbald._model.weights import fit_weights
 from gbald._tasks import CLASSIFICATION, Labels, Task, as_labels
-from gbald._typing import Data, Floats
+from gbald._typing import Array, Data, Floats
 
 #: Turns the cosine between a row and a class's name into a logit.
 NAME_SHARPNESS = 30.0
 
 #: The weights of a prior's two estimates before any label, on a fully clustered graph.
-_EXPECTED, _DEVIATION = (0.1, 1.25), 0.7
+_EXPECTED = (0.1, 1.25)
+#: The standard deviation of a prior's weight before any label.
+DEVIATION = 0.7
 #: This much probability, shared among the classes, is added before a logarithm is taken.
-_FLOOR = 0.01
+FLOOR = 0.01
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class LearntPrior:
         return np.tensordot(np.float32(self.weights), self.estimates(inputs), 1)
 
     def estimates(self, inputs: Inputs) -> Floats:
-        nearby = logits_of(inputs.attached @ self.node_probs, self.task, self.floor)
+        nearby = self.task.inverse_link(inputs.attached @ self.node_probs, self.floor)
         return np.stack([self.plane(inputs.features), nearby])
 
     def stored(self) -> Stored:
@@ -67,14 +69,6 @@ class LearntPrior:
         return cls(task, plane, stored["node_probs"], float(stored["floor"]), stored["weights"])
 
 
-def logits_of(probs: Floats, task: Task, floor: float) -> Floats:
-    """Return the logits of probabilities, to which ``floor`` is added so that none is 0."""
-    logits = np.log(probs + floor)
-    if task.has_tags:
-        logits -= np.log((1 - probs).clip(0) + floor)
-    return logits
-
-
 def learn_prior(pool_probs: Floats, graph: Graph, training: Training) -> LearntPrior:
     """Learn the prior from its probabilities at the graph's nodes, and weigh it by the labels."""
     task, probs = training.task, pool_probs[graph.rows].astype(np.float32).clip(0, 1)
@@ -89,9 +83,9 @@ def learn_prior(pool_probs: Floats, graph: Graph, training: Training) -> LearntP
     plane = fit_plane(graph.nodes.points, probs, task, tolerance=1e-4)
     linear_alone = np.array([1.0, 0.0])
     expected = (1 - graph.clustering) * linear_alone + graph.clustering * np.array(_EXPECTED)
-    prior = LearntPrior(task, plane, node_probs, _FLOOR / probs.shape[1], expected)
-    estimates, deviations = prior.estimates(training.inputs), np.full(2, _DEVIATION)
-    weights, _ = fit_weights(estimates, training.targets, task, expected, deviations)
+    prior = LearntPrior(task, plane, node_probs, FLOOR / probs.shape[1], expected)
+    estimates, deviations = prior.estimates(training.inputs), np.full(2, DEVIATION)
+    weights = fit_weights(estimates, training.targets, task, expected, deviations).weights
     return replace(prior, weights=weights)
 
 
@@ -119,21 +113,70 @@ def fit_prior_part(training: Training) -> Fitted:
     return cross_validate(lambda some: PriorPart(base_scores(some)), training)
 
 
-def as_prior(prior: Data, labels: Labels, n_rows: int) -> tuple[Floats, Labels]:
-    """The checked (N, C) ``prior``, and the labels with a class for each of its columns."""
-    if not labels.task.has_classes:
+@dataclass(frozen=True)
+class OwnPrior:
+    """Combines the model's probabilities for some rows with the prior of those very rows.
+
+    A prior can know what the features do not show, and the learnt prior loses that. With no
+    labels the result is the prior. The weights then depend on how well each predicts the labels.
+    """
+
+    task: Task
+    floor: float
+    weights: Floats  # Of the model's logits, and of the prior's.
+
+    def __call__(self, outputs: Floats, probs: Floats) -> Floats:
+        logits = np.tensordot(np.float32(self.weights), self.both(outputs, probs), 1)
+        return np.where(_says_something(probs)[:, None], self.task.link(logits), outputs)
+
+    def both(self, outputs: Floats, probs: Floats) -> Floats:
+        return self.task.inverse_link(np.stack([outputs, probs], dtype=np.float32), self.floor)
+
+    def stored(self) -> Stored:
+        return {"floor": self.floor, "weights": self.weights}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], task: Task) -> OwnPrior:
+        return cls(task, float(stored["floor"]), stored["weights"])
+
+
+def fit_own_prior(held_out: Floats, probs: Floats, labels: Labels) -> OwnPrior:
+    """Fit the weights to the labelled rows' held-out outputs and prior."""
+    prior_alone = np.array([0.0, 1.0])
+    own = OwnPrior(labels.task, FLOOR / labels.width, prior_alone)
+    used = _says_something(probs)
+    scores, targets = own.both(held_out[used], probs[used]), labels.standardised()[0][used]
+    found = fit_weights(scores, targets, labels.task, prior_alone, np.full(2, DEVIATION))
+    return replace(own, weights=found.weights)
+
+
+def _says_something(probs: Floats) -> Array:
+    """Tell which rows' probabilities are not all the same, as they are where there was no guess."""
+    return (np.ptp(probs, axis=1) > 1e-6) | (probs[:, 0] > 0.5) | (probs.shape[1] == 1)
+
+
+def _checked(prior: Data, task: Task, n_rows: int) -> Floats:
+    """Return ``prior`` as (n_rows, C) probabilities, or refuse it."""
+    if not task.has_classes:
         raise ValueError("prior holds probabilities of classes or tags, so a regression takes none")
     probs = as_floats(prior, "prior")
     if probs.ndim != 2 or len(probs) != n_rows or not probs.shape[1]:
         raise ValueError(f"prior must be ({n_rows} rows, classes), but its shape is {probs.shape}")
     good = (probs.min(axis=1) >= 0) & (probs.max(axis=1) <= 1.01)
-    if labels.task.one_class_per_row:
+    if task.one_class_per_row:
         good &= np.abs(probs.sum(axis=1, dtype=np.float64) - 1) < 0.01
     if not good.all():
-        summing = " that sum to 1" if labels.task.one_class_per_row else ""
+        summing = " that sum to 1" if task.one_class_per_row else ""
         raise ValueError(
             f"prior must hold probabilities{summing}, but row {good.argmin()} does not"
         )
+    return probs
+
+
+def as_prior(prior: Data, labels: Labels, n_rows: int) -> tuple[Floats, Labels]:
+    """Return the checked (N, C) ``prior``, and the labels with a class for each of its columns."""
+    prior, labels = _paired_by_name(prior, labels)
+    probs = _checked(prior, labels.task, n_rows)
     width = probs.shape[1]
     if labels.width == width:
         return probs, labels
@@ -146,6 +189,20 @@ def as_prior(prior: Data, labels: Labels, n_rows: int) -> tuple[Floats, Labels]:
         f"prior has {width} columns, but there are {labels.width} classes; "
         "name the class of each column with classes="
     )
+
+
+def _paired_by_name(prior: Data, labels: Labels) -> tuple[Data, Labels]:
+    """Pair a frame's columns with the classes by their names, if they have those of the classes."""
+    names = list(getattr(prior, "column_names", None) or getattr(prior, "columns", ()))
+    if not labels.task.has_classes or not all(isinstance(name, str) for name in names):
+        return prior, labels
+    classes = labels.classes.tolist()
+    if labels.task.one_class_per_row and labels.names is None and set(classes) < set(names):
+        classes = sorted(names)
+        labels = replace(labels, names=np.array(classes))
+    if names and len(names) == len(classes) and set(names) == set(classes):
+        prior = np.asarray(prior)[:, [names.index(name) for name in classes]]
+    return prior, labels
 
 
 def prior_from_names(rows: Rows, names: Data) -> Floats:

@@ -21,26 +21,31 @@ def centres_of(size: int) -> Indices:
 
 
 def can_span(size: int, width: int) -> bool:
-    """Whether the centres do justice to ``size`` labels: not if each class would keep but a few."""
+    """Whether the centres can stand for ``size`` labels, so that each class keeps several."""
     return size <= 2 * MOST_CENTRES or 4 * width <= MOST_CENTRES
 
 
 def fit_ridge(kernel: Callable[[Indices], Floats], targets: Floats, noise: float) -> Floats:
     """The (centres, C) weights. ``kernel(part)`` compares those labelled rows with the centres."""
-    from scipy.linalg import cho_factor, cho_solve
-
     if not len(targets):
         return targets
     centres = centres_of(len(targets))
     if len(targets) <= MOST_CENTRES:
-        return cho_solve(cho_factor(_noisy(kernel(centres), noise)), targets)
+        return solve(kernel(centres), targets, noise)
     whiten = whitener(kernel(centres), _JITTER)
     gram, sums = np.zeros((len(centres), len(centres))), np.zeros((len(centres), targets.shape[1]))
     for part in np.array_split(np.arange(len(targets)), len(targets) // _BLOCK_ROWS + 1):
         features = kernel(part).astype(np.float32) @ whiten
         gram += features.T @ features
         sums += features.T @ targets[part]
-    return whiten @ cho_solve(cho_factor(_noisy(gram, max(noise, 0.01))), sums)
+    return whiten @ solve(gram, sums, max(noise, 0.01))
+
+
+def solve(covariance: Floats, targets: Floats, noise: float) -> Floats:
+    """Return the inverse of ``covariance``, with ``noise`` added to its diagonal, times targets."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    return np.asarray(cho_solve(cho_factor(_noisy(covariance, noise)), targets))
 
 
 def whitener(covariance: Floats, noise: float) -> Floats:

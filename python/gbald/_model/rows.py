@@ -84,11 +84,22 @@ def square_lengths(matrix: Matrix) -> Floats:
 
 
 def square_distances(a: Matrix, b: Matrix) -> Floats:
-    squares = (a @ b.T).toarray() if is_sparse(a) else a @ b.T
+    if not is_sparse(a):
+        squares = a @ b.T
+    elif b.shape[0] * b.shape[1] <= _BLOCK_CELLS:  # A product with a dense matrix is much faster.
+        squares = a.astype(b.dtype, copy=False) @ b.T.toarray(order="C")
+    else:
+        squares = (a @ b.T).toarray()
     squares *= -2
-    squares += square_lengths(a)[:, None]
-    squares += square_lengths(b)
+    squares += square_lengths(a).astype(squares.dtype)[:, None]
+    squares += square_lengths(b).astype(squares.dtype)
     return squares.clip(0, out=squares)
+
+
+def stack_rows(top: Matrix, bottom: Matrix) -> Matrix:
+    from scipy import sparse
+
+    return sparse.vstack([top, bottom], "csr") if is_sparse(top) else np.vstack([top, bottom])
 
 
 def first_copies(matrix: Matrix) -> Indices:
@@ -106,7 +117,8 @@ def first_copies(matrix: Matrix) -> Indices:
 def nearest(nodes: Matrix, k: int, queries: Matrix | None, like: Rows) -> tuple[Indices, Floats]:
     """``Points.neighbors`` among ``nodes``, on the host, with the threads of ``like``."""
     if not is_sparse(nodes):
-        return like.at(nodes).neighbors(k, None if queries is None else like.at(queries))
+        points = open_points(nodes) if is_sparse(like) else like.at(nodes)
+        return points.neighbors(k, None if queries is None else points.at(queries))
 
     def search(rows: Matrix) -> Floats:
         squares = square_distances(rows, nodes)

@@ -116,7 +116,7 @@ def column_units(ordered: Floats) -> Floats:
     places = np.linspace(0, len(ordered) - 1, _STEPS + 1)[1:-1].round().astype(np.int64)
     steps = np.sort(np.diff(ordered[places], axis=0), axis=0)
     rising, span = np.count_nonzero(steps, axis=0), steps.sum(axis=0)
-    varied = rising > 0
+    varied = span > 1e-100  # Dividing by a narrower span could overflow.
     if not varied.any():
         return np.ones(len(span))
     bulk = rising * steps[-1 - rising // 2, np.arange(len(span))]

@@ -130,8 +130,14 @@ def search_rows(targets: Floats, are_classes: bool) -> Indices:
 
 
 def matern(rows: Matrix, centres: Matrix) -> Floats:
-    distances = np.sqrt(square_distances(rows, centres))
-    return (1 + distances) * np.exp(-distances)
+    """Return (1 + d) exp(−d) for each pair. It works in place, since the matrices are large."""
+    distances = square_distances(rows, centres)
+    np.sqrt(distances, out=distances)
+    kernel = np.negative(distances)
+    np.exp(kernel, out=kernel)
+    distances += 1
+    kernel *= distances
+    return kernel
 
 
 def stretched(features: Matrix, scales: Floats) -> Matrix:

@@ -20,21 +20,30 @@ import numpy as np
 
 from gbald._files import replacing
 from gbald._model import archive
+from gbald._model.columns import TableColumns
 from gbald._model.format_1 import from_format_1
 from gbald._model.graph import GraphPart, Nodes
 from gbald._model.linear import LinearPart
 from gbald._model.parts import BasePart, Part, Stored
-from gbald._model.priors import LearntPrior, PriorPart
+from gbald._model.priors import LearntPrior, OwnPrior, PriorPart
 from gbald._model.rows import is_sparse, open_rows
 from gbald._model.scaling import Scaling
 from gbald._model.smooth import SmoothPart
 from gbald._model.stacked import Output, Reader, StackedModel
+from gbald._model.trees import TreesPart
 from gbald._tasks import as_task
 from gbald._typing import Array
 
 FORMAT, VERSION = "gbald model", 2
 
-_PART_CLASSES: tuple[type[Part], ...] = (BasePart, LinearPart, SmoothPart, GraphPart, PriorPart)
+_PART_CLASSES: tuple[type[Part], ...] = (
+    BasePart,
+    LinearPart,
+    SmoothPart,
+    GraphPart,
+    PriorPart,
+    TreesPart,
+)
 #: What reading a file of the wrong content can raise.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -86,9 +95,13 @@ def _stored(model: StackedModel) -> Stored:
     return {
         "task": model.task.name,
         "classes": model.classes,
+        "holds_rows": model.holds_rows,
+        "sparse": reader.is_sparse,
         "scaling": reader.scaling.stored(),
-        "nodes": reader.nodes.stored(),
-        "prior": None if reader.prior is None else reader.prior.stored(),
+        "table": reader.columns and reader.columns.stored(),
+        "nodes": reader.nodes and reader.nodes.stored(),
+        "prior": reader.prior and reader.prior.stored(),
+        "own_prior": model.own_prior and model.own_prior.stored(),
         "parts": {
             name: {"kind": part.kind, "weight": model.weights[name], **part.stored()}
             for name, part in model.parts.items()
@@ -105,14 +118,16 @@ def _stored(model: StackedModel) -> Stored:
 
 
 def _from_stored(stored: Mapping[str, Any]) -> StackedModel:
-    task, prior, output = as_task(stored["task"]), stored["prior"], stored["output"]
+    task, output = as_task(stored["task"]), stored["output"]
     part_classes = {part_class.kind: part_class for part_class in _PART_CLASSES}
     return StackedModel(
         classes=stored["classes"],
         reader=Reader(
+            is_sparse=stored["sparse"],
             scaling=Scaling.from_stored(stored["scaling"]),
-            nodes=Nodes.from_stored(stored["nodes"]),
-            prior=None if prior is None else LearntPrior.from_stored(prior, task),
+            columns=stored["table"] and TableColumns.from_stored(stored["table"]),
+            nodes=stored["nodes"] and Nodes.from_stored(stored["nodes"]),
+            prior=stored["prior"] and LearntPrior.from_stored(stored["prior"], task),
         ),
         parts={
             name: part_classes[part["kind"]].from_stored(part, task)
@@ -120,6 +135,8 @@ def _from_stored(stored: Mapping[str, Any]) -> StackedModel:
         },
         weights={name: float(part["weight"]) for name, part in stored["parts"].items()},
         output=Output(task, output["reserved"], output["centre"], output["scale"], output["error"]),
+        own_prior=stored["own_prior"] and OwnPrior.from_stored(stored["own_prior"], task),
+        holds_rows=stored["holds_rows"],
         suspects=stored["suspects"],
         suspicion=stored["suspicion"],
     )

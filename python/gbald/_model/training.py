@@ -9,12 +9,8 @@ import numpy as np
 
 from gbald._model.estimators import fit_user_estimator
 from gbald._model.linear import fit_linear
-from gbald._model.rows import Rows, per_row, take
-from gbald._model.scaling import fit_scaling
-from gbald._model.smooth import learn_scales, search_rows
+from gbald._model.rows import Rows, per_row
 from gbald._model.stacking import fit_stacked
-from gbald._model.threads import one_thread
-from gbald._random import row_uniforms
 from gbald._tasks import Labels
 from gbald._typing import Floats, Indices
 
@@ -58,15 +54,6 @@ def train(
     if model == "linear":
         return fit_linear(rows, labels, seed, draws)
     return fit_stacked(rows, labels, seed, prior)
-
-
-def column_relevance(rows: Rows, labels: Labels, seed: int) -> Floats:
-    """How much each scaled column matters to the smooth part; one number if the rows are wide."""
-    order = np.argsort(row_uniforms(seed, labels.rows, "folds"))
-    labels = labels.take(order[search_rows(labels.targets(), are_classes=False)])
-    features = fit_scaling(rows, seed)(take(rows, labels.rows))
-    with one_thread():
-        return learn_scales(features, labels.standardised()[0])[0]
 
 
 def likeliest(predictor: Predictor, rows: Rows) -> tuple[Indices, Floats]:

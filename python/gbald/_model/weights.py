@@ -19,12 +19,15 @@ from gbald._typing import Floats
 #: For each part, the mean and the standard deviation of its weight before any label.
 Expected = dict[str, tuple[float, float]]
 
-EXPECTED: dict[Task, Expected] = {
+#: What to expect where the classes form clusters, or the values vary smoothly.
+SMOOTH_DATA: dict[Task, Expected] = {
     CLASSIFICATION: {
         "linear": (0.2, 0.3),
         "smooth": (0.3, 0.3),
         "graph": (1.0, 0.5),
         "prior": (0.1, 0.2),
+        "shrunk": (0.0, 0.1),
+        "trees": (0.1, 0.3),
     },
     MULTILABEL: {
         "base": (1.0, 0.2),
@@ -32,14 +35,39 @@ EXPECTED: dict[Task, Expected] = {
         "smooth": (0.4, 0.3),
         "graph": (0.3, 0.3),
         "prior": (0.5, 0.2),
+        "shrunk": (0.0, 0.1),
+        "trees": (0.1, 0.3),
     },
-    REGRESSION: {"linear": (0.1, 0.2), "smooth": (0.9, 0.2), "graph": (0.0, 0.2)},
+    REGRESSION: {
+        "linear": (0.1, 0.2),
+        "smooth": (0.8, 0.2),
+        "graph": (0.0, 0.2),
+        "shrunk": (0.0, 0.1),
+        "trees": (0.15, 0.2),
+    },
 }
+_UNUSED = {"linear": (0.0, 0.1), "smooth": (0.0, 0.1), "graph": (0.0, 0.1)}
+#: What to expect of a table with noisy labels. There the flexible parts mostly fit the noise.
+NOISY_TABLE: dict[Task, Expected] = {
+    CLASSIFICATION: {**_UNUSED, "prior": (0.3, 0.3), "shrunk": (0.65, 0.25), "trees": (0.55, 0.25)},
+    MULTILABEL: {
+        **_UNUSED,
+        "base": (1.0, 0.2),
+        "prior": (0.5, 0.2),
+        "shrunk": (0.6, 0.25),
+        "trees": (0.5, 0.25),
+    },
+    REGRESSION: {**_UNUSED, "shrunk": (0.5, 0.25), "trees": (0.5, 0.25)},
+}
+#: The log odds of a noisy table before any label, without and with columns of categories.
+NOISY_ODDS, NOISY_ODDS_WITH_CATEGORIES = 1.0, 3.5
 #: Random classes up to this share are put down to the labellers. More stays in the probabilities.
 SLIPS = 0.06
 
 #: The mean of the exponential prior on the share of random classes.
 _EXPECTED_RANDOM = 0.06
+#: The most probability that is set aside for unseen classes, if the classes were not listed.
+_UNLISTED_SHARE = 0.5
 #: Once each class has this many labels, a prior no longer changes the expected weights.
 _LABELS_A_CLASS = 10
 #: The weights are fitted to no more labels × classes than this.
@@ -47,29 +75,85 @@ _WEIGHED_CELLS = 1 << 21
 
 
 class StackWeights(NamedTuple):
-    """The weight of each part, and the share of the probability to spread over all classes."""
+    """The weight of each part, and the (C,) probability that each class has in any case."""
 
     weights: dict[str, float]
-    even_share: float
+    reserved: Floats
+
+
+class Likeliest(NamedTuple):
+    """The result of ``fit_weights``, with minus the logarithm of its posterior density."""
+
+    weights: Floats
+    random: float
+    loss: float
 
 
 def fit_stack_weights(
-    held_out: Mapping[str, Floats], training: Training, clustering: float, trust: float
+    held_out: Mapping[str, Floats],
+    training: Training,
+    *,
+    clustering: float,
+    trust: float,
+    has_categories: bool,
 ) -> StackWeights:
     """Fit a weight for each part to its ``held_out`` scores.
 
+    A few dozen labels cannot settle six weights, so it matters what is expected of them. For a
+    table the weights are fitted under both expectations, and averaged by how likely each is.
     ``clustering`` is that of the graph. ``trust`` is that of the prior, or 0 without one.
     """
+    from scipy.special import softmax
+
     task, targets, names = training.task, training.targets, list(held_out)
-    expected = _expected_with_prior(EXPECTED[task], targets, trust, clustering)
-    means, deviations = np.array([expected[name] for name in names]).T
     used = np.arange(len(targets))
     if task.one_class_per_row:  # A class's only label cannot be predicted from the others.
-        used = np.flatnonzero(targets @ targets.sum(axis=0) > 1)
+        used = np.flatnonzero(targets @ _rows_of_each_class(training) > 1)
     used = used[: _WEIGHED_CELLS // targets.shape[1]]
     scores = np.stack([held_out[name][used] for name in names])
-    weights, random = fit_weights(scores, targets[used], task, means, deviations)
-    return StackWeights(dict(zip(names, weights.tolist(), strict=True)), max(random - SLIPS, 0.0))
+
+    expectations = [(SMOOTH_DATA[task], 0.0)]
+    if "trees" in names:
+        log_odds = NOISY_ODDS_WITH_CATEGORIES if has_categories else NOISY_ODDS
+        if task.one_class_per_row and not has_categories:  # Many classes suggest clusters.
+            log_odds -= 1.5 * np.log(targets.shape[1] / 2)
+        expectations.append((NOISY_TABLE[task], log_odds))
+    fits, log_chances = [], []
+    for expected, log_odds in expectations:
+        expected = _expected_with_prior(expected, targets, trust, clustering)
+        means, deviations = np.array([expected[name] for name in names]).T
+        fits.append(fit_weights(scores, targets[used], task, means, deviations))
+        log_chances.append(log_odds - fits[-1].loss)
+    chances = softmax(log_chances)
+    weights, random = chances @ [fit.weights for fit in fits], chances @ [f.random for f in fits]
+
+    reserved = np.full(targets.shape[1], max(random - SLIPS, 0.0) / targets.shape[1])
+    return StackWeights(dict(zip(names, weights.tolist(), strict=True)), np.float32(reserved))
+
+
+def _rows_of_each_class(training: Training) -> Floats:
+    """Count each class's labels, with the copies of a row as one."""
+    counts = np.zeros(training.targets.shape[1])
+    pairs = np.unique(np.c_[training.groups, training.targets.argmax(axis=1)], axis=0)
+    np.add.at(counts, pairs[:, 1], 1)
+    return counts
+
+
+def unseen_classes(training: Training, are_listed: bool) -> Floats:
+    """Return the (C,) probability to set aside for classes that have no label yet.
+
+    Held-out labels say nothing of those, so the weights alone leave a first batch far too sure.
+    The share of the labels that are alone in their class estimates how often a row has an unseen
+    class (Good and Turing). Picks avoid each other, so for them that is an upper bound.
+    """
+    counts = _rows_of_each_class(training)
+    alone = np.count_nonzero(counts == 1) / max(counts.sum(), 1)
+    if not are_listed:  # The unseen classes have no columns, so all columns share the probability.
+        return np.full(len(counts), _UNLISTED_SHARE * alone**2 / len(counts))
+    is_unseen = counts == 0
+    share = min(alone, is_unseen.mean())
+    share /= 1 + share / 2  # The more classes are unseen, the more the parts give them already.
+    return np.where(is_unseen, share / max(is_unseen.sum(), 1), 0)
 
 
 def _expected_with_prior(
@@ -99,7 +183,7 @@ def _expected_with_prior(
 
 def fit_weights(
     scores: Floats, targets: Floats, task: Task, means: Floats, deviations: Floats
-) -> tuple[Floats, float]:
+) -> Likeliest:
     """Return the likeliest weights for the (parts, n, C) scores, and the share of random classes.
 
     No weight is negative, and their prior is normal with these ``means`` and ``deviations``.
@@ -107,7 +191,7 @@ def fit_weights(
     from scipy.optimize import minimize
 
     if not len(targets):
-        return means, 0.0
+        return Likeliest(means, 0.0, 0.0)
     flat = scores.reshape(len(scores), -1)
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
@@ -123,5 +207,6 @@ def fit_weights(
 
     bounds = [*((low, None) for low in -means / deviations), (1e-3, 0.5 / _EXPECTED_RANDOM)]
     start, options = np.r_[np.zeros(len(scores)), 0.2], {"ftol": 1e-6}
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    return (means + deviations * best[:-1]).clip(0), float(best[-1] * _EXPECTED_RANDOM)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    weights = (means + deviations * best.x[:-1]).clip(0)
+    return Likeliest(weights, float(best.x[-1] * _EXPECTED_RANDOM), float(best.fun))

@@ -95,6 +95,10 @@ class Task(ABC):
         """Turn scores into outputs, in place."""
 
     @abstractmethod
+    def inverse_link(self, outputs: Floats, floor: float) -> Floats:
+        """Turn outputs into scores. ``floor`` is added to probabilities, so that none is 0."""
+
+    @abstractmethod
     def loss(self, scores: Floats, targets: Floats) -> Floats:
         """Return each row's loss, and turn the scores into outputs in place.
 

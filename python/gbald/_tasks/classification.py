@@ -52,6 +52,9 @@ class Classification(Task):
         scores /= scores.sum(axis=-1, keepdims=True)
         return scores
 
+    def inverse_link(self, outputs: Floats, floor: float) -> Floats:
+        return np.log(outputs + floor)
+
     def loss(self, scores: Floats, targets: Floats) -> Floats:
         scores -= scores.max(axis=1, keepdims=True)
         true_class_scores = np.einsum("ij,ij->i", scores, targets)

@@ -50,6 +50,9 @@ class Multilabel(Task):
     def link(self, scores: Floats) -> Floats:
         return np.exp(-np.logaddexp(0, -scores), out=scores)
 
+    def inverse_link(self, outputs: Floats, floor: float) -> Floats:
+        return np.log(outputs + floor) - np.log((1 - outputs).clip(0) + floor)
+
     def loss(self, scores: Floats, targets: Floats) -> Floats:
         losses = (np.logaddexp(0, scores) - targets * scores).sum(axis=1)
         self.link(scores)

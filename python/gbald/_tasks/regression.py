@@ -56,8 +56,11 @@ class Regression(Task):
     def link(self, scores: Floats) -> Floats:
         return scores
 
+    def inverse_link(self, outputs: Floats, floor: float) -> Floats:
+        return outputs
+
     def loss(self, scores: Floats, targets: Floats) -> Floats:
-        return np.square(scores - targets)[:, 0] / 2
+        return np.square(scores - targets).sum(axis=1) / 2
 
     def misfit(self, losses: Floats, random: float, width: int) -> tuple[float, Floats, float]:
         """The errors are taken to be normal, with the variance that fits them best."""

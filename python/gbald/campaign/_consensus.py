@@ -52,7 +52,7 @@ def settle(
         np.array([number_of[name] for given in answers for name, _ in given]),
         np.fromiter((label for given in answers for _, label in given), object),
     )
-    outputs = fit.unseen(rows) if fit else None
+    outputs = fit.predict_held_out(rows) if fit else None
     classes = fit.labels.classes if fit else None
     merged = task.merge(listed, [decided.get(row) for row in rows], outputs, classes)
     unanimous = sum(len(set(votes[row].values())) == 1 for row in rows)

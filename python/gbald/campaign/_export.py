@@ -275,8 +275,11 @@ def check_model_path(path: Path) -> None:
 
 def save_model(now: Snapshot, path: Path) -> None:
     """Write the model, with the way in which its features were made."""
-    blend = now.required_model("a model needs").blend
-    Model(blend, now.settings.metric, now.workspace.source.recipe).save(path)
+    fit, settings = now.required_model("a model needs"), now.settings
+    guesses = None
+    if fit.own_prior is not None:
+        guesses = {"column": settings.prior_column, "renamed": dict(settings.renamed)}
+    Model(fit.stacked, settings.metric, now.workspace.for_model[1], guesses).save(path)
 
 
 def export(

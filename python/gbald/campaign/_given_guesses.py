@@ -13,9 +13,8 @@ from gbald._tasks import Label, Rules
 from gbald._typing import Floats
 from gbald._verify import read_confidence
 from gbald._wording import count, name_some, quote
-from gbald.campaign._predictions import read_guess
 from gbald.campaign._store import Settings
-from gbald.io import Column, OpenedPool, classes_in, with_names
+from gbald.io import Column, OpenedPool, classes_in, read_guess, with_names
 
 #: Columns are compared with the guesses on this many rows.
 _SAMPLE_ROWS = 2000

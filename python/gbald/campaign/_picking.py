@@ -298,8 +298,8 @@ def _suspects(now: Snapshot) -> dict[int, float]:
     """Return how suspect each label is, the most first, but for disputes and decisions."""
     if now.model is None:
         return {}
-    blend, closed = now.model.blend, {*now.decided, *now.contested}
-    ranked = zip(blend.suspects.tolist(), blend.suspicion.tolist(), strict=True)
+    model, closed = now.model.stacked, {*now.decided, *now.contested}
+    ranked = zip(model.suspects.tolist(), model.suspicion.tolist(), strict=True)
     return {row: score for row, score in ranked if row not in closed}
 
 

@@ -26,6 +26,6 @@ def predict_file(
     if show:
         source.show(show)
     with runtime(None) as run:
-        guesses = guess(model._stacked, model._rows(source.X, run))
+        guesses = guess(model._stacked, model._rows(source.X, run), model._guessed(source))
     columns = guess_columns(as_task(model.task), guesses)
     return with_rows(range(len(guesses)), source.ids, source, columns), source.notes

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gbald._features import queries_like
-from gbald._model import Blend, Rows, count, per_row, prior_from_names, take, train
+from gbald._model import Rows, StackedModel, count, per_row, prior_from_names, take, train
 from gbald._tasks import Label, Labels, Rules, Task, as_labels
 from gbald._typing import Array, Floats, Indices
 from gbald.campaign._store import Settings
-from gbald.io import OpenedPool, classes_in, name_as_words, read_labels, with_names
+from gbald.io import OpenedPool, classes_in, guessed_classes, guessed_probs, name_as_words
 
 RowList = Sequence[int] | Indices
 
@@ -30,53 +28,62 @@ class Guess(NamedTuple):
 
 
 class Prior(NamedTuple):
-    """(N, C) probabilities from before any label, and the classes of their columns."""
+    """(N, C) probabilities from before any label, and the classes of their columns.
+
+    The model can learn a prior that was computed from the features. Any other may know more than
+    the features show, so it also counts directly for the pool's own rows.
+    """
 
     probs: Floats
     classes: list[str]
+    is_from_features: bool = True
 
 
 @dataclass(frozen=True)
 class Fit:
-    """The model of some labels, on the pool's rows."""
+    """The model of some labels, on the pool's rows. ``own_prior`` has a row for each of those."""
 
     rows: Rows
     labels: Labels
-    blend: Blend
+    stacked: StackedModel
+    own_prior: Floats | None = None
 
     def guesses(self, rows: RowList) -> list[Guess]:
         """Guess the labels of these rows."""
-        return guess(self.blend, self._take(rows)) if len(rows) else []
+        wanted = np.asarray(rows, dtype=np.int64)
+        if not len(wanted):
+            return []
+        return guess(self.stacked, take(self.rows, wanted), self._prior_of(wanted))
 
     def suggestions(self, rows: RowList, k: int) -> list[list[tuple[Any, float]]]:
         """Return each row's ``k`` likeliest classes or tags, or its number, with a confidence."""
-        if self.blend.classes is None:
+        if self.stacked.classes is None:
             return [[guess] for guess in self.guesses(rows)]
-        names = self.blend.classes.tolist()
+        names = self.stacked.classes.tolist()
         return [
             [(names[code], float(probs[code])) for code in np.argsort(-probs, kind="stable")[:k]]
-            for probs in self.unseen(rows)
+            for probs in self.predict_held_out(rows)
         ]
 
-    def unseen(self, rows: RowList) -> Floats:
+    def predict_held_out(self, rows: RowList) -> Floats:
         """Return the model's outputs for these rows, each made without the row's own label."""
-        assert self.blend.held_out is not None
+        held_out = self.stacked.held_out
+        assert held_out is not None
         wanted = np.asarray(rows, dtype=np.int64)
-        is_seen = np.isin(wanted, self.labels.rows)
-        outputs = np.empty((len(wanted), self.labels.width), self.blend.held_out.dtype)
-        outputs[is_seen] = self.blend.held_out[np.searchsorted(self.labels.rows, wanted[is_seen])]
-        if not is_seen.all():
-            rest = self._take(wanted[~is_seen])
-            outputs[~is_seen] = per_row(rest, self.blend.predict, self.blend.width)
-        return outputs
+        is_labelled = np.isin(wanted, self.labels.rows)
+        outputs = np.empty((len(wanted), self.labels.width), held_out.dtype)
+        outputs[is_labelled] = held_out[np.searchsorted(self.labels.rows, wanted[is_labelled])]
+        if not is_labelled.all():
+            outputs[~is_labelled] = self.stacked.predict(take(self.rows, wanted[~is_labelled]))
+        return self.stacked.with_own_prior(outputs, self._prior_of(wanted))
 
     def second_guesses(self, rows: RowList) -> list[Label]:
         """Return what the model would say of these rows if it had not seen their labels."""
-        task = self.blend.task
-        return task.decode(task.decide(self.unseen(rows)), self.blend.classes)
+        task = self.stacked.task
+        return task.decode(task.decide(self.predict_held_out(rows)), self.stacked.classes)
 
-    def _take(self, rows: RowList) -> Rows:
-        return take(self.rows, np.asarray(rows, dtype=np.int64))
+    def _prior_of(self, rows: Indices) -> Floats | None:
+        return None if self.own_prior is None else self.own_prior[rows]
 
 
 def fit(
@@ -88,13 +95,18 @@ def fit(
     order = sorted(labels)
     values = [labels[row] for row in order]
     known = as_labels(order, values, count(rows), task, prior and prior.classes)
-    return Fit(rows, known, train(rows, known, seed, prior=prior and prior.probs))
+    stacked = train(rows, known, seed, prior=prior and prior.probs)
+    own_prior = None if prior is None or prior.is_from_features else prior.probs
+    return Fit(rows, known, stacked, own_prior)
 
 
-def guess(blend: Blend, rows: Rows) -> list[Guess]:
-    """Guess a label for each row, without holding the probabilities of all."""
-    found = per_row(rows, partial(_predict, blend), blend.width)
-    labels = blend.task.decode(found[:, :-1], blend.classes)
+def guess(stacked: StackedModel, rows: Rows, own_prior: Floats | None) -> list[Guess]:
+    """Guess a label for each row. Without a prior, the probabilities of all are never held."""
+    if own_prior is None:
+        found = per_row(rows, partial(_decide, stacked, None), stacked.width)
+    else:
+        found = _decide(stacked, own_prior, rows)
+    labels = stacked.task.decode(found[:, :-1], stacked.classes)
     return list(map(Guess, labels, found[:, -1].tolist()))
 
 
@@ -116,17 +128,11 @@ def tally(labels: Iterable[Label]) -> Counter[str]:
     return Counter(name for label in labels for name in classes_in(label))
 
 
-def _predict(blend: Blend, rows: Rows) -> Array:
-    outputs = blend.predict(rows)
-    task = blend.task
-    confidence = task.chance_of_being_right(outputs) if task.has_classes else blend.spread(rows)
+def _decide(stacked: StackedModel, own_prior: Floats | None, rows: Rows) -> Array:
+    """Return each row's decision, with its confidence as the last column."""
+    outputs, task = stacked.with_own_prior(stacked.predict(rows), own_prior), stacked.task
+    confidence = task.chance_of_being_right(outputs) if task.has_classes else stacked.spread(rows)
     return np.column_stack([task.decide(outputs), confidence])
-
-
-#: How far a guess is believed at first. The model then weighs the prior by the labels.
-_TRUST = 0.9
-#: Of a column's guesses that are no known class, this many of the commonest become classes.
-_MAX_NEW_CLASSES = 1000
 
 
 def find_prior(
@@ -155,37 +161,10 @@ def class_text(name: str, settings: Settings) -> str:
 
 
 def _from_guesses(cells: Sequence[str], settings: Settings, classes: Sequence[str]) -> Prior | None:
-    """An empty cell says nothing, nor does a class that a campaign with a list of them lacks."""
+    """Guesses can add classes, unless the campaign has a list of them."""
     rules = Rules(settings.task, classes, renamed=settings.renamed)
-    named = {cell: _classes_of_guess(cell, rules) for cell, _ in Counter(cells).most_common()}
-    spelling = {name.casefold(): name for name in classes}
-    if not settings.classes:
-        for names in itertools.islice(named.values(), _MAX_NEW_CLASSES):
-            for name in names:
-                spelling.setdefault(name.casefold(), name)
-    order = sorted({*classes, *spelling.values()})
-    if len(order) < 2:
+    names = sorted(classes) if settings.classes else guessed_classes(cells, rules)
+    if len(names) < 2:
         return None
-    column = {name: place for place, name in enumerate(order)}
-    column = {folded: column[name] for folded, name in spelling.items()} | column
-    probs = np.zeros((len(named), len(order)), np.float32)
-    for place, names in enumerate(named.values()):
-        found = (column.get(name, column.get(name.casefold())) for name in names)
-        probs[place, [code for code in found if code is not None]] = _TRUST
-    rest = 1 - _TRUST if settings.task.has_tags else 1 - probs.sum(axis=1, keepdims=True)
-    probs += rest / len(order)
-    places = {cell: place for place, cell in enumerate(named)}
-    return Prior(probs[[places[cell] for cell in cells]], order)
-
-
-def _classes_of_guess(cell: str, rules: Rules) -> list[str]:
-    return [name for name in classes_in(read_guess(cell, rules)) if name]
-
-
-def read_guess(cell: str, rules: Rules) -> Label | None:
-    """Return the label in a cell of another model's guesses, or None if it holds none."""
-    with contextlib.suppress(ValueError):  # Another model's output need not be a label at all.
-        (label,) = read_labels([cell], str, rules, [])
-        if label is not None and label != "":
-            return with_names(label, rules.renamed)
-    return None
+    probs = guessed_probs(cells, Rules(settings.task, names, renamed=settings.renamed))
+    return Prior(probs, names, is_from_features=False)

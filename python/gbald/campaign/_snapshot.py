@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import other_rows
-from gbald._features import queries_like
+from gbald._features import for_model, queries_like
 from gbald._model import Rows, open_rows
 from gbald._tasks import Label
 from gbald._typing import Data, Indices
@@ -35,7 +35,7 @@ from gbald.campaign._store import (
     transaction,
 )
 from gbald.campaign._stored_pool import StoredPool
-from gbald.io import OpenedPool, rows_without_abstract
+from gbald.io import OpenedPool, Recipe, rows_without_abstract
 
 
 class Workspace:
@@ -64,8 +64,15 @@ class Workspace:
 
     @functools.cached_property
     def rows(self) -> Rows:
-        """The features as the model takes them. A pool on disk is read as far as it is needed."""
+        """All the features. A pool on disk is read as far as it is needed."""
         return open_rows(self.source.X, self._settings.metric, None)
+
+    @functools.cached_property
+    def for_model(self) -> tuple[Rows, Recipe | None]:
+        """The features that the model may know, which leave out rare terms, and their recipe."""
+        X, recipe = for_model(self.source.X, self.source.recipe)
+        rows = self.rows if X is self.source.X else open_rows(X, self._settings.metric, None)
+        return rows, recipe
 
     @functools.cached_property
     def query(self) -> Data | None:
@@ -89,7 +96,7 @@ class Workspace:
             self._last_prior = (key, prior)
         known, found = self._last_fit
         if known != (key, labels):
-            found = fit(self.rows, labels, settings.task, prior, settings.seed)
+            found = fit(self.for_model[0], labels, settings.task, prior, settings.seed)
             self._last_fit = ((key, dict(labels)), found)
         return found
 

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 Round = dict[str, Any]
 """One round as it is saved: ``picks``, the rows labelled in it, and ``scores``, a list of
 ``[labels, score]`` for the checkpoints that it passed. ``judged`` holds the same for further
-models, by name, and ``found_at`` the label counts at which rows of a sought class came."""
+models, by name, ``measures`` for further measures, and ``found_at``
+the label counts at which rows of a sought class came."""
 
 
 @dataclass(frozen=True, eq=False)

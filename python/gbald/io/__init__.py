@@ -35,12 +35,15 @@ from gbald.io._labels import admit as admit
 from gbald.io._labels import as_text as as_text
 from gbald.io._labels import check_numbers_before_gap as check_numbers_before_gap
 from gbald.io._labels import classes_in as classes_in
+from gbald.io._labels import guessed_classes as guessed_classes
+from gbald.io._labels import guessed_probs as guessed_probs
 from gbald.io._labels import is_mapping as is_mapping
 from gbald.io._labels import keep_beside as keep_beside
 from gbald.io._labels import keep_untaught as keep_untaught
 from gbald.io._labels import label_text as label_text
 from gbald.io._labels import labelstudio as labelstudio
 from gbald.io._labels import read_answers as read_answers
+from gbald.io._labels import read_guess as read_guess
 from gbald.io._labels import read_ids as read_ids
 from gbald.io._labels import read_labels as read_labels
 from gbald.io._labels import settle as settle
@@ -66,6 +69,7 @@ from gbald.io._pools import open_rows_like as open_rows_like
 from gbald.io._pools import read_probs as read_probs
 from gbald.io._pools import rows_without_abstract as rows_without_abstract
 from gbald.io._pools import text_rows_like as text_rows_like
+from gbald.io._pools import without_rare_terms as without_rare_terms
 from gbald.io._tables import DELIMITERS as DELIMITERS
 from gbald.io._tables import JSON_SUFFIXES as JSON_SUFFIXES
 from gbald.io._tables import LABEL_NAMES as LABEL_NAMES

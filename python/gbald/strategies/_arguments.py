@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_row_values, as_rows, as_seed, first_occurrences, other_rows
-from gbald._model import check_estimator, count, open_rows
-from gbald._tasks import TaskName, admit_labels, as_task
+from gbald._model import as_prior, check_estimator, count, open_rows, probs_from_prior
+from gbald._tasks import TaskName, admit_labels, as_labels, as_task
 from gbald._typing import Data, Indices, Metric
 from gbald.kernels import Runtime, metric_named
 from gbald.strategies._pool import Call, Pool, as_probs
@@ -20,6 +20,7 @@ def make_pool(
     labeled: Data | None = None,
     labels: Data | None = None,
     probs: Data | None = None,
+    prior: Data | None = None,
     pending: Data | None = None,
     candidates: Data | None = None,
     uncertainty: Data | None = None,
@@ -42,7 +43,7 @@ def make_pool(
 
     if labels is None:
         rows = as_rows(labeled, "labeled", size)
-        rows = rows[first_occurrences(rows)]
+        rows, known = rows[first_occurrences(rows)], None
     else:
         known = admit_labels(labeled, labels, size, kind, classes, missing_label)
         rows, labels, tags = known.rows, known.values, known.names if kind.has_tags else None
@@ -64,7 +65,14 @@ def make_pool(
         if probs is not None or uncertainty is not None:
             raise ValueError("pass model, or its probs or uncertainty, not both")
     scored = np.arange(size)
-    if probs is not None:
+    if prior is not None:
+        if not (probs is None and uncertainty is None and model is None):
+            raise ValueError("prior guides the built-in model; drop probs, uncertainty and model")
+        if known is None:
+            known = as_labels(None, None, size, kind, classes)
+        prior, known = as_prior(prior, known, size)
+        probs = as_probs(probs_from_prior(features, known, prior, seed), kind, run)
+    elif probs is not None:
         probs = as_probs(probs, kind, run, stream)
         scored = _scored_rows("probs", len(probs), size, listed)
     if uncertainty is not None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,8 @@ class Simulation:
 
     ``initial`` may also be a function of the classes and a generator that returns rows. ``judges``
     are further models, by name, that are scored on the same labels and have no say in the picks.
+    With ``more_measures``, a classifier's further measures are saved too. That changes no pick and
+    no score, so it is not part of a run's key.
     """
 
     model: Any
@@ -56,6 +58,7 @@ class Simulation:
     task: TaskName = "classification"
     target: Any = None
     judges: Mapping[str, Any] | None = None
+    more_measures: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         # A name and its object at the default settings are one run.
@@ -99,12 +102,18 @@ class Simulation:
             counts = [n for n in self.checkpoints or [len(labeled)] if held < n <= last]
             record: Round = {"picks": picks.tolist()}
             if self.target is None:
-                record["scores"] = _scores(judge, labeled, counts)
+                measures = _measures(judge, labeled, counts, self.more_measures)
+                record["scores"] = measures.pop("score")
+                if measures:
+                    record["measures"] = measures
             else:
                 record["scores"] = [[n, float(y[labeled[:n]].sum() / y.sum())] for n in counts]
                 record["found_at"] = (held + 1 + np.flatnonzero(y[picks])).tolist()
             if others:
-                record["judged"] = {name: _scores(j, labeled, counts) for name, j in others.items()}
+                record["judged"] = {
+                    name: _measures(other, labeled, counts, False)["score"]
+                    for name, other in others.items()
+                }
             yield record | {"seconds": round(seconds, 6)}
 
     def workload(self) -> tuple[int, Simulation]:
@@ -188,6 +197,12 @@ class Simulation:
         return {"candidates": rows, "probs": probs}
 
 
-def _scores(judge: Judge, labeled: Indices, counts: list[int]) -> list[list[float]]:
-    scores = judge.scores([labeled[:n] for n in counts])
-    return [[n, score] for n, score in zip(counts, scores, strict=True)]
+def _measures(
+    judge: Judge, labeled: Indices, counts: list[int], more: bool
+) -> dict[str, list[list[float]]]:
+    """Return a list of ``[labels, value]`` for the ``"score"``, and for each further measure."""
+    measures: dict[str, list[list[float]]] = {"score": []}
+    for n, values in zip(counts, judge.scores([labeled[:n] for n in counts], more), strict=True):
+        for name, value in values.items():
+            measures.setdefault(name, []).append([n, value])
+    return measures

@@ -17,6 +17,7 @@ from gbald._fit import Model
 from gbald._model import Learner, Rows, check_estimator, open_rows, train
 from gbald._tasks import MULTILABEL, Labels
 from gbald._typing import Array, Indices
+from gbald.experiments._engine.measures import measure_classes
 from gbald.experiments._engine.problem import Problem
 from gbald.kernels import runtime
 
@@ -109,15 +110,22 @@ class Judge:
             self._latest = rows, learner
         return self._latest[1]
 
-    def scores(self, row_sets: Sequence[Indices]) -> list[float]:
-        """Return the test score of the model that is trained on each set."""
+    def scores(self, row_sets: Sequence[Indices], more: bool = False) -> list[dict[str, float]]:
+        """Return the test ``"score"`` of the model that is trained on each set.
+
+        With ``more``, each also has the further measures of a classifier.
+        """
         fits: Any = map(self._fitted, row_sets)
         if is_network(self.model):
             from gbald.deep import side_by_side
 
             with side_by_side():
                 fits = list(fits)
-        return [float(self._scorer(fit, self._x_test, self._y_test)) for fit in fits]
+        return [self._tested(fit, more) for fit in fits]
+
+    def _tested(self, fitted: Any, more: bool) -> dict[str, float]:
+        measures = measure_classes(fitted, self._x_test, self._y_test) if more else {}
+        return {"score": float(self._scorer(fitted, self._x_test, self._y_test)), **measures}
 
     def _fitted(self, rows: Indices) -> Any:
         if not self._is_built_in:

@@ -119,7 +119,11 @@ class Protocol:
     def _scoring(self, base: str) -> dict[str, Any]:
         usual = "balanced_accuracy" if base in _IMBALANCED else as_task(self.task).default_scoring
         judges = {name: league_model(m, self.task, self.device) for name, m in self.judges.items()}
-        return {"scoring": self.scoring or usual, "judges": judges or None}
+        return {
+            "scoring": self.scoring or usual,
+            "judges": judges or None,
+            "more_measures": as_task(self.task).one_class_per_row,
+        }
 
     def _sought(self, title: str, y: Array) -> Any:
         """Return the target as ``y`` writes it; a command line gives every class as text."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from gbald._plots import Table
 from gbald._typing import Array, Floats
-from gbald.experiments._engine import Results
+from gbald.experiments._engine import MEASURES, Results
 from gbald.experiments._reports.statistics import interval_text
-from gbald.experiments._reports.views import Repeats, repeats, scoring_of
+from gbald.experiments._reports.views import Repeats, measured, repeats, scoring_of
 
 #: The share of labels that is charged to a strategy that never reaches random's last score.
 NEVER = 1.2
@@ -49,7 +49,7 @@ def league_tables(results: Results) -> Iterator[Table]:
     if "target" in results.settings:
         tables = _finding(results, groups)
     else:
-        tables = chain(_learning(results, groups), _judging(results, groups))
+        tables = chain(_learning(results, groups), _further(results), _judging(results, groups))
     yield from (table for table in tables if table.rows and len(table.header) > 1)
 
 
@@ -64,6 +64,17 @@ def _learning(results: Results, groups: Groups) -> Iterator[Table]:
         return max(arms, key=lambda other: (other != name, arms[other].mean()))
 
     yield _leads(results, "the best other strategy", means, best_other, order)
+
+
+def _further(results: Results) -> Iterator[Table]:
+    """Yield a table for each further measure of a classifier, unless it is the score itself."""
+    for measure, title in MEASURES.items():
+        if measure != results.settings.get("scoring"):
+            means = _means(_on_shared_seeds(measured(results, measure)))
+            note = f"Over the rounds. {_INTERVAL}"
+            yield _table(
+                f"Mean {title} (%)", _with_mean(means), _best_first(means), interval_text, note
+            )
 
 
 def _judging(results: Results, groups: Groups) -> Iterator[Table]:

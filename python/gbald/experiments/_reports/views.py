@@ -11,7 +11,7 @@ import numpy as np
 
 from gbald._plots import Block, Plot, Table, curve_panels, matrix_panels
 from gbald._typing import Floats, Indices
-from gbald.experiments._curve import curve_from, first_reaching, stack
+from gbald.experiments._curve import LearningCurve, curve_from, first_reaching, stack
 from gbald.experiments._engine import Results, SavedRun
 from gbald.experiments._reports.statistics import curve_t_score, interval_text, penalty_matrix
 
@@ -43,6 +43,24 @@ def repeats(results: Results, judge: str | None = None) -> dict[str, dict[str, R
 
     groups = results.finished_runs().items()
     return {group: {arm: of(runs) for arm, runs in arms.items()} for group, arms in groups}
+
+
+def measured(results: Results, measure: str) -> dict[str, dict[str, Repeats]]:
+    """Return a further measure as ``repeats`` does the scores, of the runs that saved it."""
+    groups: dict[str, dict[str, Repeats]] = {}
+    for group, arms in results.finished_runs().items():
+        for arm, runs in arms.items():
+            curves = {run.seed: _curve_of(run, measure) for run in runs}
+            n_scores = len(curve_from(runs[0].rounds, "", "").scores)
+            whole = {seed: c for seed, c in curves.items() if len(c.scores) == n_scores}
+            if whole:
+                groups.setdefault(group, {})[arm] = Repeats([*whole], *stack([*whole.values()]))
+    return groups
+
+
+def _curve_of(run: SavedRun, measure: str) -> LearningCurve:
+    rounds = [{"scores": r.get("measures", {}).get(measure, [])} for r in run.rounds]
+    return curve_from(rounds, "", "")
 
 
 def paired(arms: Sequence[Repeats]) -> list[Floats] | None:

@@ -21,6 +21,7 @@ from gbald.io._labels.columns import (
     ONLY_POSITIONS,
     ROW_KEY,
 )
+from gbald.io._labels.guesses import guessed_classes, guessed_probs, read_guess
 from gbald.io._labels.ids import IdIndex, RowNumbers, read_ids
 from gbald.io._labels.initial import pool_labels
 from gbald.io._labels.matching import Target
@@ -56,6 +57,8 @@ __all__ = [
     "as_text",
     "check_numbers_before_gap",
     "classes_in",
+    "guessed_classes",
+    "guessed_probs",
     "is_mapping",
     "keep_beside",
     "keep_untaught",
@@ -63,6 +66,7 @@ __all__ = [
     "labelstudio",
     "pool_labels",
     "read_answers",
+    "read_guess",
     "read_ids",
     "read_labels",
     "settle",

@@ -14,6 +14,7 @@ from gbald.io._pools.opening import open_pool
 from gbald.io._pools.pool import Names, OpenedPool, PoolOptions, Recipe, Schema, StrPath
 from gbald.io._pools.pool_file import PoolFile, read_pool
 from gbald.io._pools.probs import read_probs
+from gbald.io._pools.rare_terms import without_rare_terms
 from gbald.io._pools.roles import find_id
 from gbald.io._pools.steps import Values, level_of
 from gbald.io._pools.texts import default_texts
@@ -42,4 +43,5 @@ __all__ = [
     "read_probs",
     "rows_without_abstract",
     "text_rows_like",
+    "without_rare_terms",
 ]

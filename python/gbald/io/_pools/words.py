@@ -65,6 +65,39 @@ def word_rows(vocabulary: dict[str, Any], columns: Sequence[list[str]]) -> Any:
     return _weigh(blocks, np.array(vocabulary["terms"], np.int64), vocabulary)
 
 
+def common_terms(
+    vocabulary: dict[str, Any], rows: Any, weight: float, least_rows: int
+) -> tuple[dict[str, Any], Any]:
+    """Return the vocabulary of the terms that ``least_rows`` rows have, and the rows that it makes.
+
+    ``rows`` are those of the whole vocabulary, times ``weight``. The words are sorted, since the
+    order in which they were met would spell out the first texts.
+    """
+    terms, uses = np.array(vocabulary["terms"], np.int64), np.array(vocabulary["uses"])
+    kept = np.flatnonzero(uses >= least_rows)
+    if not len(kept):  # One term that no text can have keeps a column of zeros.
+        nothing = {"width": 1, "words": [""], "terms": [0], "uses": [1]}
+        return vocabulary | nothing, sparse.csr_matrix((rows.shape[0], 1), dtype=rows.dtype)
+    # Every word of a common pair is common too.
+    order = sorted(terms[kept][terms[kept] < _PAIR], key=vocabulary["words"].__getitem__)
+    new_number = np.full(len(vocabulary["words"]) + 1, -1)  # The last is for "no second word".
+    new_number[order] = np.arange(len(order))
+    first, second = new_number[terms[kept] % _PAIR], new_number[terms[kept] // _PAIR - 1]
+    new_terms = first + (second + 1) * _PAIR
+    kept = kept[np.argsort(new_terms)]
+    changes = {
+        "width": len(kept),
+        "words": [vocabulary["words"][number] for number in order],
+        "terms": np.sort(new_terms).tolist(),
+        "uses": uses[kept].tolist(),
+    }
+    # A term that is left out weighs more in its row's length from now on; see ``_weigh``.
+    rarity = _rarity(vocabulary)
+    growth = np.where(uses >= least_rows, 0, np.square(rarity[-1] / rarity[:-1]) - 1)
+    lengths = np.sqrt(1 + rows.astype(float).power(2) @ growth / weight**2)
+    return vocabulary | changes, (sparse.diags(1 / lengths) @ rows[:, kept]).astype(rows.dtype)
+
+
 def name_as_words(name: str) -> str:
     """Return a name such as ``CardArrival``, ``card_arrival`` or ``ATMFee`` as separate words."""
     spaced = []
@@ -120,14 +153,18 @@ def _count(
         yield distinct, sparse.csr_matrix(entries, shape=(len(texts), len(distinct)))
 
 
+def _rarity(vocabulary: dict[str, Any]) -> NDArray[np.float64]:
+    """Return the weight of each term, and last that of a term which the vocabulary lacks."""
+    return np.asarray(1 + np.log((1 + vocabulary["rows"]) / (1 + np.append(vocabulary["uses"], 1))))
+
+
 def _weigh(blocks: Iterator[_Block], terms: NDArray[np.int64], vocabulary: dict[str, Any]) -> Any:
     """Return (1 + log count) × (1 + log((1 + rows) / (1 + uses))), over the row's length.
 
     A term without a column counts in that length, as one that a single row uses. Otherwise a text
     of odd words would look like those that share its few common ones.
     """
-    rarity = 1 + np.log((1 + vocabulary["rows"]) / (1 + np.append(vocabulary["uses"], 1)))
-    parts = []
+    rarity, parts = _rarity(vocabulary), []
     for distinct, counts in blocks:
         places = np.searchsorted(terms, distinct)
         is_known = np.append(terms, -1)[places] == distinct

@@ -1,42 +1,31 @@
-"""The default strategy: coverage of the pool, weighted by uncertainty."""
+"""The default strategy: coverage of the pool, weighted by uncertainty.
+
+``sample`` draws the rows to work on. ``classes`` gives them their weights and their place in the
+space of ``directions``, and this file covers them. Numbers have picks of their own, in
+``regression``.
+"""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from gbald._checks import without
-from gbald._random import row_uniforms, sample_rows
-from gbald._selection import Selection, chain, largest, with_info
+from gbald._selection import Selection, chain, with_info
 from gbald._tasks import TASK_NAMES
-from gbald._typing import Floats, Indices
-from gbald.kernels import (
-    Points,
-    budget_radius,
-    cover,
-    draw_sample,
-    expect_sampling,
-    farthest_first,
-)
-from gbald.strategies._auto.directions import Directions, fit_directions
+from gbald._typing import Indices
+from gbald.kernels import budget_radius, cover, expect_sampling, farthest_first
+from gbald.strategies._auto.classes import Coverage, in_own_metric, what_to_cover
+from gbald.strategies._auto.directions import LEAST_COMPONENTS, MOST_COMPONENTS
 from gbald.strategies._auto.exchange import exchange
-from gbald.strategies._auto.spread import relevant_space, spread
+from gbald.strategies._auto.regression import pick_for_regression
+from gbald.strategies._auto.sample import distinct, draw, need_of
 from gbald.strategies._base import Declarations
-from gbald.strategies._pool import Pool, given_probs, learnable, task_of
-from gbald.strategies._shared import principal_axes
+from gbald.strategies._pool import Pool, task_of
 
-#: The directions have a component for every two labels, within these bounds.
-LEAST_COMPONENTS, MOST_COMPONENTS = 32, 128
-#: The length of the vector √p that is appended to a row's unit vector.
-PREDICTION_WEIGHT = 0.6
 #: The bandwidth, as a share of the budget radius.
 RADIUS_SHARE = 0.8
-#: Every row's uncertainty is raised by this share of the mean, since a model can be sure and wrong.
-DOUBT = 0.25
 #: A first batch of up to this many picks is improved by exchanges.
 EXCHANGE_PICKS = 200
-
-_RADIUS_ROWS, _LENDING_ROWS = 4096, 10_000
 
 
 @dataclass(frozen=True)
@@ -52,13 +41,15 @@ class Auto(Declarations):
       the labels include this batch. So it shrinks as they grow.
     - The distance d compares the directions of rows from the mean, on 32 to 128 principal
       components and with extreme column units evened out, and also 0.6 √p of their predictions.
-    - A model fitted to ``labels`` is left out if it fits them worse than nearest neighbours do.
-      For tags none is fitted, since plain coverage serves them better.
+    - From ``labels`` it fits a linear model, and a kernel if neighbours mostly share their label.
+      A model is left out if it fits them worse than nearest neighbours do. For tags none is
+      fitted, since plain coverage serves them better.
+    - For a table with categories or few classes it fits a linear model and a small forest. There
+      u is √(1 − Σp²), which explores more than the margin does, and d leaves out the predictions.
     - With no model, up to 200 picks are then exchanged for neighbours that cover more.
 
-    A regression without ``uncertainty`` errs most at the edges, which coverage leaves out. It gets
-    the picks of ``LCMD``, with each column as wide as it matters to the labels, and the prediction
-    as one more. Rows far from all others come last.
+    A regression without ``uncertainty`` gets the picks that most reduce the variance of a Gaussian
+    process over the pool. Rows far from all others come last.
 
     Under the Manhattan, Hamming and Tanimoto metrics, d is that metric's distance between the rows
     as they are, for every task.
@@ -76,81 +67,33 @@ class Auto(Declarations):
 
     def select(self, pool: Pool, n: int) -> Selection:
         expect_sampling(pool.points, n, pool.covered, pool.seed)
-        spreads = not task_of(pool).has_classes and pool.uncertainty is None
+        components = min(max((len(pool.covered) + n) // 2, LEAST_COMPONENTS), MOST_COMPONENTS)
         if not pool.points.metric.euclidean:
-            picks = _cover_in_metric(pool, n)
-        elif spreads:
-            picks = _spread_out(pool, n)
+            picks = _cover(in_own_metric(pool, n), n, pool.seed)
+        elif task_of(pool).has_classes or pool.uncertainty is not None:
+            picks = _cover(what_to_cover(pool, n, components), n, pool.seed)
         else:
-            picks = _cover_need(pool, n)
+            picks = _for_regression(pool, n, components)
         if len(picks) == n:
             return picks
-        # The sample is spent, but rows outside it may still be new.
+        # Nothing in the sample is worth picking any more, but rows outside it may still be new.
         left, taken = without(pool.candidates, picks.indices), np.r_[pool.covered, picks.indices]
         rest = farthest_first(pool.points, n - len(picks), taken, left, seed=pool.seed)
         return with_info(chain(picks, Selection(rest.indices, np.zeros(len(rest)))), **picks.info)
 
 
-class _Sample(NamedTuple):
-    """The ascending rows of the pool that a search works on, and places among them."""
-
-    rows: Indices
-    centres: Indices
-    free: Indices
-    typical: Indices  # Drawn evenly.
-    weights: Floats
-    info: dict[str, Any]
+def _for_regression(pool: Pool, n: int, components: int) -> Selection:
+    sample = draw(pool, n, need_of(pool, None))
+    found = pick_for_regression(pool, n, sample, components)
+    picks = Selection(sample.rows[found.indices], found.scores)
+    return with_info(picks, used_model=pool.can_predict, **sample.info)
 
 
-def _sample(pool: Pool, n: int, need: Floats) -> _Sample:
-    covered, size = pool.covered, len(need)
-    targets, shares, offered, sampled = draw_sample(need, n, covered, pool.candidates, pool.seed)
-    typical = sample_rows(pool.seed, np.arange(size), max(_RADIUS_ROWS, 4 * (len(covered) + n)))
-    rows = _distinct(np.r_[targets, offered, covered, typical])
-    places, weights = np.empty(size, np.int64), np.zeros(len(rows))
-    places[rows] = np.arange(len(rows))
-    weights[places[targets]] = shares
-    info = {"sampled": sampled, "rows_used": len(targets)}
-    return _Sample(rows, places[covered], places[offered], places[typical], weights, info)
-
-
-def _spread_out(pool: Pool, n: int) -> Selection:
-    rows, centres, free, _, weights, info = _sample(pool, n, _need(pool, False))
-    space = relevant_space(pool, rows, _components(pool, n))
-    found = spread(space, n, centres, free, weights, pool.seed)
-    return with_info(
-        Selection(rows[found.indices], found.scores), used_model=pool.can_predict, **info
-    )
-
-
-def _cover_need(pool: Pool, n: int) -> Selection:
-    directions = fit_directions(pool.points, _components(pool, n), pool.seed)
-    predicts = given_probs(pool) is not None or (
-        pool.uncertainty is None
-        and task_of(pool).one_class_per_row
-        and pool.can_predict
-        and _is_trusted(pool, directions)
-    )
-    informed = predicts or pool.uncertainty is not None
-    sample = _sample(pool, n, _need(pool, predicts))
-    return _cover_sample(pool, n, sample, _space(pool, sample.rows, directions, predicts), informed)
-
-
-def _cover_in_metric(pool: Pool, n: int) -> Selection:
-    predicts = given_probs(pool) is not None or (
-        pool.uncertainty is None and task_of(pool).one_class_per_row and pool.can_predict
-    )
-    informed = predicts or pool.uncertainty is not None
-    sample = _sample(pool, n, _need(pool, predicts))
-    return _cover_sample(pool, n, sample, pool.points.take(sample.rows).loaded(), informed)
-
-
-def _cover_sample(pool: Pool, n: int, sample: _Sample, space: Points, informed: bool) -> Selection:
-    """Cover the sample, whose rows are the points of ``space``."""
-    rows, centres, free, typical, weights, info = sample
+def _cover(coverage: Coverage, n: int, seed: int) -> Selection:
+    (rows, centres, free, typical, weights, info), space, used_model = coverage
     # Copies would shrink the radius to nothing, however far apart the other rows are.
-    distinct = space.take(_distinct(space.first_copies()[typical]))
-    radius = RADIUS_SHARE * budget_radius(distinct, len(centres) + n, pool.seed)
+    without_copies = space.take(distinct(space.first_copies()[typical]))
+    radius = RADIUS_SHARE * budget_radius(without_copies, len(centres) + n, seed)
 
     def greedy(count: int, among: Indices) -> Selection:
         found = cover(
@@ -159,71 +102,8 @@ def _cover_sample(pool: Pool, n: int, sample: _Sample, space: Points, informed: 
         return Selection(found.indices[found.scores > 0], found.scores[found.scores > 0])
 
     found = greedy(n, free)
-    if not informed and n <= EXCHANGE_PICKS:
+    if not used_model and n <= EXCHANGE_PICKS:
         better = exchange(space, found.indices, centres, free, weights, radius)
         found = greedy(len(found), np.sort(better))
     picks = Selection(rows[found.indices], found.scores)
-    return with_info(picks, radius=radius, used_model=informed, **info)
-
-
-def _components(pool: Pool, n: int) -> int:
-    return min(max((len(pool.covered) + n) // 2, LEAST_COMPONENTS), MOST_COMPONENTS)
-
-
-def _distinct(rows: Indices) -> Indices:
-    """``np.unique``, in linear time."""
-    return np.flatnonzero(np.bincount(rows))
-
-
-def _is_trusted(pool: Pool, directions: Directions) -> bool:
-    """Whether to use the model: not if the classes have shapes that it cannot follow.
-
-    The sign of that is a model that gets more of its own training rows wrong than each row's
-    nearest other labelled row does. Noisy labels do not set it off, since they hurt both.
-    """
-    labels = learnable(pool)
-    assert labels is not None
-    if len(labels) > _RADIUS_ROWS:
-        labels = labels.take(largest(row_uniforms(pool.seed, labels.rows, "trust"), _RADIUS_ROWS))
-    placed = pool.points.at(directions(pool.points.take(labels.rows)))
-    near = placed.neighbors(1, None, "auto", pool.seed).indices[:, 0]
-    guesses = pool.predictions(labels.rows).argmax(axis=1), labels.codes[near]
-    by_model, by_neighbour = (np.count_nonzero(guess == labels.codes) for guess in guesses)
-    return bool(by_model >= by_neighbour)
-
-
-def _need(pool: Pool, predicts: bool) -> Floats:
-    """How much each row needs a label nearby, from 0 to about 1."""
-    unsure = pool.scores("margin", pool.scored) if predicts else pool.uncertainty
-    need = np.ones(len(pool.points))
-    if unsure is not None and unsure.any():
-        unsure = unsure / unsure.max()
-        need[:] = 0
-        need[pool.scored] = unsure + DOUBT * unsure.mean()
-    if pool.weights is not None and pool.weights.any():
-        need *= pool.weights / pool.weights.max()
-    need[pool.covered] = 0
-    return need
-
-
-def _space(pool: Pool, rows: Indices, directions: Directions, predicts: bool) -> Points:
-    """The ``rows`` as the kernel sees them: their direction, and their √p if known."""
-    points = pool.points
-    places = directions(points.take(rows))
-    placed = points.at(places)
-    if not predicts:
-        return placed
-    has_prediction = pool.positions(rows) < len(pool.scored)
-    known, unknown = np.flatnonzero(has_prediction), np.flatnonzero(~has_prediction)
-    roots = np.sqrt(pool.predictions(rows[known]), dtype=np.float64)
-    if roots.shape[1] > MOST_COMPONENTS:
-        mean = roots.mean(axis=0)
-        axes, _ = principal_axes(roots - mean, MOST_COMPONENTS, pool.seed)
-        roots = points.at(roots).project(mean, axes)
-    # A row without a prediction borrows the nearest one, and copies of a row share the first's.
-    source = np.cumsum(has_prediction) - 1
-    if len(unknown):
-        lenders = np.sort(sample_rows(pool.seed, known, _LENDING_ROWS))
-        nearest = placed.take(lenders).neighbors(1, placed.take(unknown)).indices[:, 0]
-        source[unknown] = source[lenders[nearest]]
-    return points.at(np.c_[places, PREDICTION_WEIGHT * roots[source[placed.first_copies()]]])
+    return with_info(picks, radius=radius, used_model=used_model, **info)

@@ -14,9 +14,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbald._model import scaled_sample
-from gbald._typing import Floats
+from gbald._typing import Floats, Indices
 from gbald.kernels import Points
+from gbald.strategies._pool import Pool
 from gbald.strategies._shared import principal_axes
+
+#: The directions have a component for every two labels, within these bounds.
+LEAST_COMPONENTS, MOST_COMPONENTS = 32, 128
+
+_TYPICAL_ROWS = 1024
+#: While the axes are fitted, a scaled value is cut off here, so that one wild cell gets no axis.
+_FARTHEST = 3.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,20 @@ class Directions:
 
 def fit_directions(points: Points, components: int, seed: int) -> Directions:
     scaling, values = scaled_sample(points, seed)
-    axes, variances = principal_axes(values, components, seed)
+    axes, lift = _axes_and_lift(values, components, seed)
+    return Directions(scaling.origin, axes / scaling.units, lift)
+
+
+def directions_of(features: Floats, typical: Indices, components: int, pool: Pool) -> Floats:
+    """Return the unit vectors of rows that are scaled already, of which some are ``typical``."""
+    values = features[typical[:_TYPICAL_ROWS]].clip(-_FARTHEST, _FARTHEST)
+    mean = values.mean(axis=0)
+    axes, lift = _axes_and_lift(values - mean, components, pool.seed)
+    return Directions(mean, axes, lift)(pool.points.at(features))
+
+
+def _axes_and_lift(centred: Floats, components: int, seed: int) -> tuple[Floats, float]:
+    axes, variances = principal_axes(centred, components, seed)
     total = float(variances.sum()) or 1.0
     dimension = max(total**2 / (float(np.square(variances).sum()) or 1.0), 1.0)
-    return Directions(scaling.origin, axes / (scaling.units * total**0.5), (3 / dimension) ** 2)
+    return axes / total**0.5, (3 / dimension) ** 2

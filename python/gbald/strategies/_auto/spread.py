@@ -1,39 +1,18 @@
-"""The picks of a regression, whose largest errors are at the edges of the data.
+"""Large batches for a regression, whose largest errors are at the edges of the data.
 
-Coverage leaves the edges out. So the picks are LCMD's (Holzmüller et al., arXiv 2203.09410), in a
-space where a column is as wide as it matters, and the prediction is one more column.
+The picks are LCMD's (Holzmüller et al., arXiv 2203.09410), which take nearly linear time.
 """
 
 import numpy as np
 
-from gbald._model import column_relevance, scaled_sample
 from gbald._selection import Selection, largest
 from gbald._typing import Array, Floats, Indices
 from gbald.kernels import Points
-from gbald.strategies._pool import Pool, learnable
-from gbald.strategies._shared import principal_axes
 
-#: The spread of the predictions, as a share of that of all other columns together.
-PREDICTION_WEIGHT = 0.7
 #: A row is a stray if its third neighbour is this many times as far as for nine rows in ten.
 STRAY = 3.0
 #: One in this many clusters is split at a time, so that the steps grow as the log of the picks.
 _CLUSTERS_A_PICK = 16
-
-
-def relevant_space(pool: Pool, rows: Indices, components: int) -> Points:
-    """The ``rows``, with columns scaled by the labels, on their leading principal components."""
-    points, labels = pool.points, learnable(pool)
-    scaling, sample = scaled_sample(points, pool.seed)
-    scales = 1.0 if labels is None else column_relevance(points, labels, pool.seed)
-    axes, variances = principal_axes(sample * scales, components, pool.seed)
-    places = points.take(rows).project(scaling.origin, axes * scales / scaling.units)
-    places = np.nan_to_num(places, copy=False).clip(-1e15, 1e15, out=places)
-    if labels is None:
-        return points.at(places)
-    _, level, unit = labels.standardised()
-    values = ((pool.predictions(rows) - level) / unit).clip(-1e15, 1e15)
-    return points.at(np.c_[places, PREDICTION_WEIGHT * variances.sum() ** 0.5 * values])
 
 
 def spread(
@@ -44,7 +23,7 @@ def spread(
     A row belongs to its nearest centre or pick, and adds its weight times its squared distance to
     that cluster's size. It stops when only copies, strays and rows of no weight are left.
     """
-    offered, shares = space.take(free), weights[free] * ~_strays(space, seed)[free]
+    offered, shares = space.take(free), np.where(strays(space, seed), 0, weights)[free]
     picks, scores = np.empty(0, np.int64), np.empty(0)
     if not shares.any():
         return Selection(picks, scores)
@@ -71,7 +50,7 @@ def _best_of_each(gains: Floats, clusters: Indices) -> Indices:
     return best
 
 
-def _strays(space: Points, seed: int) -> Array:
+def strays(space: Points, seed: int) -> Array:
     """A mask of the rows whose labels would tell nothing of any other."""
     if len(space) < 10:
         return np.zeros(len(space), bool)
