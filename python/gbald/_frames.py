@@ -1,5 +1,6 @@
 """Row numbers are positions. These checks refuse a pandas index that may be meant instead."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from gbald._typing import Data
 _ROW_LISTS = ("labeled", "pending", "candidates")
 #: For the arguments that may hold values for only some rows, the argument that lists those rows.
 _LISTED_IN = {"labels": "labeled", "probs": "candidates", "uncertainty": "candidates"}
+#: A list is taken for labels of the index if positions would fit it this seldom by chance.
+_LEAST_CHANCE = 1e-6
 
 
 def check_positions(X: Data, **arguments: Data | None) -> None:
@@ -55,13 +58,34 @@ def _check_row_list(name: str, value: Data, index: Any, paired: dict[str, Data])
         return
     indexes = [found for found in map(_index_of, paired.values()) if found is not None]
     is_from_index = hasattr(value, "get_indexer") or any(list(other) == rows for other in indexes)
-    if are_in_index and is_from_index and list(index[rows]) != rows:
+    is_ambiguous = are_in_index and list(index[rows]) != rows
+    if is_ambiguous and (is_from_index or _fits_index_too_well(rows, index)):
         raise ValueError(
             f"{name} looks like labels of the index of X, but row numbers are positions; pass "
-            f"X.index.get_indexer({name}), or plain lists if they are positions already"
+            f"X.index.get_indexer({name}), or X.reset_index(drop=True) and plain lists if they "
+            "are positions already"
         )
     others = {key: other for key, other in paired.items() if not _is_paired_with(other, value)}
     _check_order(name, index[rows], others)
+
+
+def _fits_index_too_well(rows: list[int], index: Any) -> bool:
+    """Say whether numbers follow the index in a way that positions hardly could by chance.
+
+    They may come in the order of a shuffled index, or miss every gap of a filtered one.
+    """
+    if not index.is_unique or index.inferred_type != "integer":
+        return False
+    rows = list(dict.fromkeys(rows))
+    is_in_index_order = bool((np.diff(index.get_indexer(rows)) > 0).all())
+    is_sorted = rows in (sorted(rows), sorted(rows, reverse=True))
+    if is_in_index_order and not is_sorted:
+        return -math.lgamma(len(rows) + 1) < math.log(_LEAST_CHANCE)  # one order in len(rows)!
+    span = np.arange(min(rows), max(rows) + 1)
+    share_in_index = np.isin(span, index).mean()
+    # Positions from a few ranges can miss a long gap, so each run of rows counts once.
+    runs = 1 + np.count_nonzero(np.diff(sorted(rows)) > 1)
+    return bool(share_in_index**runs < _LEAST_CHANCE)
 
 
 def _check_order(name: str, index_of_rows: Any, paired: dict[str, Data]) -> None:

@@ -172,6 +172,17 @@ def test_labels_that_have_lost_their_name_are_known_by_their_values(take):
     assert feature_names(frame, take(frame["churned"])) == ["x", "on"]
 
 
+def test_labels_that_were_recoded_are_known_by_their_gaps_and_their_pattern():
+    frame = pd.DataFrame({"x": VECTORS[:, 0], "on": VECTORS[:, 1] > 0})
+    codes = (VECTORS[:15, 0] > 0).astype(int)
+    frame["outcome"] = pd.Series(np.array(["stayed", "left"])[codes])
+    frame["asked"] = pd.Series(np.array(["mail", "phone"])[codes[::-1]])
+    for table in (frame, pa.Table.from_pandas(frame)):
+        assert feature_names(table, codes) == ["x", "on", "asked"]
+    notes = read_pool(frame, labels=dict(enumerate(codes))).notes
+    assert "left out (holds the labels): 'outcome'" in notes
+
+
 def test_a_feature_that_only_resembles_the_labels_stays():
     frame = pd.DataFrame({"x": VECTORS[:, 0], "on": np.arange(SIZE) % 2})
     assert feature_names(frame, frame["on"].to_numpy()) == ["x"]

@@ -129,3 +129,15 @@ def test_a_prior_s_columns_go_by_their_names(classes, size):
 def test_fit_called_as_in_scikit_learn_says_what_is_missing():
     with pytest.raises(ValueError, match=r"labels is missing.*fit\(X, labels=y\)"):
         gbald.fit(FRAME, LABELS)
+
+
+@pytest.mark.parametrize("is_shuffled", [True, False], ids=["shuffled", "filtered"])
+def test_index_labels_in_a_plain_list_are_known_by_how_they_follow_the_index(is_shuffled):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
+    frame = frame.sample(frac=1, random_state=0) if is_shuffled else frame[frame["a"] > 0]
+    done = frame.index[(frame["b"] > 0) & (frame.index < 200)].tolist()
+    with pytest.raises(ValueError, match="looks like labels of the index"):
+        gbald.select(frame, 1, labeled=done, strategy="random")
+    for positions in (frame.index.get_indexer(done), rng.permutation(200)[:50], range(200)):
+        assert len(gbald.select(frame, 1, labeled=positions, strategy="random")) == 1

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from gbald._checks import is_frame
 from gbald.io._pools.features import recipe_of
-from gbald.io._pools.label_columns import columns_holding, could_hold
+from gbald.io._pools.label_columns import columns_holding, columns_recoding, could_hold
 from gbald.io._pools.opening import open_pool
 from gbald.io._pools.pool import PoolOptions, Recipe
 from gbald.io._pools.roles import OWN_ID_NAMES, has_id_name
-from gbald.io._tables import LABEL_NAMES, Column, column_name, fold, read_table, to_arrow
+from gbald.io._tables import LABEL_NAMES, Column, as_cell, column_name, fold, read_table, to_arrow
 
 _SAMPLE_ROWS = 100
 
@@ -113,7 +113,25 @@ def _columns_with_values(frame: Any, values: Any) -> list[str]:
     top = frame.iloc[:_SAMPLE_ROWS] if _is_pandas(frame) else frame[:_SAMPLE_ROWS]
     likely = {column.name for column in could_hold(labels, read_table(top).columns)}
     names = [name for name in _names(frame) if column_name(name).strip() in likely]
+    found = columns_holding(labels, _read_columns(frame, names))
+    found += columns_recoding(labels, _read_columns(frame, _as_full_as(frame, labels)))
+    return [column.name for column in found]
+
+
+def _as_full_as(frame: Any, labels: list[Any]) -> list[Any]:
+    """Return the names of the columns that have gaps, and as many values as there are labels."""
+    size = sum(as_cell(label) != "" for label in labels)
+    if size == len(frame):
+        return []
+    if _is_pandas(frame):
+        sizes = frame.count().tolist()
+    else:
+        sizes = [len(frame) - column.null_count for column in to_arrow(frame).columns]
+    return [name for name, own in zip(_names(frame), sizes, strict=True) if own == size]
+
+
+def _read_columns(frame: Any, names: list[Any]) -> list[Column]:
     if not names:
         return []
-    chosen = read_table(frame[names] if _is_pandas(frame) else frame.select(names)).columns
-    return [column.name for column in columns_holding(labels, chosen) if not column.is_index]
+    table = read_table(frame[names] if _is_pandas(frame) else frame.select(names))
+    return [column for column in table.columns if not column.is_index]

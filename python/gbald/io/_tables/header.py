@@ -92,25 +92,32 @@ class Top:
         has_gaps = any(position > 0 for position in self.valued)
         if has_gaps or self._recurs(index) or self._has_same_shape(index):
             return False
-        longest = 1 if self.width == 1 else 4
-        long = [
+        return bool(known) or self._has_names_among_words(index)
+
+    def _has_names_among_words(self, index: int) -> bool:
+        """Say whether a row of words is a header, where the rows below it are words too."""
+        record, below = self.records[index], self.records[index + 1 :]
+        most_words = 1 if self.width == 1 else 4
+        sentences = [
             position
             for position, cell in enumerate(record.cells)
-            if len(cell.split()) > longest or cell.endswith((".", "?", "!"))
+            if len(cell.split()) > most_words or cell.endswith((".", "?", "!"))
         ]
-        if known or not long:
+        if not sentences:
             return True
         if self.width == 1:
             return bool(_TEXT_NAME.fullmatch(fold(record.cells[0])))
-        # A sentence can still be a name, as a survey's question is. Then the cells below it are
-        # short, or another column has a name above codes or above a few levels.
-        below = self.records[index + 1 :]
-        for place in range(min(self.width, _SAMPLE_COLUMNS)) if len(below) > 1 else ():
+        if len(below) < 2:
+            return False
+        # A sentence can still be a name, as a survey's question is. Then another column has a name
+        # above codes or above a few levels, or the cells below the sentence are short.
+        for place in range(min(self.width, _SAMPLE_COLUMNS)):
             cells = Counter(row.at(place) for row in below)
             are_codes = all(map(_CODE.fullmatch, cells)) and not _CODE.fullmatch(record.at(place))
-            if are_codes or (min(cells.values()) > 2 and any(cells)):
+            are_levels = min(cells.values()) > 2 and any(cells)
+            if are_codes or are_levels:
                 return True
-        return len(below) > 1 and all(len(r.at(p).split()) < 3 for r in below for p in long)
+        return all(len(row.at(place).split()) < 3 for row in below for place in sentences)
 
     def _has_years(self, record: Row) -> bool:
         numbers = [cell for cell in record.filled if not is_word(cell)]

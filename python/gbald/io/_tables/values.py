@@ -5,7 +5,6 @@ import json
 import re
 from collections import Counter
 from functools import cache, cached_property
-from itertools import repeat, takewhile
 from typing import Any
 
 import numpy as np
@@ -158,7 +157,11 @@ class ValueReader:
         other = "," if mark == "." else "."
         top = cells[:_EVIDENCE_CELLS].to_pylist()
         is_proven = any(is_number(cell) and parse_number(cell, other) is None for cell in top)
-        if mark != (self._given or (mark if is_proven else self._usual_mark(marks))):
+        if self._given:
+            is_decimal_mark = mark == self._given
+        else:
+            is_decimal_mark = is_proven or mark == self._usual_mark(marks)
+        if not is_decimal_mark:
             return None
         numbers = plain_numbers(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
         if numbers is not None:
@@ -176,7 +179,8 @@ class ValueReader:
             valid = [mark for mark in _MARKS if parse_number(cell, mark) is not None]
             if not valid:
                 return ""
-            marks.update(valid if len(valid) == 1 else ())
+            if len(valid) == 1:
+                marks.add(valid[0])
         return "".join(marks)
 
     @cached_property
@@ -195,31 +199,40 @@ class ValueReader:
         # A typed 1.234 and the same text are equal as keys, but need not be the same number.
         texts = dict.fromkeys(cell for cell in cells if not isinstance(cell, Number))
         present = [cell for cell in texts if cell.casefold() not in MISSING_NUMBER]
-        read = {m: {cell: parse_number(cell, m) for cell in present} for m in self._given or _MARKS}
-        unread = {mark: [cell for cell in present if read[mark][cell] is None] for mark in read}
-        mark = min(read, key=lambda mark: len(unread[mark]))
+        # For each possible decimal mark: the cells' values, and the cells that have none under it.
+        marks = [self._given] if self._given else list(_MARKS)
+        read = {mark: {cell: parse_number(cell, mark) for cell in present} for mark in marks}
+        unread = {mark: [cell for cell in present if read[mark][cell] is None] for mark in marks}
+        mark = min(marks, key=lambda mark: len(unread[mark]))
         if words := [cell for cell in unread[mark] if not is_number(cell)]:
             cure = self._cure("Correct or empty the cell", "`categorical=` or `exclude=`")
             raise self._fault(column, words[0], f"is not a number like the others. {cure}")
         if unread[mark]:
             fault = f"does not fit the decimal {_MARKS[mark]} of this column."
             raise self._fault(column, unread[mark][0], f"{fault} Write all its numbers in one way.")
-        if unread == {".": [], ",": []} and read["."] != read[","]:
+        do_both_fit = not self._given and not any(unread.values())
+        if do_both_fit and read["."] != read[","]:
             doubtful = [cell for cell in present if read["."][cell] != read[","][cell]]
-            signs = [sign for sign in _MARKS if any(sign in cell for cell in doubtful)]
-            # If every cell is off by the same factor of 1,000, standardising undoes a wrong guess.
-            is_one_factor = len(signs) == 1 and doubtful == present and not column.is_mixed
-            guess = signs[0] if is_one_factor and self._any_scale else self.styles.get(column, "")
-            mark = self._usual_mark(signs) or guess
-            if not mark:
-                fault = "could have a decimal mark or a thousands mark."
-                cure = "Pass `decimal='point'` or `decimal='comma'`."
-                raise self._fault(column, doubtful[0], f"{fault} {cure}")
+            mark = self._mark_of_doubtful(column, doubtful, are_all=doubtful == present)
         if any("," in cell or "." in cell for cell in present):
             self.styles[column] = mark
         return np.array(
             [float(c) if isinstance(c, Number) else read[mark].get(c, np.nan) for c in cells]
         )
+
+    def _mark_of_doubtful(self, column: Column, doubtful: list[str], *, are_all: bool) -> str:
+        """Return the decimal mark of cells such as 1.234, which have a value under either mark."""
+        signs = [sign for sign in _MARKS if any(sign in cell for cell in doubtful)]
+        if usual := self._usual_mark(signs):
+            return usual
+        # If every cell is off by the same factor of 1,000, standardising undoes a wrong guess.
+        if self._any_scale and are_all and len(signs) == 1 and not column.is_mixed:
+            return signs[0]
+        if self.styles.get(column):
+            return self.styles[column]
+        fault = "could have a decimal mark or a thousands mark."
+        cure = "Pass `decimal='point'` or `decimal='comma'`."
+        raise self._fault(column, doubtful[0], f"{fault} {cure}")
 
     def _dates(self, column: Column) -> Floats:
         """Read the dates in the one style that fits every cell."""
@@ -231,9 +244,7 @@ class ValueReader:
         readings: dict[str, list[Any]] = {}
         furthest = 0
         for style in DATE_STYLES:
-            days = list(
-                takewhile(lambda day: day is not None, map(parse_date, texts, repeat(style)))
-            )
+            days = _days_until_misfit(texts, style)
             furthest = max(furthest, len(days))
             if len(days) == len(texts):
                 readings[style] = days
@@ -275,6 +286,17 @@ class ValueReader:
                 "infinite number. Complete or delete that row."
             )
         return vectors
+
+
+def _days_until_misfit(texts: list[str], style: str) -> list[float]:
+    """Return the dates as days since 1970, up to the first that is not in this style."""
+    days = []
+    for text in texts:
+        day = parse_date(text, style)
+        if day is None:
+            break
+        days.append(day)
+    return days
 
 
 def _parse_vector(cell: str) -> Floats | None:
