@@ -72,7 +72,7 @@ def test_commands_run(page, data, tmp_path, monkeypatch):
     if "gbald embed" in script:
         models = write_text_model(tmp_path / "text"), write_image_model(tmp_path / "image")
         for name, model in zip(("TEXT_MODEL", "IMAGE_MODEL"), models, strict=True):
-            monkeypatch.setattr(f"gbald.deep._embed_files.{name}", model)
+            monkeypatch.setattr(f"gbald.deep._embed.files.{name}", model)
     variables = {}
     for line in unrolled(script):
         name, command = re.fullmatch(r"(?:(\w+)=\$\()?(.*?)(?(1)\))", line.strip()).groups()

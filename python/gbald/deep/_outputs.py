@@ -23,6 +23,8 @@ from gbald.deep._inputs import unwrapped
 from gbald.deep._state import observable
 
 Output = Literal["logits", "probs"]
+# Two of the values that a Hugging Face configuration has for its ``problem_type``.
+_PROBLEM_OF_TAGS, _PROBLEM_OF_NUMBERS = "multi_label_classification", "regression"
 
 
 class OutputKind(Enum):
@@ -89,8 +91,8 @@ class Probabilities:
         self._kind: OutputKind | None = None
         # A Hugging Face model says in its configuration what it was trained for.
         problem = getattr(getattr(unwrapped(model), "config", None), "problem_type", None)
-        self._has_tags = problem == "multi_label_classification"
-        if problem == "regression" and output is None:
+        self._has_tags = problem == _PROBLEM_OF_TAGS
+        if problem == _PROBLEM_OF_NUMBERS and output is None:
             raise ValueError(
                 "the model's configuration says that it is a regression, so it has no class "
                 "probabilities; pass output='logits' if its outputs are logits all the same"

@@ -33,7 +33,7 @@ def open_points(
     if source is None:
         return backend.points(X, chosen, run, name, 0, True)
     opened = Stream(source, backend, chosen, run, name)
-    run.inputs.append(opened)
+    run.add_input(opened)
     return StreamedPoints(opened, np.arange(len(source)))
 
 
@@ -58,7 +58,7 @@ def open_probs(probs: Data, run: Runtime | None = None, *, stream: bool = True) 
     run = run or Runtime(thread_count(None))
     backend, source = _choose(probs, "probs", run, stream)
     opened = backend.probs(probs, run, 0) if source is None else StreamedProbs(source, backend, run)
-    run.inputs.append(opened)
+    run.add_input(opened)
     return opened
 
 

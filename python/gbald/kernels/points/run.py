@@ -36,7 +36,8 @@ class Runtime:
     ) -> None:
         self.core = _core.Runtime(n_threads, progress)
         self._progress, self.device = progress, device
-        self.inputs: list[Input] = []
+        self.is_in_block = False
+        self._inputs: list[Input] = []
         #: For each stream, what gives the rows that its first pass should fetch.
         self.expected_rows: dict[object, Callable[[], Indices]] = {}
         #: Diagnostics of the inputs, there once the call's ``with`` block has ended.
@@ -46,11 +47,16 @@ class Runtime:
         if self._progress is not None:
             self._progress(share)
 
+    def add_input(self, opened: Input) -> None:
+        """Have an input checked at the end of the call's ``with`` block, if there is one."""
+        if self.is_in_block:
+            self._inputs.append(opened)
+
     def close(self) -> None:
         """Check the inputs that no kernel has read, and collect their diagnostics."""
-        for opened in self.inputs:
+        for opened in self._inputs:
             opened.check()
-        for opened in self.inputs:
+        for opened in self._inputs:
             self.info = opened.info | self.info
         self.info.setdefault("backend", "native")
 
@@ -60,7 +66,8 @@ class Runtime:
         A cycle of references would keep a file mapped until the garbage collector next runs, and
         Windows cannot write, replace or delete a mapped file.
         """
-        self.inputs.clear()
+        self.is_in_block = False
+        self._inputs.clear()
         self.expected_rows.clear()
 
 
@@ -99,6 +106,7 @@ def runtime(
     bar = progress_bar(task, 1.0) if as_flag(progress, "progress") else nullcontext()
     with bar as report:
         run = Runtime(threads, report, device)
+        run.is_in_block = True
         try:
             yield run
             run.close()

@@ -8,7 +8,7 @@ likely to be asked for, so that it is often the only one.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +59,6 @@ class Stream:
         self.source, self.backend, self.run = source, backend, run
         self.metric, self._name = metric, name
         self.passes = 0
-        self.expected: Callable[[], Indices] = lambda: np.empty(0, np.int64)
         self._held = np.empty(0, np.int64)
         self._values: Array = np.empty((0, self.columns), source.dtype)
 
@@ -92,8 +91,9 @@ class Stream:
     ) -> tuple[Any, Any]:
         """One pass of ``step`` over the ascending ``rows``; without a step, it fetches them."""
         fetch = rows if step is None else rows[:0]
-        if self.passes == 0 and not self.source.random_access:
-            fetch = np.union1d(fetch, self.expected())
+        expected = self.run.expected_rows.pop(self, None)
+        if expected is not None and self.passes == 0 and not self.source.random_access:
+            fetch = np.union1d(fetch, expected())
         if parts is None:
             parts = self._parts(rows[:0] if step is None else rows, fetch)
         visit = functools.partial(_visit, self.reader(), step)
@@ -122,7 +122,7 @@ class Stream:
     def check(self) -> None:
         """Make the pass that checks the values, if there has been none."""
         if self.passes == 0:
-            self.expected = lambda: self._held[:0]
+            self.run.expected_rows.pop(self, None)  # Nothing more will be asked for.
             self.scan(self._held[:0], None, None)
 
     def _hold(self, rows: Indices, values: Array) -> None:

@@ -121,7 +121,7 @@ class StreamedPoints(Points):
         self._stream.check()
 
     def prefetch(self, rows: Callable[[], Indices]) -> None:
-        self._stream.expected = lambda: self._listed[rows()]
+        self.run.expected_rows[self._stream] = lambda: self._listed[rows()]
 
     def _fallback(self) -> Points:
         return self.loaded()
