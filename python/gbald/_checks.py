@@ -56,11 +56,14 @@ def as_array(value: Data, name: str) -> Array:
     if isinstance(value, range | set | frozenset):
         value = list(value)
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
     except ValueError as error:
         sizes = [np.size(np.asarray(row, dtype=object)) for row in value]
         row = next((i for i, size in enumerate(sizes) if size != sizes[0]), 0)
         raise ValueError(f"{name} is ragged at row {row}; give every row one length") from error
+    if is_frame(value) and array.dtype == np.float64 and array.ndim == 2:
+        _check_integers_beside_floats(value, array, name)
+    return array
 
 
 def _check_dense_size(shape: tuple[int, ...], name: str) -> None:
@@ -82,8 +85,6 @@ def as_floats(value: Data, name: str) -> Floats:
     if array.ndim == 0:
         raise TypeError(f"{name} must be an array of numbers, not {type(value).__name__}")
     check_row_count(len(array), name)
-    if is_frame(value) and array.dtype == np.float64 and array.ndim == 2:
-        _check_integers_beside_floats(value, array, name)
     dtype: Any = np.float64
     if array.dtype.kind == "f":
         dtype = f"f{min(array.itemsize, 8)}"
