@@ -55,9 +55,10 @@ def fit(
         classes: All classes or tags, in the order wanted. By default the sorted ones of ``labels``.
         missing_label: A value, or a list of values, that means a row has no label, such as -1.
         prior: (N, C) probabilities from before any label, with a column for each of ``classes``,
-            which a frame may name. They count as far as the labels bear them out, and with them
-            no label is needed.
-        metric: ``"euclidean"``, or ``"cosine"``, which is Euclidean on unit rows.
+            which a frame may name. With no labels, the model predicts the prior. Its weight then
+            depends on how well it predicts the labels.
+        metric: With ``"cosine"``, rows are scaled to unit length. Under any other metric of
+            ``select``, the model reads the columns as they are.
         seed: The same input and seed give the same model, at any thread count.
 
     Example:

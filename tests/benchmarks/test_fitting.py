@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import gbald
 from benchmarks.harness import measure
@@ -53,3 +54,22 @@ def test_a_thousand_classes(benchmark, call):
     benchmark.extra_info.update(contender=call.__name__)
     model = measure(benchmark, lambda: call(X, y, 20_000), 0.5)
     assert (model.predict(X[-1000:]) == y[-1000:]).mean() > 0.9
+
+
+@pytest.mark.parametrize("labels", [250, 500, 1000, 2000, 4000])
+def test_status_as_the_labels_grow(benchmark, tmp_path, labels):
+    X, y = classes(10_000, 20)
+    campaign = gbald.Campaign.create(tmp_path / "run", X[:, :32])
+    for rows in np.array_split(np.arange(labels), 10):
+        campaign.teach({int(row): f"class {y[row]}" for row in rows})
+    benchmark.group = "status"
+    benchmark.extra_info.update(axis="labels", size=labels)
+    assert measure(benchmark, gbald.Campaign(tmp_path / "run").status, 0.5).labeled == labels
+
+
+def test_predicting_sparse_rows(benchmark):
+    X = sparse.random(50_000, 2048, 0.025, "csr", np.float32, random_state=0).sign()
+    y = X[:, :20].sum(axis=1).A1 > 0
+    model = gbald.fit(X, np.arange(500), y[:500])
+    benchmark.group = "predicting 50,000 sparse rows of 2,048 columns"
+    assert (measure(benchmark, lambda: model.predict(X), 0.5) == y).mean() > 0.65

@@ -1,4 +1,4 @@
-"""The built-in model's calibration and priors, as in docs/model.md. Run with ``-s``."""
+"""The built-in model's calibration and priors, and its accuracy on words. Run with ``-s``."""
 
 import numpy as np
 import pytest
@@ -40,20 +40,24 @@ def accuracy(model, problem):
 
 
 @pytest.mark.parametrize("name", SETS)
-def test_calibration(benchmark, features, name):
+@pytest.mark.parametrize("last", [False, True], ids=["15 labels", "last round"])
+def test_calibration(benchmark, features, name, last):
     base, _, condition = name.partition("+")
 
     def study():
         runs = []
         for seed, problem in splits(*features(base), {condition} & set(SPOILERS)):
-            rows = labelled(problem, seed)
-            model = gbald.fit(problem.x, rows, problem.y[rows], seed=seed)
+            rows = (
+                labelled(problem, seed) if last else gbald.select(problem.x, 15, seed=seed).indices
+            )
+            classes = np.unique(np.r_[problem.y, problem.y_test])
+            model = gbald.fit(problem.x, rows, problem.y[rows], classes=classes, seed=seed)
             confidence = 100 * model.predict_proba(problem.x_test).max(axis=1).mean()
             runs.append([confidence, accuracy(model, problem)])
         return dict(zip(("confidence", "accuracy"), np.mean(runs, axis=0), strict=True))
 
     figures = record(benchmark, study)
-    assert figures["confidence"] == pytest.approx(figures["accuracy"], abs=5)
+    assert figures["confidence"] == pytest.approx(figures["accuracy"], abs=5 if last else 10)
 
 
 @pytest.mark.parametrize("name", ["banking77", "clinc150"])

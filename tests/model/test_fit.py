@@ -179,7 +179,7 @@ def test_sparse_rows_stay_sparse():
         ({"prior": X[:, :4]}, "probabilities that sum to 1, but row 0"),
         ({"prior": np.full((400, 4), np.nan)}, "but row 0"),
         ({"prior": np.ones((400, 1)), "task": "regression"}, "a regression takes none"),
-        ({"metric": "manhattan"}, "metric must be one of"),
+        ({"metric": "chebyshev"}, "metric must be one of"),
     ],
 )
 def test_bad_arguments(options, message):

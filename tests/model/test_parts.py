@@ -69,9 +69,10 @@ def test_the_slope_of_the_marginal_likelihood(form):
 
 def test_many_labels_are_spanned_by_some(monkeypatch):
     monkeypatch.setattr(ridge, "MOST_CENTRES", 20)
-    kernel = smooth.matern(X / 5, X[ridge.centres_of(200)] / 5)
-    got = ridge.fit_ridge(lambda part: kernel[part], X[:, :2], 0.1)
-    normal = kernel.T @ kernel + 0.1 * kernel[ridge.centres_of(200)]
+    centres = ridge.centres_of(X[:, :2])
+    kernel = smooth.matern(X / 5, X[centres] / 5)
+    got = ridge.fit_ridge(lambda part: kernel[part], centres, X[:, :2], 0.1)
+    normal = kernel.T @ kernel + 0.1 * kernel[centres]
     np.testing.assert_allclose(
         kernel @ got, kernel @ np.linalg.solve(normal, kernel.T @ X[:, :2]), atol=1e-3
     )

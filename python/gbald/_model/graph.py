@@ -189,14 +189,15 @@ def fit_graph_part(training: Training, graph: Graph) -> Fitted:
         # Far from the labels the prior should decide, and the more so the surer it is.
         pull_to_zero = float(np.abs(baseline.prior_shift(some.inputs)).max(initial=0))
         residuals = baseline.residuals(some)
-        values = spread_labels(graph.covariance, some.inputs.attached, residuals, pull_to_zero)
+        centres = centres_of(residuals, some.is_fold)
+        values = spread_labels(graph, some.inputs.attached, centres, residuals, pull_to_zero)
         return GraphPart(values, baseline)
 
     return cross_validate(fit, training)
 
 
 def spread_labels(
-    covariance: Floats, attached: Matrix, residuals: Floats, pull_to_zero: float
+    graph: Graph, attached: Matrix, centres: Indices, residuals: Floats, pull_to_zero: float
 ) -> Floats:
     """Return (nodes, C) values, from the ``residuals`` of labelled rows that are ``attached``.
 
@@ -204,9 +205,9 @@ def spread_labels(
     mean that labels of 1 would give. The result is a weighted mean of the labels, which holds to
     the end of a cluster. That mean also counts a label of 0, with the weight ``pull_to_zero``.
     """
-    to_centres = np.ascontiguousarray((attached[centres_of(len(residuals))] @ covariance).T)
+    to_centres = np.ascontiguousarray((attached[centres] @ graph.covariance).T)
     targets = np.c_[residuals, np.ones(len(residuals), np.float32)]
-    weights = fit_ridge(lambda some: attached[some] @ to_centres, targets, NOISE)
+    weights = fit_ridge(lambda some: attached[some] @ to_centres, centres, targets, NOISE)
     means = to_centres @ weights.astype(np.float32)
     values = means[:, :-1] / (np.abs(means[:, -1:]) + pull_to_zero + 1e-4)
     return values.clip(residuals.min(initial=0), residuals.max(initial=0))

@@ -84,11 +84,11 @@ def fit_plane(
         value = float((task.loss(scores, y) * counts[:, 0]).sum(dtype=np.float64))
         scores -= y
         scores *= counts
-        slope = penalty * weights
-        value += float(np.vdot(slope, weights)) / 2
-        slope[:-1] += x.T @ scores
-        slope[-1] += _CONSTANT * scores.sum(axis=0)
-        return value, slope
+        gradient = penalty * weights
+        value += float(np.vdot(gradient, weights)) / 2
+        gradient[:-1] += x.T @ scores
+        gradient[-1] += _CONSTANT * scores.sum(axis=0)
+        return value, gradient
 
     tolerance = max(tolerance, len(y) / _LOOSE_ROWS)
     weights = minimise(loss, np.zeros((x.shape[1] + 1, y.shape[1]), np.float32), tolerance)

@@ -2,13 +2,13 @@
 
 A part gives each row (N, C) scores: logits, or standardised values. The model adds up the scores
 of its parts, each times a weight. To add a part, write a class with the methods of ``Part`` and a
-function that fits it, and name both in ``stacking.py`` and ``storing.py``.
+function that fits it, and name them in ``stacking.py``, ``weights.py`` and ``storing.py``.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -83,13 +83,15 @@ class Part(Protocol):
 class Training:
     """The labelled rows, in random order, with their standardised targets.
 
-    ``groups`` has the same number for labels that must be held out together.
+    ``groups`` has the same number for labels that must be held out together. ``is_fold`` is true
+    of the labels that remain when a fold is held out.
     """
 
     task: Task
     inputs: Inputs
     targets: Floats
     groups: Indices
+    is_fold: bool = False
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -113,7 +115,7 @@ class Training:
         for fold in np.unique(fold_of):
             held = np.flatnonzero(fold_of == fold)
             blocks = np.array_split(held, len(held) // _BLOCK_ROWS + 1)
-            yield blocks, self[np.flatnonzero(fold_of != fold)]
+            yield blocks, replace(self[np.flatnonzero(fold_of != fold)], is_fold=True)
 
 
 def fold_groups(features: Matrix) -> Indices:

@@ -151,8 +151,9 @@ def fit_own_prior(held_out: Floats, probs: Floats, labels: Labels) -> OwnPrior:
 
 
 def _says_something(probs: Floats) -> Array:
-    """Tell which rows' probabilities are not all the same, as they are where there was no guess."""
-    return (np.ptp(probs, axis=1) > 1e-6) | (probs[:, 0] > 0.5) | (probs.shape[1] == 1)
+    """Tell which rows have a guess. Without one, all classes or tags are equally unlikely."""
+    is_flat = np.ptp(probs, axis=1) <= 1e-6
+    return ~is_flat | (probs[:, 0] > 0.5) | (probs.shape[1] == 1)
 
 
 def _checked(prior: Data, task: Task, n_rows: int) -> Floats:

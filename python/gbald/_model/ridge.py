@@ -8,36 +8,48 @@ import numpy as np
 
 from gbald._typing import Floats, Indices
 
-#: Up to this many labelled rows the fit is exact. Beyond, this many of them span it (Nyström).
+#: A fit to many labels is a sum of kernels at this many of them (Nyström's method).
 MOST_CENTRES = 1536
 
 _BLOCK_ROWS = 2048
 _JITTER = 1e-4
+#: Each class or tag should keep this many centres.
+_CENTRES_A_CLASS = 4
 
 
-def centres_of(size: int) -> Indices:
-    """Evenly spaced positions among ``size`` labels."""
-    return np.linspace(0, size - 1, min(size, MOST_CENTRES)).astype(np.int64)
+def centres_of(targets: Floats, is_fold: bool = False) -> Indices:
+    """Return the positions of the labels that serve as centres: all, or evenly spaced ones.
+
+    A fit without one fold serves only to weigh the parts, so it gets half as many centres.
+    """
+    size, width = targets.shape
+    most = MOST_CENTRES
+    if is_fold:
+        most = min(max(most // 2, _CENTRES_A_CLASS * width), most)
+    if size <= 1.5 * most:  # Up to here the exact fit is also the faster one.
+        return np.arange(size)
+    return np.linspace(0, size - 1, most).astype(np.int64)
 
 
 def can_span(size: int, width: int) -> bool:
     """Whether the centres can stand for ``size`` labels, so that each class keeps several."""
-    return size <= 2 * MOST_CENTRES or 4 * width <= MOST_CENTRES
+    return size <= 2 * MOST_CENTRES or _CENTRES_A_CLASS * width <= MOST_CENTRES
 
 
-def fit_ridge(kernel: Callable[[Indices], Floats], targets: Floats, noise: float) -> Floats:
-    """The (centres, C) weights. ``kernel(part)`` compares those labelled rows with the centres."""
+def fit_ridge(
+    kernel: Callable[[Indices], Floats], centres: Indices, targets: Floats, noise: float
+) -> Floats:
+    """Return (centres, C) weights. ``kernel(some)`` compares those labels with the centres."""
     if not len(targets):
         return targets
-    centres = centres_of(len(targets))
-    if len(targets) <= MOST_CENTRES:
+    if len(centres) == len(targets):
         return solve(kernel(centres), targets, noise)
     whiten = whitener(kernel(centres), _JITTER)
     gram, sums = np.zeros((len(centres), len(centres))), np.zeros((len(centres), targets.shape[1]))
-    for part in np.array_split(np.arange(len(targets)), len(targets) // _BLOCK_ROWS + 1):
-        features = kernel(part).astype(np.float32) @ whiten
+    for block in np.array_split(np.arange(len(targets)), len(targets) // _BLOCK_ROWS + 1):
+        features = kernel(block).astype(np.float32) @ whiten
         gram += features.T @ features
-        sums += features.T @ targets[part]
+        sums += features.T @ targets[block]
     return whiten @ solve(gram, sums, max(noise, 0.01))
 
 

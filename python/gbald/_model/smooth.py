@@ -103,16 +103,20 @@ def fit_smooth_part(training: Training) -> Fitted:
 def _fit_part(training: Training) -> SmoothPart:
     baseline, task = Baseline.of(training), training.task
     searched = search_rows(training.targets, task.one_class_per_row)
-    process = fit_process(training.inputs.features, baseline.residuals(training), searched)
+    features, residuals = training.inputs.features, baseline.residuals(training)
+    process = fit_process(features, residuals, searched, training.is_fold)
     return SmoothPart(process, baseline, None if task.has_classes else process.whitener())
 
 
-def fit_process(features: Matrix, residuals: Floats, searched: Indices) -> GaussianProcess:
+def fit_process(
+    features: Matrix, residuals: Floats, searched: Indices, is_fold: bool = False
+) -> GaussianProcess:
     """Fit all the rows, with scales that are learnt from those at the ``searched`` positions."""
     scales, noise = learn_scales(features[searched], residuals[searched])
-    centres = stretched(features[ridge.centres_of(len(residuals))], scales)
+    chosen = ridge.centres_of(residuals, is_fold)
+    centres = stretched(features[chosen], scales)
     weights = ridge.fit_ridge(
-        lambda some: matern(stretched(features[some], scales), centres), residuals, noise
+        lambda some: matern(stretched(features[some], scales), centres), chosen, residuals, noise
     )
     return GaussianProcess(scales, noise, centres, weights)
 

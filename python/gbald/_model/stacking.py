@@ -28,7 +28,10 @@ from gbald._typing import Floats, Indices
 #: With fewer labels than this, a table gets no parts of its own.
 LEAST_TABLE_LABELS = 8
 
-_LEAST_UNLABELLED = 30
+#: Variances are averaged over unlabelled rows if there are this many. With many labels, the
+#: held-out variances are used, since their folds have fewer centres than the final fit.
+_LEAST_UNLABELLED, _MANY_LABELS = 30, 1000
+_VARIANCE_ROWS = 1000
 
 
 class _Stack(NamedTuple):
@@ -49,8 +52,9 @@ def fit_stacked(rows: Rows, labels: Labels, seed: int, prior: Floats | None) -> 
     """``prior`` has probabilities for every row of the pool."""
     # The labels are shuffled by their rows, so that the caller's order changes nothing.
     order = np.argsort(row_uniforms(seed, labels.rows, "folds"))
-    are_listed, labels = labels.names is not None, labels.take(order)
-    # While both of these views exist, a file is read once for the two.
+    are_listed = labels.names is not None  # Whether the caller named all the classes.
+    labels = labels.take(order)
+    # A pool on disk fetches the rows of all live views in one pass, so `_nodes` saves a pass.
     labelled, _nodes = take(rows, labels.rows), take(rows, node_rows(rows, seed))
     graph = build_graph(rows, seed)
     reader = replace(plain_reader(rows, seed), nodes=graph.nodes)
@@ -95,11 +99,11 @@ def _fit_stack(
     output = Output(labels.task, reserved, centre, scale)
     parts = {name: fit.part for name, fit in fitted.items()}
     held_out = output(weighted_sum(((weights[n], scores[n]) for n in weights), targets.shape))
-    variances = fitted["smooth"].variances if "smooth" in fitted else None
     model = StackedModel(labels.classes, reader, parts, weights, output)
-    return _Stack(
-        model, training, held_out, np.ones(len(labels)) if variances is None else variances
-    )
+    variances = fitted["smooth"].variances if "smooth" in fitted else None
+    if variances is None:
+        variances = np.ones(len(labels))
+    return _Stack(model, training, held_out, variances)
 
 
 def _fit_parts(training: Training, graph: Graph, seed: int) -> dict[str, Fitted]:
@@ -139,6 +143,7 @@ def _fit_without_wild_values(
 def _allow_for_unseen_classes(
     model: StackedModel, training: Training, are_listed: bool
 ) -> StackedModel:
+    """A prior knows the classes that have no label, as far as it is trusted."""
     prior, reserved = model.reader.prior, model.output.reserved
     unknown_to_prior = 1.0 if prior is None else 1 - prior.trust
     more = (1 - reserved.sum()) * unknown_to_prior * unseen_classes(training, are_listed)
@@ -151,10 +156,8 @@ def _judge_classes(
     """Weigh the rows' own prior against the model, and return how unlikely each label is."""
     if prior is not None:
         own_prior = fit_own_prior(held_out, prior[labels.rows], labels)
-        model, held_out = (
-            replace(model, own_prior=own_prior),
-            own_prior(held_out, prior[labels.rows]),
-        )
+        model = replace(model, own_prior=own_prior)
+        held_out = own_prior(held_out, prior[labels.rows])
     return model, labels.task.error(labels, held_out)
 
 
@@ -167,14 +170,18 @@ def _judge_values(
     believed = np.delete(errors, stack.wild)
     # One more error of 1 is counted, so that a few lucky labels do not make the model sure.
     error = float(np.sqrt((np.square(believed).sum() + 1) / (len(believed) + 1)))
-    # On means the variances are coarser. They are scaled to have the same average on new rows.
-    is_new = ~np.isin(graph.rows, labels.rows)
-    sample = Inputs(graph.nodes.points[:1000], None)
-    if is_new.sum() >= _LEAST_UNLABELLED:
-        sample = Inputs(graph.nodes.points[np.flatnonzero(is_new)[:1000]], None)
-        wanted = stack.model.variances(sample).mean()
-    else:
-        wanted = stack.variances.mean()
-    factor = float(np.sqrt(wanted / model.variances(sample).mean()))
+    factor = _spread_factor(model, stack, graph, labels)
     output = replace(model.output, error=scale * error * factor)
     return replace(model, output=output), errors / error
+
+
+def _spread_factor(model: StackedModel, stack: _Stack, graph: Graph, labels: Labels) -> float:
+    """Return the factor that gives the model on means the average variance that it had on rows."""
+    unlabelled = np.flatnonzero(~np.isin(graph.rows, labels.rows))[:_VARIANCE_ROWS]
+    if len(unlabelled) >= _LEAST_UNLABELLED and len(labels) <= _MANY_LABELS:
+        sample = Inputs(graph.nodes.points[unlabelled], None)
+        wanted = stack.model.variances(sample).mean()
+    else:
+        sample = Inputs(graph.nodes.points[:_VARIANCE_ROWS], None)
+        wanted = stack.variances.mean()
+    return float(np.sqrt(wanted / model.variances(sample).mean()))

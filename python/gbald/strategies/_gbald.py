@@ -71,7 +71,7 @@ class GBALD(Declarations):
         while True:
             offered = np.setdiff1d(ranked[:size], start)
             rest = farthest_first(points, n - len(start), np.r_[covered, start], offered)
-            # Copies can fill a shortlist; it grows until no pick repeats a place, if that can be.
+            # The shortlist may be full of copies. It grows until no pick is a copy of another.
             if rest.scores.all() or size >= len(ranked):
                 break
             size *= 2

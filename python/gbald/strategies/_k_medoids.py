@@ -104,6 +104,6 @@ def _spread(offered: Points, centres: Points, n: int, rng: np.random.Generator) 
 
     if len(centres):
         squares = np.square(centres.neighbors(1, offered).distances[:, 0])
-    else:  # Equal, and no less than any true value.
+    else:  # With no centre yet, all rows get the same value, above any true distance.
         squares = np.full(len(offered), 4 * squares_to(0).max())
     return plus_plus(squares, squares_to, n, rng).indices

@@ -60,7 +60,7 @@ class TED(Declarations):
             kernel[start : start + _BLOCK] -= known[:, start : start + _BLOCK].T @ solved
 
     def _greedy(self, kernel: Floats, free: Indices, n: int) -> tuple[Indices, Floats]:
-        # The residual is kernel − factorsᵀ factors, of which only norms and diagonal are kept.
+        # The residual is kernel − factorsᵀ factors. Only its row norms and diagonal are stored.
         factors, ridge = np.zeros((n, len(kernel))), float(self.ridge)
         norms, diagonal = np.einsum("ij,ij->i", kernel, kernel), kernel.diagonal().clip(0)
         picks, scores = np.empty(n, np.int64), np.empty(n)

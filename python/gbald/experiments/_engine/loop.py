@@ -61,7 +61,7 @@ class Simulation:
     more_measures: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
-        # A name and its object at the default settings are one run.
+        # A name is replaced by its object, so that both give the same saved run.
         object.__setattr__(self, "strategy", resolve(self.strategy))
         if self.task not in declared(resolve(self.strategy), "tasks"):
             raise ValueError(f"{strategy_name(self.strategy)} does not serve task={self.task!r}")
@@ -166,7 +166,7 @@ class Simulation:
         n = self.coreset_size - held
         if n <= 0:
             n = min(self.batch_size, self.budget - held)
-            if held:  # These are the true labels, so every value is one, even -1.
+            if held:  # These are true labels, so no value means 'missing', not even -1.
                 known["labels"] = as_labels(labeled, y[labeled], len(y), as_task(self.task))
             needs = declared(strategy, "needs")
             if isinstance(strategy, Find) and self.model is not None:

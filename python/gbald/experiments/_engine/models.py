@@ -21,6 +21,8 @@ from gbald.experiments._engine.measures import measure_classes
 from gbald.experiments._engine.problem import Problem
 from gbald.kernels import runtime
 
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
 
 def is_module(model: Any) -> bool:
     """Tell whether it is a torch module, without importing torch."""
@@ -40,12 +42,14 @@ def own_model(given: Any, **training: Any) -> Any:
     """
     if callable(given) and not is_module(given):
         parameters = inspect.signature(given).parameters
-        required = [p for p in parameters.values() if p.default is p.empty and p.kind < 2]
+        required = [
+            p for p in parameters.values() if p.default is p.empty and p.kind in _POSITIONAL
+        ]
         if required or "input_shape" in parameters:
             return _classifier(given, training)
         # A network is made anew at each fit, so that the seed decides its first weights.
         if is_module(made := given()):
-            return _classifier(partial(_whatever_the_shape, given), training)
+            return _classifier(partial(_ignoring_arguments, given), training)
         given = made
     if is_module(given):
         return _classifier(given, training)
@@ -59,7 +63,7 @@ def _classifier(network: Any, training: dict[str, Any]) -> Any:
     return TorchClassifier(network, **training)
 
 
-def _whatever_the_shape(make: Callable[[], Any], *_: Any) -> Any:
+def _ignoring_arguments(make: Callable[[], Any], *_: Any) -> Any:
     return make()
 
 

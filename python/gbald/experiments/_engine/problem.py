@@ -80,7 +80,7 @@ def _coarse(array: Any) -> Any:
         return [array.shape, _coarse(array.data)]
     if array.dtype.kind != "f":
         return array
-    # Projections differ in their last bits between thread counts, so floats enter by a few sums.
+    # The last bits of computed values depend on the thread count, so a few rounded sums are hashed.
     rows = array.reshape(len(array), math.prod(array.shape[1:]))
     sizes = np.einsum("ij,ij->i", rows, rows).astype(np.float64)
     return [array.shape, [f"{part.sum():.3e}" for part in np.array_split(sizes, 4)]]

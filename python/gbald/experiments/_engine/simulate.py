@@ -84,7 +84,7 @@ def simulate(
         [10, 20, 30]
     """
     check_choice(task, "task", TASK_NAMES)
-    if model is None:  # which takes frames as ``gbald.fit`` does
+    if model is None:  # The built-in model takes data frames, as ``gbald.fit`` does.
         X, recipe = as_features(X, y)
         X_test = None if X_test is None else like(recipe, X_test)
     y, y_test = as_targets(task, y, y_test)

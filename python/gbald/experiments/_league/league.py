@@ -29,7 +29,7 @@ STRATEGIES = (
 )
 _FINDERS = ("find", "auto", "margin", "random")
 #: The suites whose sets are not for classification.
-_KINDS = {"regression": "regression", "tags": "multilabel", "reviews": "find"}
+_SUITE_TASKS = {"regression": "regression", "tags": "multilabel"}
 
 
 def run_league(
@@ -56,7 +56,8 @@ def run_league(
 ) -> Results:
     """Compare strategies on labelled data, and write ``NAME.html`` and ``NAME.csv`` to ``out``.
 
-    Each seed draws a pool and a test set, which every strategy then shares. Features are centred
+    Each seed draws a pool and a test set, which every strategy then shares. For classes, the report
+    also has the area under the ROC curve, balanced accuracy and confidence. Features are centred
     and scaled to unit mean square norm. A run starts with no labels and is saved after every
     round, so the same call resumes it, and one with more seeds or strategies under another
     ``name`` reuses it.
@@ -144,7 +145,7 @@ def run_league(
         "test_size": test_size,
         "scoring": scorings.pop() if len(scorings) == 1 else "score",
     }
-    # Only where they apply, so that a league saved without them is still the same league.
+    # These are added only where they apply, so that a league saved without them can be resumed.
     if task != "classification":
         settings["task"] = task
     if judges:
@@ -187,15 +188,18 @@ def _arms(strategies: Any) -> dict[str, str | Strategy]:
 def _task(entries: Mapping[str, Any], task: TaskName, target: Any) -> tuple[TaskName, Any]:
     """Return the task and the target: those given, unless the named sets have their own."""
     check_choice(task, "task", TASK_NAMES)
-    kinds: set[Any] = set()
+    tasks: set[Any] = set()
     for entry in entries.values():
-        if isinstance(entry, str):
-            base = entry.partition("+")[0].lower()
-            kinds |= {kind for s, kind in _KINDS.items() if base in SUITES[s]} or {"classification"}
-        else:
-            kinds.add(task)
-    if "find" in kinds:
-        kinds, target = kinds - {"find"} | {"classification"}, 1 if target is None else target
-    if len(kinds := kinds | {task} - {"classification"}) > 1:
-        raise ValueError(f"a league has one task, but this one mixes {' and '.join(sorted(kinds))}")
-    return kinds.pop(), target
+        if not isinstance(entry, str):
+            tasks.add(task)
+            continue
+        name = entry.partition("+")[0].lower()
+        suites = [suite for suite in _SUITE_TASKS if name in SUITES[suite]]
+        tasks.add(_SUITE_TASKS[suites[0]] if suites else "classification")
+        if name in SUITES["reviews"] and target is None:
+            target = 1  # The included papers.
+    if task != "classification":  # That is the default, so it may not have been meant.
+        tasks.add(task)
+    if len(tasks) > 1:
+        raise ValueError(f"a league has one task, but this one mixes {' and '.join(sorted(tasks))}")
+    return tasks.pop(), target

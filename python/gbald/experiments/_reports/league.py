@@ -193,7 +193,8 @@ def _with_mean(cells: Cells) -> Cells:
 def _needed(arms: Mapping[str, Repeats], base: str) -> dict[str, Floats]:
     """Return each arm's share under all seeds, followed by those under resampled seeds."""
     count = len(arms[base].seeds)
-    resampled = np.random.default_rng(0).integers(count, size=(_RESAMPLES * (count > 1), count))
+    n_resamples = _RESAMPLES if count > 1 else 0
+    resampled = np.random.default_rng(0).integers(count, size=(n_resamples, count))
     draws = np.vstack([np.arange(count), resampled])
     targets = arms[base].scores[draws].mean(axis=1)[:, -1]
     return {
