@@ -108,6 +108,7 @@ def test_a_kill_during_the_migration_loses_nothing(tmp_path):
     assert list(dict.fromkeys(outcomes)) == [True, False]
 
 
+@pytest.mark.filterwarnings("ignore:this model is from gbald 0.2")
 @pytest.mark.parametrize("name", ["levels", "marks"])
 def test_an_old_model_reads_levels_and_words_as_it_did(tmp_path, name):
     expected = json.loads(unpack("predictions.json", tmp_path).read_text())[name]
