@@ -113,7 +113,8 @@ def test_a_kill_during_the_migration_loses_nothing(tmp_path):
 def test_an_old_model_reads_levels_and_words_as_it_did(tmp_path, name):
     expected = json.loads(unpack("predictions.json", tmp_path).read_text())[name]
     model = gbald.load_model(unpack(f"{name}.gbald", tmp_path))
-    model.save(tmp_path / "again.gbald")
+    with pytest.warns(UserWarning, match="holds rows of its pool"):
+        model.save(tmp_path / "again.gbald")
     for opened in (model, gbald.load_model(tmp_path / "again.gbald")):
         found = opened.predict_proba(pa.table(expected["rows"]))
         np.testing.assert_allclose(found, expected["probs"], atol=1e-5)

@@ -122,7 +122,7 @@ def table_columns(rows: Rows, seed: int) -> TableColumns | None:
     gains = spreads[is_long] / curved.std(axis=0)
     fills = np.array([_filled_value(column) for column in ordered.T])
     has_gaps = ~np.isnan(fills)
-    n_varied = np.count_nonzero(np.ptp(scaled, axis=0))
+    n_varied = int(np.count_nonzero(np.ptp(scaled, axis=0)))
     return TableColumns(
         long_tailed=numbers[is_long],
         medians=medians,

@@ -119,7 +119,10 @@ def _sketch(features: Matrix, width: int = 256) -> Floats:
     from scipy import sparse
 
     rng, n_columns = np.random.default_rng(0), features.shape[1]
-    signs, places = rng.choice(np.float32([-1, 1]), n_columns), rng.integers(width, size=n_columns)
+    signs, places = (
+        rng.choice(np.array([-1, 1], np.float32), n_columns),
+        rng.integers(width, size=n_columns),
+    )
     folding = sparse.csr_matrix((signs, places, np.arange(n_columns + 1)), (n_columns, width))
     return np.asarray((features @ folding).toarray())
 
@@ -179,15 +182,17 @@ def _node_values(attached: Matrix, wanted: Floats, shares: Floats) -> Floats:
     start = weighted @ wanted / (np.asarray(weighted.sum(axis=1)) + 1e-9)
     gram, sums = (weighted @ attached).toarray(), weighted @ (wanted - attached @ start)
     values = start + ridge.solve(gram, sums, _NODE_PENALTY)
-    return np.float32(values.clip(wanted.min(axis=0), wanted.max(axis=0)))
+    return values.clip(wanted.min(axis=0), wanted.max(axis=0)).astype(np.float32)
 
 
 def _least_squares(features: Matrix, wanted: Floats, shares: Floats) -> Plane:
     if is_sparse(features) or features.shape[1] > _MOST_SOLVED_COLUMNS:
         return fit_plane(features, wanted, REGRESSION, shares, tolerance=3e-2)
-    roots = np.float32(np.sqrt(shares))[:, None]
+    roots = np.sqrt(shares).astype(np.float32)[:, None]
     rows = np.hstack([features * roots, roots])
-    weights = np.float32(ridge.solve(rows.T @ rows, rows.T @ (wanted * roots), 1 / PENALTY_C))
+    weights = ridge.solve(rows.T @ rows, rows.T @ (wanted * roots), 1 / PENALTY_C).astype(
+        np.float32
+    )
     return Plane(None, weights[:-1], weights[-1])
 
 

@@ -64,7 +64,7 @@ def kernel_logits(places: Floats, labelled: Indices, labels: Labels) -> Floats:
     ``places`` are unit vectors, and ``labelled`` has the position of each label among them.
     """
     order = np.argsort(labelled)
-    scaled = np.float32(_KERNEL_SCALE * places)
+    scaled = (_KERNEL_SCALE * places).astype(np.float32)
     with one_thread():
         kernel = smooth.matern(scaled, scaled[labelled[order]])
         residuals = labels.targets()[order] - 1 / labels.width

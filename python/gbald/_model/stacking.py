@@ -147,7 +147,8 @@ def _allow_for_unseen_classes(
     prior, reserved = model.reader.prior, model.output.reserved
     unknown_to_prior = 1.0 if prior is None else 1 - prior.trust
     more = (1 - reserved.sum()) * unknown_to_prior * unseen_classes(training, are_listed)
-    return replace(model, output=replace(model.output, reserved=np.float32(reserved + more)))
+    output = replace(model.output, reserved=(reserved + more).astype(np.float32))
+    return replace(model, output=output)
 
 
 def _judge_classes(

@@ -128,7 +128,9 @@ def fit_stack_weights(
     weights, random = chances @ [fit.weights for fit in fits], chances @ [f.random for f in fits]
 
     reserved = np.full(targets.shape[1], max(random - SLIPS, 0.0) / targets.shape[1])
-    return StackWeights(dict(zip(names, weights.tolist(), strict=True)), np.float32(reserved))
+    return StackWeights(
+        dict(zip(names, weights.tolist(), strict=True)), reserved.astype(np.float32)
+    )
 
 
 def _rows_of_each_class(training: Training) -> Floats:
