@@ -22,7 +22,8 @@ class BoxEngine {
         distances_(rows.size(), infinity),
         farthest_(tree_.node_count(), {infinity, 0}),
         farthest_position_(tree_.node_count(), -1),
-        centre_(rows.columns()) {
+        centre_(rows.columns()),
+        context_(context) {
     const Index columns = rows.columns();
     context.blocks(tree_.node_count(), 512, [&](Index begin, Index end) {
       for (const TreeNode& node : std::span(tree_.nodes() + begin, end - begin)) {
@@ -36,7 +37,18 @@ class BoxEngine {
 
   void add_centre(const Rows& from, Index row) {
     from.load(row, centre_.data());
-    with_columns(tree_.columns(), [&](auto columns) { update(0, columns); });
+    leaves_.clear();
+    branches_.clear();
+    with_columns(tree_.columns(), [&](auto columns) { list_reached(0, columns); });
+    const Index count = Index(leaves_.size());
+    // Threads pay only while a centre still reaches many leaves.
+    context_.blocks(count, count < 48 ? 48 : 12, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) lower_leaf(leaves_[i]);
+    });
+    for (const Index at : branches_) {
+      const Index left = tree_.nodes()[at].left;
+      farthest_[at] = std::max(farthest_[left], farthest_[left + 1]);
+    }
   }
 
   void add_pick(Index row) {
@@ -47,31 +59,56 @@ class BoxEngine {
   Scored farthest() const { return farthest_[0]; }
 
  private:
+  struct Reached {
+    Index node;
+    bool holds_centre;
+  };
+
+  // Lists the nodes that the centre may change, children before their parent.
   template <class Count>
-  void update(Index at, Count columns) {
+  void list_reached(Index at, Count columns) {
     const double gap = tree_.squared_distance_to_box(centre_.data(), at, columns);
     if (gap > 0 && gap >= farthest_[at].value) return;
     const TreeNode node = tree_.nodes()[at];
     if (node.left) {
-      update(node.left, columns);
-      update(node.left + 1, columns);
-      farthest_[at] = std::max(farthest_[node.left], farthest_[node.left + 1]);
+      list_reached(node.left, columns);
+      list_reached(node.left + 1, columns);
+      branches_.push_back(at);
       return;
     }
-    double* const distances = distances_.data();
-    const Index count = node.end - node.begin;
-    for (Index p = node.begin; gap == 0 && p < node.end; ++p) {
-      if (tree_.row(p) == picked_) distances[p] = -1;
+    leaves_.push_back({at, gap == 0});
+    __builtin_prefetch(&distances_[node.begin]);
+    for (Index c = 0; c < columns; ++c) {
+      __builtin_prefetch(&by_column_[node.begin * columns + c * (node.end - node.begin)]);
     }
+  }
+
+  void lower_leaf(Reached leaf) {
+    const TreeNode node = tree_.nodes()[leaf.node];
+    const Index columns = tree_.columns(), count = node.end - node.begin;
+    double* const distances = distances_.data();
     const double largest = tree_kernels<T>().lower(
         centre_.data(), &by_column_[node.begin * columns], columns, count, distances + node.begin);
-    Index& where = farthest_position_[at];
-    if (where >= 0 && distances[where] == farthest_[at].value) return;
-    where = -1;
-    for (Index p = node.begin; p < node.end; ++p) {
-      if (distances[p] == largest && (where < 0 || tree_.row(p) < tree_.row(where))) where = p;
+    const auto each_at = [&](double distance, auto visit) {
+      const auto next = simd::active().next_equal;
+      for (Index p = node.begin; (p = next(distances, p, node.end, distance)) < node.end; ++p) {
+        visit(p);
+      }
+    };
+    if (leaf.holds_centre) {
+      each_at(0, [&](Index p) {
+        if (tree_.row(p) == picked_) distances[p] = -1;
+      });
     }
-    farthest_[at] = {largest, tree_.row(where)};
+    Index& where = farthest_position_[leaf.node];
+    if (where >= 0 && distances[where] == farthest_[leaf.node].value) return;
+    where = -1;
+    const auto prefer_lower_row = [&](Index p) {
+      if (where < 0 || tree_.row(p) < tree_.row(where)) where = p;
+    };
+    each_at(largest, prefer_lower_row);
+    if (where < 0) each_at(-1, prefer_lower_row);  // The pick was the last free row of the leaf.
+    farthest_[leaf.node] = {distances[where], tree_.row(where)};
   }
 
   const Rows& rows_;
@@ -81,6 +118,9 @@ class BoxEngine {
   std::vector<Scored> farthest_;
   std::vector<Index> farthest_position_;  // For leaves.
   std::vector<double> centre_;
+  Context& context_;
+  std::vector<Reached> leaves_;
+  std::vector<Index> branches_;
   Index picked_ = -1;  // The last pick.
 };
 

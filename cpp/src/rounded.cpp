@@ -121,17 +121,69 @@ std::optional<Index> RoundedStrip::filter(const simd::Tile& tile, const float* s
     pause_ /= 2;
   }
   if (confirming > pairs * float_pair(tile.depth)) return {};
-  return kernels.confirm(tile, &panels.rows_[begin * tile.stride], survivors);
+  return survivors;
 }
 
-RoundedRows::RoundedRows(Index size, Index depth)
+Index RoundedStrip::confirm(const simd::Tile& tile, const RoundedPanels& panels, Index begin,
+                            Index count) {
+  return simd::active().bytes.confirm(tile, &panels.rows_[begin * tile.stride], count);
+}
+
+void RoundedStrip::take(const RoundedRows& rows, std::span<const Index> listed) {
+  const Index stride = row_stride(rows.depth_) / 4;
+  words_.resize(simd::strip_rows * stride, 0);
+  for (std::size_t r = 0; r < listed.size(); ++r) {
+    std::copy_n(&rows.words_[listed[r] * rows.stride_], words_for(rows.depth_),
+                &words_[r * stride]);
+    const simd::Rounding rounding = rows.roundings_[listed[r]];
+    steps_[r] = rounding.step;
+    lengths_[r] = rounding.length;
+    errors_[r] = rounding.error;
+  }
+  is_current_ = true;
+}
+
+RoundedRows::RoundedRows(Index size, Index depth, bool for_strip)
     : depth_(depth),
-      stride_(round_up(depth, simd::max_lanes) / 4),
+      stride_(round_up(words_for(depth), simd::max_lanes)),
+      for_strip_(for_strip),
       words_(size * stride_),
-      roundings_(size) {}
+      roundings_(size) {
+  if (for_strip) return;
+  offsets_.resize(stride_, 0);
+  offset_products_.resize(size);
+  round_row(Buffer<float>(row_stride(depth), 0.0f).data(), depth, false, true, offsets_.data());
+}
 
 void RoundedRows::set(Index i, const float* row, bool far) {
-  roundings_[i] = round_row(row, depth_, far, true, &words_[i * stride_]);
+  std::int32_t* const words = &words_[i * stride_];
+  std::fill(words + words_for(depth_), words + stride_, 0);
+  roundings_[i] = round_row(row, depth_, far, for_strip_, words);
+  if (for_strip_) return;
+  offset_products_[i] = simd::active().bytes.product(offsets_.data(), words, stride_);
+}
+
+void RoundedRows::prefetch(Index i) const {
+  __builtin_prefetch(&roundings_[i]);
+  for (Index k = 0; k < stride_; k += 16) __builtin_prefetch(&words_[i * stride_ + k]);
+}
+
+float RoundedRows::lower(Index i, const RoundedRows& others, Index j) const {
+  const simd::Rounding a = roundings_[i], b = others.roundings_[j];
+  const std::int32_t product =
+      simd::active().bytes.product(&words_[i * stride_], &others.words_[j * stride_], stride_);
+  const float dot = float(product - others.offset_products_[j]) * a.step * b.step;
+  const float rounded = std::sqrt(std::max(a.length + b.length - 2 * dot, 0.0f));
+  const float least = std::max(rounded - (a.error + b.error), 0.0f);
+  return least * least * (1 - 0x1p-21f);
+}
+
+float RoundedRows::upper(Index i, const RoundedRows& others, Index j, float lower) const {
+  // It undoes the steps by which the lower bound was made smaller, and allows as much again.
+  const simd::Rounding a = roundings_[i], b = others.roundings_[j];
+  const float errors = a.error + b.error, rounded = std::sqrt(lower) + errors;
+  const float distance = std::sqrt(rounded * rounded + (a.length + b.length) * 0x1p-17f) + errors;
+  return distance * distance * (1 + 0x1p-18f);
 }
 
 RoundedRows::Bounds::Bounds(const RoundedRows& rows, const RoundedPanels& panels, Index columns)
@@ -170,15 +222,6 @@ void RoundedRows::Bounds::compute(std::span<const Index> listed) {
                              .upcoming = {upcoming, 4 * words},
                              .out = lowers_.data(),
                              .out_stride = stride_});
-}
-
-float RoundedRows::Bounds::upper(Index r, Index column) const {
-  // It undoes the steps by which the lower bound was made smaller, and allows as much again.
-  const float errors = errors_[r] + panels_.errors_[column];
-  const float rounded = std::sqrt(lowers_[r * stride_ + column]) + errors;
-  const float lost = (lengths_[r] + panels_.lengths_[column]) * 0x1p-17f;
-  const float distance = std::sqrt(rounded * rounded + lost) + errors;
-  return distance * distance * (1 + 0x1p-18f);
 }
 
 }  // namespace gbald

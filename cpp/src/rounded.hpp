@@ -41,16 +41,24 @@ class RoundedPanels {
   Buffer<float> rows_, steps_, lengths_, errors_;
 };
 
+class RoundedRows;
+
 class RoundedStrip {
  public:
   // For when the strip takes other rows.
   void forget() { is_current_ = false; }
+  // Takes its rows from a matrix that is rounded already.
+  void take(const RoundedRows& rows, std::span<const Index> listed);
 
-  // Leaves the tile's hits in it and returns their number, given the slack of each row and the
-  // panels' column at which it begins. It declines a tile that float32 would filter faster. Each
-  // tile is a sample of the next: after one in which too many pairs passed, it declines a few.
+  // Leaves the pairs that it cannot rule out in the tile's hits, without values, and returns their
+  // number. It is given the slack of each row, and the panels' column at which the tile begins.
+  // It declines a tile that float32 would filter faster. Each tile is a sample of the next: after
+  // one in which too many pairs passed, it declines a few.
   std::optional<Index> filter(const simd::Tile& tile, const float* slacks,
                               const RoundedPanels& panels, Index begin);
+  // Gives that many such pairs their float32 values, and returns how many are within a limit.
+  static Index confirm(const simd::Tile& tile, const RoundedPanels& panels, Index begin,
+                       Index count);
 
  private:
   bool is_current_ = false;
@@ -62,12 +70,20 @@ class RoundedStrip {
 // A whole matrix in 8 bits, for rows that will meet many different panels.
 class RoundedRows {
  public:
-  RoundedRows(Index size, Index depth);
+  // Rows that stream past are rounded `for_strip`, and those that they meet one by one are not.
+  RoundedRows(Index size, Index depth, bool for_strip);
 
   // Takes a placed row, which is zero up to its stride; `far` if it is too far out for float32.
   void set(Index i, const float* row, bool far);
+  void prefetch(Index i) const;
+  const void* address(Index i) const { return &words_[i * stride_]; }
 
-  // Bounds on the squared distances from a strip of the rows to the columns of some panels.
+  // A lower bound on the squared distance from row i to row j of `others`.
+  float lower(Index i, const RoundedRows& others, Index j) const;
+  // The upper bound that goes with such a lower bound, or with one from Bounds.
+  float upper(Index i, const RoundedRows& others, Index j, float lower) const;
+
+  // Lower bounds from a strip of the rows to all columns of some panels.
   class Bounds {
    public:
     Bounds(const RoundedRows& rows, const RoundedPanels& panels, Index columns);
@@ -75,7 +91,6 @@ class RoundedRows {
     // Takes the first eight of the listed rows; the next eight are prefetched.
     void compute(std::span<const Index> listed);
     float* lowers(Index r) { return &lowers_[r * stride_]; }
-    float upper(Index r, Index column) const;
 
    private:
     const RoundedRows& rows_;
@@ -87,9 +102,13 @@ class RoundedRows {
   };
 
  private:
+  friend class RoundedStrip;
   Index depth_, stride_;
+  bool for_strip_;
   Buffer<std::int32_t> words_;
   Buffer<simd::Rounding> roundings_;
+  // Unless for_strip_: a row of zeros as a strip holds it, and its product with each row.
+  Buffer<std::int32_t> offsets_, offset_products_;
 };
 
 }  // namespace gbald

@@ -219,8 +219,8 @@ void Panels::assign(const Rows& rows, std::span<const Index> listed) {
   pack(rows, listed);
 }
 
-Strip::Strip(const Frame& frame, const Rows& rows)
-    : frame_(frame), rows_(rows), stride_(row_stride(frame.columns())) {
+Strip::Strip(const Frame& frame, const Rows& rows, const RoundedRows* rounded)
+    : frame_(frame), rows_(rows), kept_(rounded), stride_(row_stride(frame.columns())) {
   if (frame.is_euclidean()) {
     values_.resize(strip_rows * stride_, 0.0f);
   } else {
@@ -237,26 +237,44 @@ void Strip::load(Index begin, Index end) {
 void Strip::load(std::span<const Index> listed) {
   size_ = std::min(Index(listed.size()), strip_rows);
   rounded_.forget();
-  upcoming_bytes_ = Index(listed.size()) > strip_rows ? rows_.row_bytes() : 0;
-  for (Index r = 0; r < strip_rows && upcoming_bytes_; ++r) {
-    upcoming_[r] = rows_.address(listed[std::min<Index>(strip_rows + r, listed.size() - 1)]);
+  upcoming_bytes_ = 0;
+  if (Index(listed.size()) > strip_rows) {
+    upcoming_bytes_ = kept_ ? rows_.columns() : rows_.row_bytes();
+    for (Index r = 0; r < strip_rows; ++r) {
+      const Index next = listed[std::min<Index>(strip_rows + r, listed.size() - 1)];
+      upcoming_[r] = kept_ ? kept_->address(next) : rows_.address(next);
+      if (summed_) prefetch_row(rows_, next);
+    }
   }
   std::fill_n(limits_, strip_rows, -infinity32);
   for (Index r = 0; r < size_; ++r) {
     rows_at_[r] = listed[r];
     points_[r].set(rows_, listed[r]);
-    if (summed_) {
-      if (r + strip_rows < Index(listed.size())) prefetch_row(rows_, listed[r + strip_rows]);
-      summed_->set(r, rows_, listed[r]);
-      slack_[r] = tiny;
-      continue;
-    }
-    const Frame::Terms terms = frame_.place(rows_, listed[r], &values_[r * stride_]);
-    length_[r] = terms.length;
-    lower_[r] = terms.lower;
-    slack_[r] = terms.slack;
-    doubt_[r] = terms.doubt;
+    is_placed_[r] = false;
   }
+  if (kept_) {
+    rounded_.take(*kept_, listed.first(size_));
+  } else {
+    place_all();
+  }
+}
+
+void Strip::place(Index r) {
+  if (std::exchange(is_placed_[r], true)) return;
+  if (summed_) {
+    summed_->set(r, rows_, rows_at_[r]);
+    slack_[r] = tiny;
+    return;
+  }
+  const Frame::Terms terms = frame_.place(rows_, rows_at_[r], &values_[r * stride_]);
+  length_[r] = terms.length;
+  lower_[r] = terms.lower;
+  slack_[r] = terms.slack;
+  doubt_[r] = terms.doubt;
+}
+
+void Strip::place_all() {
+  for (Index r = 0; r < size_; ++r) place(r);
 }
 
 void Strip::make_room(Index columns, bool store) {
@@ -285,6 +303,7 @@ Index Strip::run_summed(const Panels& panels, Index begin, Index end, bool store
 }
 
 simd::Tile Strip::tile(const Panels& panels, Index begin, Index end, bool store) {
+  if (store) place_all();
   make_room(end - begin, store);
   return {.strip = values_.data(),
           .stride = stride_,
@@ -310,7 +329,14 @@ std::span<const Hit> Strip::filter(const Panels& panels, Index begin, Index end)
   const simd::Tile job = tile(panels, begin, end, false);
   std::optional<Index> count;
   if (panels.rounds_) count = rounded_.filter(job, slack_, panels.rounded_, begin);
-  return {hits_.data(), std::size_t(count ? *count : simd::active().tile(job))};
+  if (count) {
+    for (Index i = 0; kept_ && i < *count; ++i) place(hits_[i].row);
+    count = RoundedStrip::confirm(job, panels.rounded_, begin, *count);
+  } else {
+    place_all();
+    count = simd::active().tile(job);
+  }
+  return {hits_.data(), std::size_t(*count)};
 }
 
 float* Strip::lower_bounds(const Panels& panels) {
@@ -348,6 +374,17 @@ float* Strip::products(const Panels& panels) {
   job.row_limits = no_limits;
   simd::active().tile(job);
   return out_.data();
+}
+
+RoundedRows round_rows(const Rows& rows, const Frame& frame, bool for_strip, Context& context) {
+  RoundedRows rounded(rows.size(), rows.columns(), for_strip);
+  context.blocks(rows.size(), grain(rows.columns()), [&](Index begin, Index end) {
+    Buffer<float> placed(row_stride(rows.columns()), 0.0f);
+    for (Index i = begin; i < end; ++i) {
+      rounded.set(i, placed.data(), frame.place(rows, i, placed.data()).slack == infinity32);
+    }
+  });
+  return rounded;
 }
 
 }  // namespace gbald

@@ -135,7 +135,9 @@ class Panels {
 // The streamed side of a tile: up to eight rows.
 class Strip {
  public:
-  Strip(const Frame& frame, const Rows& rows);
+  // With `rounded`, which holds the same rows, a row is read in full only if some pair of it
+  // passes.
+  Strip(const Frame& frame, const Rows& rows, const RoundedRows* rounded = nullptr);
 
   // Takes the first eight rows of [begin, end), or of `listed`; the next eight are prefetched.
   void load(Index begin, Index end);
@@ -143,6 +145,7 @@ class Strip {
 
   Index size() const { return size_; }
   Index row(Index r) const { return rows_at_[r]; }
+  // Known once the row has a value or a hit.
   float slack(Index r) const { return slack_[r]; }
   // Row r, for the deciding distance.
   Point& point(Index r) { return points_[r]; }
@@ -165,12 +168,16 @@ class Strip {
   Index stride() const { return out_stride_; }
 
  private:
+  void place(Index r);
+  void place_all();
   void make_room(Index columns, bool store);
   simd::Tile tile(const Panels& panels, Index begin, Index end, bool store);
   Index run_summed(const Panels& panels, Index begin, Index end, bool store, double share);
 
   const Frame& frame_;
   const Rows& rows_;
+  const RoundedRows* const kept_;
+  bool is_placed_[strip_rows]{};
   Index size_ = 0, stride_, out_stride_ = 0;
   Index rows_at_[strip_rows];
   const void* upcoming_[strip_rows];
@@ -183,5 +190,8 @@ class Strip {
   RoundedStrip rounded_;
   std::optional<SummedStrip> summed_;
 };
+
+// All rows, placed in the frame and rounded.
+RoundedRows round_rows(const Rows& rows, const Frame& frame, bool for_strip, Context& context);
 
 }  // namespace gbald

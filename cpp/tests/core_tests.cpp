@@ -201,9 +201,13 @@ void test_filter(Trap trap, Index columns, float steps) {
   Panels panels(frame);
   panels.expect(pairs);
   panels.assign(ys, 0, pairs);
+  Context context;
+  std::optional<RoundedRows> rounded;
+  if (simd::active().bytes.tile) rounded = round_rows(xs, frame, true, context);
   Index found = 0;
   for (Index first = 0; first < pairs; first += strip_rows) {
-    Strip strip(frame, xs);  // A new one, which has not learnt to skip the rounding.
+    // A new strip, which has not learnt to skip the rounding. Every other one has it done before.
+    Strip strip(frame, xs, rounded && first % 16 == 0 ? &*rounded : nullptr);
     strip.load(first, pairs);
     std::fill_n(panels.limits(), pairs, -INFINITY);
     for (Index r = 0; r < strip_rows; ++r) {

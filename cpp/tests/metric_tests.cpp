@@ -114,7 +114,7 @@ void test_form(Index size, Index columns, unsigned limit, std::initializer_list<
 // Wide enough for the rows to be kept in 8 bits.
 void test_weighted_kmeans() {
   current = "weighted k-means";
-  constexpr Index size = 500, columns = 83, k = 35;
+  constexpr Index size = 300, columns = 147, k = 35;
   const std::vector<std::uint8_t> values = make_counts<std::uint8_t>(size, columns, 256);
   const Rows rows(values.data(), size, columns);
   std::vector<double> weights(size);

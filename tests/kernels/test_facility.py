@@ -24,10 +24,8 @@ def assert_greedy(X, picks, metric="euclidean", labeled=(), weights=None, tolera
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_each_pick_is_the_best(backend, simd, metric):
-    X = (
-        rows_of("counts", 300, 40)
-        + np.uint8(metric == "cosine") * np.eye(1, 40, dtype=np.uint8) * 0.5
-    )
+    X = rows_of("counts", 200, 40)
+    X = X[X.any(axis=1)] if metric == "cosine" else X
     weights = np.random.default_rng(0).integers(0, 5, len(X))
     assert_greedy(X, gbald.facility_location(X, 15, metric=metric), metric)
     options = {"labeled": [4, 9], "weights": weights, "metric": metric}

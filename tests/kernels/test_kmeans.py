@@ -75,8 +75,9 @@ def test_the_public_call_ends_at_a_fixed_point(simd, kind, columns):
     assert_converged(X, gbald.kmeans(X, 40, weights=weights), weights)
 
 
-def test_iterations_equal_those_of_scikit_learn():
-    X = pool("noise", 2_500, 70, np.float64)
+@pytest.mark.parametrize("columns", [10, 90])
+def test_iterations_equal_those_of_scikit_learn(simd, columns):
+    X = pool("noise", 2_100, columns, np.float64)
     start, found = (gbald.kmeans(X, 20, max_iter=count, seed=3) for count in (0, 6))
     theirs = KMeans(20, init=start.centers, n_init=1, max_iter=6, tol=0).fit(X)
     np.testing.assert_array_equal(found.labels, theirs.labels_)

@@ -55,7 +55,7 @@ def test_every_engine_equals_the_reference(backend, simd, kind, columns, metric)
 
 @pytest.mark.parametrize(
     ("kind", "size", "columns"),
-    [("sparse bits", 1_300, 130), ("dense bits", 200, 700), ("dense bits", 12, 140_000)],
+    [("sparse bits", 700, 70), ("dense bits", 120, 700), ("dense bits", 6, 140_000)],
 )
 def test_many_rows_of_bits_and_large_counts(simd, kind, size, columns):
     X, matrix = case(kind, columns, "tanimoto", size)

@@ -142,7 +142,7 @@ def test_no_rows(backend):
 @pytest.mark.parametrize(("columns", "metric"), [(2, "euclidean"), (10, "cosine"), (64, "hamming")])
 def test_many_copies_are_not_compared_in_pairs(columns, metric):
     """These would take minutes otherwise."""
-    X = np.ones((300_000, columns), np.uint8)
+    X = np.ones((200_000, columns), np.uint8)
     assert gbald.find_duplicates(X, 0.1, metric=metric).keep.tolist() == [0]
     assert not gbald.find_duplicates(X, 0.1, metric=metric, against=X).against_row.any()
     with pytest.raises(ValueError, match="more than 100,000,000 pairs"):

@@ -49,7 +49,9 @@ class Lloyd {
       float* const bounds = &lower_[i * groups_];
       for (Index g = 0; g < groups_; ++g) bounds[g] = std::sqrt(lowers[g] > 0 ? lowers[g] : 0);
     };
-    nearest_.find(unsure_rows(), Rows(centres_.data(), k_, columns_), note);
+    NearestCentres::Known known{clusters_, upper_, {}};
+    if (groups_ == k_) known.lowers = lower_;
+    nearest_.find(unsure_rows(), Rows(centres_.data(), k_, columns_), known, note);
   }
 
   // Returns false if no row had changed cluster.

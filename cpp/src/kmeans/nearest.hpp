@@ -19,7 +19,15 @@ class NearestCentres {
   NearestCentres(const Rows& rows, const Frame& frame, Index centres, Index rounds,
                  Context& context);
 
-  void find(std::span<const Index> listed, const Rows& centres, const Report& report) const;
+  // What earlier rounds have shown, as distances in the frame's units. A row's own centre is within
+  // its upper bound. If `lowers` is not empty, it has a bound for each row and every other centre.
+  struct Known {
+    std::span<const Index> own;
+    std::span<const float> uppers, lowers;
+  };
+
+  void find(std::span<const Index> listed, const Rows& centres, const Known& known,
+            const Report& report) const;
 
  private:
   const Rows& rows_;

@@ -3,6 +3,7 @@
 
 #include "../costs.hpp"
 #include "../groups.hpp"
+#include "cells.hpp"
 #include "shortlists.hpp"
 
 namespace gbald {
@@ -13,37 +14,50 @@ namespace {
 constexpr Index stretch = 128;
 
 template <class Visit>
-void each_strip(Strip& strip, Index begin, Index end, Context& context, Visit visit) {
-  const Index count = ceil_div(end - begin, stretch);
+void each_strip(Strip& strip, std::span<const Index> listed, Context& context, Visit visit) {
+  const Index size = Index(listed.size()), count = ceil_div(size, stretch);
   Index step = Index(double(count) * 0.618) + 1;
   while (std::gcd(step, count) != 1) ++step;
   for (Index done = 0, at = 0; done < count; ++done, at = (at + step) % count) {
     context.check();
-    const Index stop = std::min(end, begin + (at + 1) * stretch);
-    for (Index i = begin + at * stretch; i < stop; i += strip_rows) {
-      strip.load(i, stop);
+    const Index stop = std::min(size, (at + 1) * stretch);
+    for (Index i = at * stretch; i < stop; i += strip_rows) {
+      strip.load(listed.subspan(i, stop - i));
       visit();
     }
   }
 }
 
-// Offers rows [begin, end) to the queries in the panels, whose lists start at `first_list`. With
-// `mutual`, rows and lists share their numbers, and each row's list gets the panels' rows too.
-void meet(Strip& strip, Index begin, Index end, Panels& panels, Shortlists& lists, Index first_list,
+// Offers the listed rows to the lists of the queries in the panels. With `mutual`, rows and lists
+// share their numbers, and each row's list gets the panels' rows too.
+void meet(Strip& strip, std::span<const Index> listed, Panels& panels, Shortlists& lists,
           bool mutual, Context& context) {
   float* const limits = panels.limits();
-  for (Index c = 0; c < panels.size(); ++c) limits[c] = lists.limit(first_list + c);
-  each_strip(strip, begin, end, context, [&] {
-    for (Index r = 0; mutual && r < strip.size(); ++r)
+  for (Index c = 0; c < panels.size(); ++c) limits[c] = lists.limit(panels.row(c));
+  each_strip(strip, listed, context, [&] {
+    for (Index r = 0; mutual && r < strip.size(); ++r) {
       strip.limits()[r] = lists.limit(strip.row(r));
+    }
     for (const Hit& hit : strip.filter(panels)) {
-      const Index row = strip.row(hit.row), list = first_list + hit.column;
+      const Index row = strip.row(hit.row), list = panels.row(hit.column);
       const float slack = strip.slack(hit.row) + panels.slack(hit.column);
       lists.offer(list, row, hit.value, slack);
       limits[hit.column] = lists.limit(list);
       if (mutual) lists.offer(row, list, hit.value, slack);
     }
   });
+}
+
+// Whether a search among the rows is so long that it pays to sort and round them all first.
+bool is_worth_preparing(const Rows& rows) {
+  return rows.is_euclidean() && rows.size() >= 12'000 && rows.columns() >= 48;
+}
+
+// The rows in an order in which near ones tend to be together. A row's own part then gives it a
+// tight limit, and few later pairs pass the filter.
+std::vector<Index> neighborly_order(const Rows& rows, Context& context) {
+  const Cells cells(rows, 0, context);
+  return {cells.members.all().begin(), cells.members.all().end()};
 }
 
 // Distances are symmetric, so each pair is computed once. The rows are cut into parts that meet
@@ -60,19 +74,31 @@ void search_among(const Search& search, const Sink& sink, Context& context) {
   const bool whole = threads == 1 && size <= frame.panel_rows();
   const Index parts = whole ? 1 : 2 * threads * ceil_div(size, 3072 * threads);
   const auto start = [&](Index part) { return std::min(size, round_up(part * size / parts, 16)); };
+  const bool prepared = is_worth_preparing(rows);
+  const std::vector<Index> order = prepared ? neighborly_order(rows, context) : range(0, size);
+  std::optional<RoundedRows> rounded;
+  if (prepared && rounding_pays(rows.columns(), size)) {
+    rounded = round_rows(rows, frame, true, context);
+  }
+  const auto between = [&](Index begin, Index end) {
+    return std::span(order).subspan(begin, end - begin);
+  };
   std::vector<Panels> each_workers(context.threads(), Panels(frame));
   const auto match = [&](Index a, Index b, Panels& panels) {
-    Strip strip(frame, rows);
+    // Within a part nearly every row has hits, and is best fetched ahead in full.
+    Strip strip(frame, rows, rounded && a != b ? &*rounded : nullptr);
     Shortlists::Scratch scratch;
     const Index visitors = a == b ? 0 : start(a + 1) - start(a), count = start(b + 1) - start(b);
     const Index step = even_step(count, frame.filter_rows(visitors));
     for (Index first = start(b); first < start(b + 1); first += step) {
       const Index last = std::min(first + step, start(b + 1));
       panels.expect(a == b ? first - start(a) : visitors);
-      panels.assign(rows, first, last);
-      if (a == b)
-        each_strip(strip, first, last, context, [&] { lists.start(strip, panels, scratch); });
-      meet(strip, start(a), a == b ? first : start(a + 1), panels, lists, first, true, context);
+      panels.assign(rows, between(first, last));
+      if (a == b) {
+        each_strip(strip, between(first, last), context,
+                   [&] { lists.start(strip, panels, scratch); });
+      }
+      meet(strip, between(start(a), a == b ? first : start(a + 1)), panels, lists, true, context);
     }
   };
   const Index tasks = threads == 1 ? 1 : parts;
@@ -91,11 +117,12 @@ void search_among(const Search& search, const Sink& sink, Context& context) {
   context.blocks(size, grain(4 * search.k), [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) keys[i] = lists.key(i);
   });
-  const Groups order(size, size, [&](Index i) { return keys[i]; }, std::identity{});
+  const Groups by_key(size, size, [&](Index i) { return keys[i]; }, std::identity{});
   const Index block = whole ? size : grain(search.k * (rows.columns() / 2 + 150));
   context.blocks(size, block, [&](Index begin, Index end) {
     Shortlists::Scratch scratch;
-    for (const Index i : order.all().subspan(begin, end - begin)) sink(i, lists.finish(i, scratch));
+    for (const Index i : by_key.all().subspan(begin, end - begin))
+      sink(i, lists.finish(i, scratch));
   });
 }
 
@@ -111,6 +138,7 @@ void search_foreign(const Search& search, const Sink& sink, Context& context) {
   const Index parts =
       std::max<Index>(1, std::min(context.threads() / std::gcd<Index>(blocks, context.threads()),
                                   blocks < 4 * context.threads() ? size / smallest_part : 1));
+  const std::vector<Index> all = range(0, size);
   std::vector<Neighbor> partial(parts > 1 ? queries.size() * parts * k : 0);
   context.parallel(blocks * parts, [&](Index task, int) {
     context.report(double(task) / double(blocks * parts));
@@ -121,7 +149,8 @@ void search_foreign(const Search& search, const Sink& sink, Context& context) {
     Panels panels(frame);
     panels.expect(size / parts);
     panels.assign(block, 0, block.size());
-    meet(strip, part * size / parts, (part + 1) * size / parts, panels, lists, 0, false, context);
+    const Index begin = part * size / parts, end = (part + 1) * size / parts;
+    meet(strip, std::span(all).subspan(begin, end - begin), panels, lists, false, context);
     Shortlists::Scratch scratch;
     for (Index i = 0; i < block.size(); ++i) {
       context.check();

@@ -76,6 +76,12 @@ void search_tiles(const Side& rows, const Side& queries, const CollectorOf& coll
   const Index fewest_queries = std::max(frame.tile_grain(group_rows), group_rows / 2);
   const Index parts =
       std::clamp<Index>(queries.size() / fewest_queries, 1, ceil_div(4 * context.threads(), count));
+  // Queries that will pass by many groups are rounded once for all of them.
+  std::optional<RoundedRows> rounded;
+  if (count >= 4 && frame.is_euclidean() && rounding_pays(frame.columns(), rows.size()) &&
+      rounding_pays(frame.columns(), queries.size())) {
+    rounded = round_rows(queries.coarse, frame, true, context);
+  }
   std::vector<std::optional<Panels>> each_workers(context.threads());
   std::atomic<bool> stopped{false};
   context.parallel(count * parts, [&](Index task, int worker) {
@@ -90,8 +96,9 @@ void search_tiles(const Side& rows, const Side& queries, const CollectorOf& coll
     if (!each_workers[worker]) each_workers[worker].emplace(frame);
     Panels& panels = *each_workers[worker];
     panels.expect(Index(visitors.size()));
+    if (rounded) panels.always_round();
     panels.assign(rows.coarse, group.rows);
-    Strip strip(frame, queries.coarse);
+    Strip strip(frame, queries.coarse, rounded ? &*rounded : nullptr);
     std::vector<Candidate> found;
     for (std::size_t i = 0; i < visitors.size() && !stopped; i += strip_rows) {
       if (i % 256 == 0) context.check();

@@ -6,7 +6,7 @@
 namespace gbald {
 namespace {
 
-constexpr Index probed_rows = 1024, probed_queries = 128;
+constexpr Index probed_rows = 1024, probed_queries = 256;
 // A search that costs less than this, in the unit of costs.hpp, is not worth a probe.
 constexpr double least_cost_to_probe = 3e7;
 
@@ -25,7 +25,9 @@ double passing_share(const Search& search, Index count, double squared_radius, C
   for (Index q = 0; q < queries.size(); ++q) {
     const double reach = projection.reach_of(q)(squared_radius);
     const auto from = gaps.begin() + q * rows.size();
-    passing += std::count_if(from, from + rows.size(), [&](double gap) { return gap <= reach; });
+    // A row that is in both samples says nothing about other pairs.
+    passing += std::count_if(from, from + rows.size(),
+                             [&](double gap) { return gap > 0 && gap <= reach; });
   }
   return double(passing) / double(gaps.size());
 }
@@ -41,8 +43,10 @@ Index best_direction_count(const Search& search, double squared_radius, Context&
   double least = comparing(columns);
   if (least < least_cost_to_probe) return 0;
 
-  const double measuring =
+  // A pair that passes is first confirmed, and then both of its rows are fetched and measured.
+  const double fetching =
       cost::fetch_a_row + double(search.rows.row_bytes()) / cost::bytes_fetched_in_a_nanosecond;
+  const double measuring = 3 * fetching;
   Index best = 0;
   for (const Index count : {16, 32, 48, 64, 96, 128, 192, 256}) {
     const double projecting = (rows + queries) * double(count) * ruled_out_pair_cost(columns, 1);

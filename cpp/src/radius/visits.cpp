@@ -13,7 +13,7 @@ constexpr Index least_rows = 8192, least_cell_rows = 256, most_cells = 1024;
 constexpr Index training_rows_per_cell = 24, training_iterations = 4;
 constexpr Index probed_queries = 256;
 // Cells are used if a query visits at most this share of the rows.
-constexpr double worthwhile_share = 0.6;
+constexpr double worthwhile_share = 0.8;
 
 // The centres, and the bounds that the cells give.
 class Borders {

@@ -66,6 +66,18 @@ Index list_ones(const std::uint64_t* row, Index words, std::uint32_t* out) {
     std::uint64_t word = row[w];
     std::uint32_t* to = out + count;
     count += __builtin_popcountll(word);
+#if GBALD_BYTES == 64
+    if (count > 8 * (w + 1)) {  // In a dense row, sixteen positions at a time are faster.
+      auto starts = __builtin_convertvector(lane_numbers<float>(), Integers<float>);
+      starts = (starts + std::int32_t(64 * w)) * std::int32_t(width);
+      GBALD_UNROLL
+      for (int i = 0; i < 4; ++i, word >>= 16, starts += std::int32_t(16 * width)) {
+        write(to, _mm512_maskz_compress_epi32(__mmask16(word), __m512i(starts)));
+        to += __builtin_popcount(std::uint16_t(word));
+      }
+      continue;
+    }
+#endif
     // Four at a time, whether or not there are four, since a branch for each would be mispredicted.
     do {
       GBALD_UNROLL
@@ -130,13 +142,14 @@ GBALD_INLINE Plane add_planes(Plane* digits, const std::uint32_t* group,
   }
 }
 
-// Counts, for each column of a group, the ones that it shares with a row. The counts have `Size`
-// bits. That of column j * lanes + l is in lane l of counts[j % Size], from bit j / Size * Size on.
+// Adds the listed planes [begin, end) to counts of `Size` binary digits.
 template <int Size>
-GBALD_INLINE void count_shared(const std::uint32_t* group, const std::uint32_t* ones, Index count,
-                               Plane* counts) {
+GBALD_INLINE void count_shared(const std::uint32_t* group, const std::uint32_t* ones, Index begin,
+                               Index end, Plane* kept_digits) {
   static_assert(planes_a_step == 16);
-  Plane digits[Size] = {};
+  Plane digits[Size];
+  GBALD_UNROLL
+  for (int digit = 0; digit < Size; ++digit) digits[digit] = begin ? kept_digits[digit] : Plane{};
   const auto carry_from = [&](int digit, Plane carries) {
     GBALD_UNROLL
     for (; digit < Size; ++digit) {
@@ -145,21 +158,19 @@ GBALD_INLINE void count_shared(const std::uint32_t* group, const std::uint32_t* 
       carries &= before;
     }
   };
-  Index i = 0;
-  for (; i + 64 <= count; i += 64) carry_from(6, add_planes<6>(digits, group, ones + i));
-  for (; i < count; i += 16) carry_from(4, add_planes<4>(digits, group, ones + i));
-  transpose_bits<Size>(digits);
-  __builtin_memcpy(counts, digits, sizeof digits);
+  Index i = begin;
+  for (; i + 64 <= end; i += 64) carry_from(6, add_planes<6>(digits, group, ones + i));
+  for (; i < end; i += 16) carry_from(4, add_planes<4>(digits, group, ones + i));
+  GBALD_UNROLL
+  for (int digit = 0; digit < Size; ++digit) kept_digits[digit] = digits[digit];
 }
 
+// Turns a row's counts for the group that starts at column `first` into the tile's values.
 template <int Size>
-Hit* meet_group(const SumTile& given, Index row, Index first, Hit* hits) {
+Hit* report_group(const SumTile& given, Index row, Index first, Plane* counts, Hit* hits) {
   const SumTile tile = given;  // A copy, which the compiler knows that no store changes.
-  const auto* const group =
-      static_cast<const std::uint32_t*>(tile.panels) + first / 32 * planes_for(tile.depth);
-  Plane counts[Size];
-  count_shared<Size>(group, static_cast<const std::uint32_t*>(tile.strip) + row * tile.stride,
-                     tile.listed_ones[row], counts);
+  // After this, column j * lanes + l is in lane l of counts[j % Size], from bit j / Size * Size on.
+  transpose_bits<Size>(counts);
   const float own_ones = float(tile.row_sums[row]), scale = float(tile.scale);
   const Index end = smaller(tile.end, first + group_columns);
   for (Index column = tile.begin > first ? tile.begin : first; column < end; column += width) {
@@ -174,19 +185,38 @@ Hit* meet_group(const SumTile& given, Index row, Index first, Hit* hits) {
   return hits;
 }
 
-Index bit_tile(const SumTile& tile) {
+// `most` is the length of the longest list in the strip, and fits `Size` bits.
+template <int Size>
+Index meet_groups(const SumTile& tile, Index most) {
+  // The rows take turns, so that dense ones find the planes of the others in the first cache.
+  constexpr Index planes_a_turn = 128;
   Hit* hits = tile.hits;
   const Index start = tile.begin / group_columns * group_columns;
   for (Index first = start; first < tile.end; first += group_columns) {
+    const auto* const group =
+        static_cast<const std::uint32_t*>(tile.panels) + first / 32 * planes_for(tile.depth);
+    Plane counts[strip_rows][Size];
+    for (Index begin = 0; begin <= most; begin += planes_a_turn) {
+      for (Index row = 0; row < tile.rows; ++row) {
+        const Index end = smaller(begin + planes_a_turn, tile.listed_ones[row]);
+        const auto* const ones = static_cast<const std::uint32_t*>(tile.strip) + row * tile.stride;
+        if (begin == 0 || begin < end) count_shared<Size>(group, ones, begin, end, counts[row]);
+      }
+    }
     for (Index row = 0; row < tile.rows; ++row) {
-      const Index most = tile.listed_ones[row];
-      const auto meet = most < 256      ? meet_group<8>
-                        : most < 65'536 ? meet_group<16>
-                                        : meet_group<32>;
-      hits = meet(tile, row, first, hits);
+      hits = report_group<Size>(tile, row, first, counts[row], hits);
     }
   }
   return hits - tile.hits;
+}
+
+Index bit_tile(const SumTile& tile) {
+  Index most = 0;
+  for (Index row = 0; row < tile.rows; ++row) {
+    most = tile.listed_ones[row] > most ? tile.listed_ones[row] : most;
+  }
+  if (most < 256) return meet_groups<8>(tile, most);
+  return most < 65'536 ? meet_groups<16>(tile, most) : meet_groups<32>(tile, most);
 }
 
 constexpr SumKernels sum_kernels{

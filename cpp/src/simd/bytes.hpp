@@ -231,6 +231,14 @@ Index byte_tile(const ByteTile& tile) {
   return tile.out ? byte_blocks<true>(tile) : byte_blocks<false>(tile);
 }
 
+std::int32_t byte_product(const std::int32_t* strip_row, const std::int32_t* other, Index words) {
+  Words sums = {};
+  for (Index k = 0; k < words; k += width) {
+    sums += widened(add_products(Sums{}, read<Words>(strip_row + k), read<Words>(other + k)));
+  }
+  return total(sums);
+}
+
 GBALD_INLINE float dot_product(const float* a, const float* b, Index depth) {
   Floats sums[4] = {};
   Index i = 0;
@@ -257,7 +265,7 @@ Index confirm(const Tile& tile, const float* columns, Index count) {
   return kept - tile.hits;
 }
 
-constexpr ByteKernels byte_kernels{round_row, set_starts, byte_tile, confirm};
+constexpr ByteKernels byte_kernels{round_row, set_starts, byte_tile, byte_product, confirm};
 
 }  // namespace
 }  // namespace gbald::simd

@@ -36,6 +36,7 @@ constinit const Table GBALD_LEVEL{
     .gain_of_codes = gain_of_codes,
     .kernel_values = kernel_values,
     .two_smallest = two_smallest,
+    .next_equal = next_equal,
     .value_of_rank = value_of_rank,
     .tree32 = tree_kernels<float>,
     .tree64 = tree_kernels<double>,

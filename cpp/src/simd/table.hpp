@@ -79,6 +79,9 @@ struct ByteKernels {
   // For one vector of columns.
   void (*set_starts)(std::int32_t* panel, Index words);
   Index (*tile)(const ByteTile&);
+  // The product of a row rounded for a strip, with its offset, and one that was not. `words` is a
+  // multiple of max_lanes.
+  std::int32_t (*product)(const std::int32_t* strip_row, const std::int32_t* other, Index words);
   // Gives the first `count` of a tile's hits their values, from columns that are stored like its
   // strip, and keeps those within a limit.
   Index (*confirm)(const Tile&, const float* columns, Index count);
@@ -254,6 +257,9 @@ struct Table {
   void (*kernel_values)(Kernel, float* values, Index count);
   // `values` has room up to the next multiple of max_lanes.
   TwoSmallest (*two_smallest)(const float* values, Index count);
+
+  // The first position in [begin, end) that holds the value, or else `end`.
+  Index (*next_equal)(const double* values, Index begin, Index end, double value);
 
   // The value of rank k, from 0, in quadratic time. It needs the same room.
   float (*value_of_rank)(const float* values, Index count, Index k);

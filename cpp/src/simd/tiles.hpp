@@ -148,6 +148,17 @@ TwoSmallest two_smallest(const float* values, Index count) {
   return {least, next, position};
 }
 
+Index next_equal(const double* values, Index begin, Index end, double value) {
+  const Doubles wanted = splat(value);
+  for (; begin + lanes<double> <= end; begin += lanes<double>) {
+    const Doubles some = load(values + begin);
+    const unsigned equal = at_most(some, wanted) & at_most(wanted, some);
+    if (equal) return begin + __builtin_ctz(equal);
+  }
+  while (begin < end && values[begin] != value) ++begin;
+  return begin;
+}
+
 // It is the largest value that has at most k others below it.
 float value_of_rank(const float* values, Index count, Index k) {
   const Floats lowest = splat(-__builtin_inff());
