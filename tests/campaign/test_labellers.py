@@ -23,7 +23,7 @@ def hand_out(campaign, order):
     with transaction(campaign.folder) as store:
         stored = StoredPool.load(store)
         ids = stored.ids(store)
-    return send(campaign.folder, stored.open(campaign.folder, ids), order, Delivery())
+    return send(campaign.folder, stored.open(campaign.folder, ids), 0, order, Delivery())
 
 
 def filled(project, batch, label, name):

@@ -111,6 +111,7 @@ def test_the_advice_for_a_changed_pool_keeps_every_vote(tmp_path, monkeypatch, i
     old = Campaign.create(tmp_path / "old", pool)
     for name, labels in (("Ann", "xyx"), ("Bob", "xxx")):
         old.teach(dict(zip(table["record_id"][10:13], labels, strict=True)), labeller=name)
+    table["time"] += 1  # With every row edited, the campaign cannot follow the change.
     table.drop(index=3).to_csv(pool, index=False)
     assert follow_advice(old, pool, monkeypatch).exit_code == 0
     before, after = (campaign.export(answers=True) for campaign in (old, Campaign("new")))
@@ -131,6 +132,7 @@ def test_labels_follow_no_position_into_a_shifted_table(tmp_path, answers, is_ex
     old = Campaign.create(tmp_path / "old", pool, labels={7: "card", 8: "loan"})
     if is_exported_first:
         old.export(tmp_path / "labels.csv", answers=answers)
+    old.next(1)  # A pending row keeps the campaign from following the change.
     table.drop(index=0).to_csv(pool, index=False)
     if not is_exported_first:
         old.export(tmp_path / "labels.csv", answers=answers)
@@ -144,6 +146,7 @@ def test_labels_stay_where_cells_show_that_a_changed_table_kept_its_order(tmp_pa
     old = Campaign.create(tmp_path / "old", pool)
     rows = old.next(4).rows
     old.teach(dict.fromkeys(rows, "card"))
+    old.next(1)  # A pending row keeps the campaign from following the change.
     table.loc[min(set(range(30)) - set(rows)), "text"] = "a ticket that was rewritten"
     table.to_csv(pool, index=False)
     assert follow_advice(old, pool, monkeypatch).exit_code == 0

@@ -111,12 +111,18 @@ def test_a_start_that_fails_leaves_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda rows: rows[:-1], "it has 59 rows, and had 60"),
-        (lambda rows: [rows[0], *rows[:0:-1]], "row 0 has the id '064', and had '005'"),
-        (lambda rows: [*rows[:-1], [rows[-1][0], 0.125, *rows[-1][2:]]], "the values in its first"),
+        (lambda rows: [rows[0], ["new", *rows[1][1:]]], "it has 1 row, and had 60"),
+        (
+            lambda rows: [rows[0], *(["x" + r[0], *r[1:]] for r in rows[1:])],
+            "row 0 has the id 'x005'",
+        ),
+        (
+            lambda rows: [rows[0], *([r[0], -r[1], *r[2:]] for r in rows[1:])],
+            "the values in its first",
+        ),
     ],
 )
-def test_a_changed_pool_is_refused_but_labels_still_come_and_go(project, edit, message):
+def test_another_pool_is_refused_but_labels_still_come_and_go(project, edit, message):
     batch = project.campaign.next(4)
     project.save_pool(edit(project.rows))
     for call in (lambda: project.campaign.next(2), project.campaign.status):
@@ -145,8 +151,7 @@ def test_appended_rows_join_the_pool(project):
     assert any(name.startswith("new") for name in batch.ids)
     assert project.campaign.teach({"new19": "yak"}).new_classes == ["yak"]
     project.save_pool(project.rows)
-    with pytest.raises(ValueError, match="had 80"):
-        project.campaign.next(1)
+    assert "20 rows removed" in project.campaign.next(1).notes[0]
 
 
 def test_an_array_may_grow_and_widen_but_not_change(tmp_path):

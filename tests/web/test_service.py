@@ -309,3 +309,27 @@ def test_a_note_reaches_a_ris_export_once(tmp_path):
         campaign.export(tmp_path / f"{number + 1}.ris")
     lines = (tmp_path / "2.ris").read_text().splitlines()
     assert [line for line in lines if "Round" in line] == ["N1  - gbald note: Round 1 ER -"]
+
+
+def test_answers_and_notes_follow_their_rows_when_the_pool_changes(make_campaign):
+    campaign = make_campaign(classes=SIDES)
+    pool = campaign.folder.parent / "pool.csv"
+    with LabelService(campaign.folder) as service:
+        first, second = hand(service)[:2]
+        header, *lines = pool.read_text().splitlines(keepends=True)
+        pool.write_text("".join([header, "new,0.5,0.5\n", *reversed(lines)]))
+        campaign.status()
+
+        def answer_as_shown(item):
+            shown = {name: item[name] for name in ("row", "id", "revision")}
+            side = SIDES[int(item["id"][1:]) % 2] if item["id"] != "new" else "left"
+            service.answer("ann", "ann", False, next(KEYS), label=side, added=[], **shown)
+            service.note("ann", next(KEYS), text=item["id"], **shown)
+            return item["id"], side, item["id"]
+
+        given = [answer_as_shown(first)]
+        third = next(item for item in hand(service) if item["id"] != second["id"])
+        assert third["revision"] == service.overview()["revision"] == 1
+        given += [answer_as_shown(second), answer_as_shown(third)]
+    table = campaign.export()
+    assert set(zip(table["id"], table["label"], table["label_note"], strict=True)) == set(given)

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gbald._web.number_formats import as_displayed
+from gbald.campaign import Workspace
 from gbald.io import IMAGE_COLUMN, OpenedPool, decode_image
 
 #: What the page is told of one row, as JSON.
@@ -23,8 +24,9 @@ IMAGE_SIZES = {"small": 400, "normal": 1600, "full": 8000}
 _LONG_CELL = 80
 
 
-def items(source: OpenedPool, rows: Sequence[int]) -> list[Item]:
+def items(workspace: Workspace, rows: Sequence[int]) -> list[Item]:
     """Return each row's id and shown cells. ``main`` names the cells that are its text."""
+    source = workspace.source
     cells = source.cells(rows)
     has_images = bool(source.image_folder) and IMAGE_COLUMN in cells
     if has_images:
@@ -42,6 +44,7 @@ def items(source: OpenedPool, rows: Sequence[int]) -> list[Item]:
             {
                 "row": row,
                 "id": source.ids[row],
+                "revision": workspace.revision,
                 "image": has_images,
                 "fields": list(fields.items()),
                 "main": list(fields) if is_lone_cell else read_by_model or long_texts,

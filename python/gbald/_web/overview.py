@@ -15,12 +15,13 @@ _KEYS = 10
 
 def read_overview(store: Store) -> dict[str, Any]:
     """Return all that follows from the campaign's file, without the pool or the model."""
-    settings, classes, by_row = store.settings(), store.classes(), store.outcomes()
+    settings, classes, by_row = store.settings(), store.classes(), store.outcomes_in_pool()
     outcomes = by_row.values()
     counts = tally(outcome.label for outcome in outcomes if outcome.label is not None)
     labelled = sum(outcome.label is not None or outcome.is_disputed for outcome in outcomes)
     screening, guidelines = _screening_classes(settings, classes), guidelines_of(store)
     return {
+        "revision": store.revision(),
         "task": settings.task.name,
         "control": "yes or no" if screening else _control(settings),
         "screening": screening,

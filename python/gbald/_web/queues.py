@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gbald.campaign import BatchPlan, Store, transaction
+from gbald.campaign import BatchPlan, Store, Workspace, transaction
 
 #: How long rows stay out after the server was last heard from.
 LEASE_SECONDS = 60.0
@@ -158,9 +158,10 @@ class TabQueues:
             for rows in [self.audit_rows, *(queue.waiting for queue in self.by_tab.values())]:
                 rows[:] = [queued for queued in rows if (queued.batch, queued.row) in out]
 
-    def lease(self, plan: BatchPlan) -> int:
+    def lease(self, plan: BatchPlan, workspace: Workspace) -> int:
         """Record a batch without a sheet, and return its number."""
         with self.writing() as store:
+            workspace.confirm(store)
             return store.add_batch(
                 plan.kind,
                 plan.strategy,
@@ -185,9 +186,10 @@ class TabQueues:
                         store.renew(batch, time.time() + LEASE_SECONDS)
 
     def close(self) -> None:
-        """Free every row. The audit's lease only ends, so that the next server can resume it."""
+        """Free every row. The audit's lease only ends, so that it can be resumed later."""
         with self.lock:
             self.leave(self.by_tab)
             if self.audit_batch is not None:
                 with self.writing() as store:
                     store.renew(self.audit_batch, 0)
+            self.audit_batch, self.audit_rows = None, []

@@ -54,8 +54,12 @@ class RefillWorker:
     def run_round(self) -> None:
         """Bring the model, the suggestions and the queues up to date with the campaign's file."""
         start = time.monotonic()
-        self._queues.drop_settled_rows()
         fitted = Snapshot.take(self.snapshot.workspace)
+        if fitted.workspace.revision != self.snapshot.workspace.revision:
+            with self._queues.lock:  # The queues hold the rows' old numbers.
+                self._queues.close()
+                self.snapshot = fitted
+        self._queues.drop_settled_rows()
         # A search and a check of a model's labels have tests of their own, and need no audit.
         if not fitted.is_blind and fitted.model is not None and fitted.settings.find is None:
             self._keep_audit_going(fitted)
@@ -89,6 +93,8 @@ class RefillWorker:
     def _refill(self, queue: TabQueue, size: int) -> None:
         # A new snapshot, since other queues have been given rows since the round began.
         now, queues = Snapshot.take(self.snapshot.workspace), self._queues
+        if now.workspace.revision != self.snapshot.workspace.revision:
+            return  # The next round starts all queues afresh.
         plan, end_message = None, None
         try:
             plan = self._plan(now, queue, size)
@@ -103,7 +109,7 @@ class RefillWorker:
             if not any(queue is other for other in queues.present()):
                 return
             if plan:
-                batch = queues.lease(plan)
+                batch = queues.lease(plan, now.workspace)
                 queue.batches.append(batch)
                 for queued in rows:
                     queued.batch = batch
@@ -140,6 +146,7 @@ class RefillWorker:
             return
         if last and last.file is None and not all(pick.is_answered for pick in picks):
             with self._queues.writing() as store:
+                store.check_revision(now.workspace.revision)
                 rows = store.renew(last.number, time.time() + LEASE_SECONDS)
             if rows:
                 self._hold_audit(last.number, rows)
@@ -148,7 +155,8 @@ class RefillWorker:
         if _is_audit_due(now) and len(now.free) >= 2 * size:
             plan = plan_audit(now, size)
             with contextlib.suppress(Taken):
-                self._hold_audit(self._queues.lease(plan), [pick.row for pick in plan.picks])
+                batch = self._queues.lease(plan, now.workspace)
+                self._hold_audit(batch, [pick.row for pick in plan.picks])
 
     def _hold_audit(self, batch: int, rows: list[int]) -> None:
         with self._queues.lock:

@@ -49,7 +49,8 @@ def _is_label(value: Any) -> bool:
 _CHECKS: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(["tab", "name", "key", "words", "text", "having", "person", "state"], _is_text),
     **dict.fromkeys(["review", "correct"], _is_flag),
-    **dict.fromkeys(["row", "start", "version"], _is_count),
+    **dict.fromkeys(["row", "start", "version", "revision"], _is_count),
+    "id": _is_text,
     "label": _is_label,
     "added": _is_names,
     "grid": lambda value: value is None or _is_text(value),
@@ -63,7 +64,9 @@ def application(service: LabelService, token: str) -> Starlette:
     def image(request: Request) -> Response:
         size = request.query_params.get("size", "normal")
         try:
-            data = service.image(request.path_params["row"], size)
+            data = service.image(
+                request.path_params["row"], size, request.query_params.get("revision")
+            )
         except (ValueError, OSError) as error:
             return PlainTextResponse(str(error), 404)
         return Response(data, 200, {"Cache-Control": "private, max-age=600"}, "image/jpeg")

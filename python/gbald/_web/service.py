@@ -24,8 +24,10 @@ from gbald._web.queues import LEASE_SECONDS, QueueKind, TabQueue, TabQueues
 from gbald._web.refill import GRID_ROWS, RefillWorker
 from gbald.campaign import (
     Campaign,
+    SeenAs,
     Workspace,
     as_labeller,
+    present_row,
     read_copy,
     record_answer,
     undo_answer,
@@ -54,7 +56,10 @@ class LabelService:
     def __init__(self, folder: Path) -> None:
         self.folder = Campaign(folder).folder
         self._queues = TabQueues(self.folder)
-        self._refiller = RefillWorker(Workspace.open(self.folder), self._queues)
+        workspace = Workspace.open(self.folder)
+        with self._queues.writing() as store:
+            workspace.confirm(store)
+        self._refiller = RefillWorker(workspace, self._queues)
         self._measurer = FigureWorker()
         self._counts: tuple[float, Reply] = (0.0, {})
         self._round_wanted, self._closed = threading.Event(), threading.Event()
@@ -100,8 +105,21 @@ class LabelService:
             self._measurer.update(self._refiller.snapshot)
 
     @property
+    def _workspace(self) -> Workspace:
+        return self._refiller.snapshot.workspace
+
+    @property
     def _source(self) -> OpenedPool:
-        return self._refiller.snapshot.workspace.source
+        return self._workspace.source
+
+    def _seen_as(self, row: int, id: str | None, revision: int | None) -> SeenAs:
+        """Return what a request says of its row, or else what the page shows for that row."""
+        if id is not None and revision is not None:
+            return SeenAs(id, revision)
+        workspace = self._workspace
+        if row >= workspace.size:
+            raise ValueError(f"the pool has no row {row}.")
+        return SeenAs(workspace.source.ids[row], workspace.revision)
 
     def overview(self) -> Reply:
         """Return what the side panel shows, and what a label can be."""
@@ -149,9 +167,13 @@ class LabelService:
         review, grid = queue.kind
         with self._queues.lock:
             waiting = queue.waiting[: ROWS_AHEAD if grid is None else 2 * GRID_ROWS]
-            end_message = queue.end_message
-        shown = items(self._source, [queued.row for queued in waiting])
+            end_message, workspace = queue.end_message, self._workspace
+            if all(queue is not other for other in self._queues.present()):
+                waiting = []  # It was closed, perhaps because the pool has changed.
+        shown = items(workspace, [queued.row for queued in waiting])
         with self._queues.reading() as store:
+            if store.revision() != workspace.revision:
+                shown, waiting = [], []
             labels.add_labels(store, shown, queue.name, show_answers=review)
         for item, queued in zip(shown, waiting, strict=True):
             item["batch"], item["review"] = queued.batch, review
@@ -176,19 +198,24 @@ class LabelService:
         label: Any,
         added: list[str],
         correct: bool = False,
+        id: str | None = None,
+        revision: int | None = None,
     ) -> Reply:
         """Put a label, or None for a skip, on disk. Return its effect and the tab's next rows.
 
         A repeat of ``key`` counts once. A new class is taken only if some were ``added`` on
         purpose. An answer in ``review`` is a decision, and so is one that is to ``correct`` what
-        someone else has said.
+        someone else has said. ``id`` and ``revision`` find the row if the pool has changed.
         """
-        name = _checked_name(name)
+        name, seen_as = _checked_name(name), self._seen_as(row, id, revision)
         with self._queues.lock:
             # An answer may come after its tab has left, or has turned to another kind of row.
             queue = self._queues.by_tab.get(tab)
             holder = queue if queue and (correct or queue.kind.review == review) else None
             with self._queues.reading() as store:
+                row = present_row(store, row, seen_as)
+                if store.revision() != self._workspace.revision:
+                    holder = None  # Its rows have their old numbers.
                 before = store.outcomes([row]).get(row, labels.NO_OUTCOME)
                 is_decision = review or (correct and labels.needs_decision(store, row, name))
             is_new = record_answer(
@@ -200,6 +227,7 @@ class LabelService:
                 batch=holder.batch_of(row) if holder else None,
                 new_class=bool(added),
                 decide=is_decision and label is not None,
+                seen_as=seen_as,
             )
             if holder and is_new:
                 holder.mark_answered(row, key)
@@ -238,14 +266,21 @@ class LabelService:
         self._queues.leave([tab])
         self._round_wanted.set()
 
-    def note(self, name: str, key: str, row: int, text: str) -> Reply:
+    def note(
+        self,
+        name: str,
+        key: str,
+        row: int,
+        text: str,
+        id: str | None = None,
+        revision: int | None = None,
+    ) -> Reply:
         """Put a person's note on a row on disk. An empty one removes their note."""
-        if row >= len(self._source):
-            raise ValueError(f"the pool has no row {row}.")
+        seen_as = self._seen_as(row, id, revision)
         if len(text) > MAX_NOTE:
             raise ValueError(f"a note may have {MAX_NOTE:,} characters.")
         with self._queues.writing() as store:
-            store.add_note(row, _checked_name(name), text.strip(), key)
+            store.add_note(present_row(store, row, seen_as), _checked_name(name), text.strip(), key)
         return {}
 
     def guidelines(self, text: str, version: int) -> Reply:
@@ -282,9 +317,12 @@ class LabelService:
 
     def _part_of(self, rows: list[int], start: int, name: str) -> Reply:
         # A command may have labelled rows that were added to the pool since the last round.
-        rows = [row for row in rows if row < len(self._source)]
-        shown = items(self._source, rows[start : start + PAGE_SIZE])
+        workspace = self._workspace
+        rows = [row for row in rows if row < workspace.size]
+        shown = items(workspace, rows[start : start + PAGE_SIZE])
         with self._queues.reading() as store:
+            if store.revision() != workspace.revision:
+                raise ValueError("the pool has just changed; try again in a moment.")
             labels.add_labels(store, shown, name, show_answers=True)
         for item in shown:
             item["review"], item["suggestions"] = False, []
@@ -296,9 +334,12 @@ class LabelService:
         with self._queues.reading() as store:
             return {"events": labels.history(store, row, name)}
 
-    def image(self, row: int, size: str) -> bytes:
-        """Return a row's picture as a JPEG."""
-        return image(self._source, row, size)
+    def image(self, row: int, size: str, revision: str | None = None) -> bytes:
+        """Return a row's picture as a JPEG, unless the row's number is of another revision."""
+        workspace = self._workspace
+        if revision not in (None, str(workspace.revision)):
+            raise ValueError("the pool has changed since this row was shown.")
+        return image(workspace.source, row, size)
 
     def download(self, suffix: str) -> bytes:
         """Return the file that ``gbald export`` would write."""

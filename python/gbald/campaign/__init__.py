@@ -16,7 +16,9 @@
 Only the names in ``__all__`` are public. The others are for the commands and the labelling page.
 """
 
+from gbald.campaign._answers import SeenAs as SeenAs
 from gbald.campaign._answers import as_labeller as as_labeller
+from gbald.campaign._answers import present_row as present_row
 from gbald.campaign._answers import record_answer as record_answer
 from gbald.campaign._answers import undo_answer as undo_answer
 from gbald.campaign._batches import Batch

@@ -7,7 +7,7 @@ from collections.abc import Set
 
 import numpy as np
 
-from gbald._checks import other_rows, warn
+from gbald._checks import warn
 from gbald._statistics import AuditedGuesses, AuditResult
 from gbald._typing import Array, Indices
 from gbald._wording import count
@@ -38,7 +38,7 @@ def accepted_guesses(now: Snapshot, max_error: float, confidence: float) -> dict
     if model is None:
         advice = _first_audit(now, max_error)
         raise ValueError(f"the labels from before audit {first.number} are gone; try {advice}.")
-    frame = _free_rows(first)
+    frame = _free_rows(now, first)
     guesses = model.guesses(frame)
     order = np.argsort([-guess.confidence for guess in guesses], kind="stable")
     rows, guesses = frame[order], [guesses[place] for place in order]
@@ -93,16 +93,19 @@ def _drawn_rows(now: Snapshot, audits: list[BatchRecord]) -> set[int]:
     return {pick.row for audit in audits for pick in now.picks[audit.number]}
 
 
-def _free_rows(audit: BatchRecord) -> Indices:
+def _free_rows(now: Snapshot, audit: BatchRecord) -> Indices:
     """Return the rows from which an audit was drawn."""
-    return other_rows(audit.details["rows"], np.array(audit.details["taken"], np.int64))
+    return np.setdiff1d(
+        now.workspace.join_order[: audit.details["rows"]],
+        np.array(audit.details["taken"], np.int64),
+    )
 
 
 def _result(now: Snapshot, audit: BatchRecord, rows: Indices, is_wrong: Array) -> AuditResult:
     chance_of = {pick.row: pick.probability for pick in now.picks[audit.number]}
     caught = np.flatnonzero(np.isin(rows, list(chance_of)) & is_wrong)
     chances = np.array([chance_of[row] for row in rows[caught]], float)
-    was_free = np.isin(rows, _free_rows(audit))
+    was_free = np.isin(rows, _free_rows(now, audit))
     return AuditResult(was_free, caught, chances, audit.details["least_inclusion"])
 
 

@@ -10,12 +10,13 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gbald._tasks import Rules, as_missing_labels
 from gbald._wording import name_some, quote
 from gbald.campaign._batches import finish_interrupted
 from gbald.campaign._lessons import Lesson, learn, named_rows
+from gbald.campaign._pool_changes import take_in_changes
 from gbald.campaign._repeats import Origin
 from gbald.campaign._sheets import sheet_header
 from gbald.campaign._store import Store, transaction
@@ -86,17 +87,22 @@ def teach(
         stored = StoredPool.load(store)
         try:
             answers = read(stored)
-        except ValueError:  # An unknown id may be that of a row which was appended to the pool.
-            growth = stored.take_in_growth(store, folder)
-            if not growth:
+        except ValueError:  # An unknown id may be that of a row which was added to the pool.
+            changes = take_in_changes(store, folder)
+            if not changes:
                 raise
-            notes += growth
+            notes += changes
             stored = StoredPool.load(store)
             answers = read(stored)
         notes += stored.change_note(folder) + answers.notes
 
         ids = stored.ids_at_hand(store)
         notes += _check_handed_out(store, answers, ids, given, stored.had_index)
+        if stored.revision and stored.schema["id_column"] and answers.rows_by_number_alone:
+            raise ValueError(
+                "the labels go by row numbers, and the pool's rows have moved since the campaign "
+                "began. No label was taken. Give the rows' ids."
+            )
         if stored.change_note(folder) and _never_handed_out(store, answers.rows_by_number_alone):
             _check_positions_hold(stored, folder, ids)
         if decide:
@@ -180,6 +186,26 @@ def _never_handed_out(store: Store, rows: Collection[int]) -> list[int]:
     return sorted(set(rows) - known)
 
 
+class SeenAs(NamedTuple):
+    """The id that the page showed for a row, and the revision of the pool at that time."""
+
+    id: str
+    revision: int
+
+
+def present_row(store: Store, row: int, seen_as: SeenAs | None) -> int:
+    """Return the number that a row of the page has now. It differs if the pool has changed."""
+    stored = StoredPool.load(store)
+    if seen_as is None or seen_as.revision == stored.revision:
+        if not 0 <= row < stored.size:
+            raise ValueError(f"the pool has no row {row}.")
+        return row
+    found = store.ids().row_of(seen_as.id)
+    if found is None:
+        raise ValueError("the pool has changed since this row was shown, so it was not saved.")
+    return found
+
+
 def record_answer(
     folder: Path,
     row: int,
@@ -190,6 +216,7 @@ def record_answer(
     batch: int | None = None,
     new_class: bool = False,
     decide: bool = False,
+    seen_as: SeenAs | None = None,
 ) -> bool:
     """Record one label from the page, or None for a skip.
 
@@ -200,8 +227,7 @@ def record_answer(
         if store.has_key(key):
             return False
         rules, ids = rules_of(store), StoredPool.load(store).ids_at_hand(store)
-        if not 0 <= row < len(ids):
-            raise ValueError(f"the pool has no row {row}.")
+        row = present_row(store, row, seen_as)
         if label is not None:
             cell = as_text(label, is_list=rules.task.has_tags)
             (label,) = read_labels([cell], lambda _: f"row {row}", rules, [])

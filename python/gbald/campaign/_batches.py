@@ -101,11 +101,14 @@ class Delivery(NamedTuple):
         return path
 
 
-def send(folder: Path, source: OpenedPool, plan: BatchPlan, delivery: Delivery) -> Batch:
+def send(
+    folder: Path, source: OpenedPool, revision: int, plan: BatchPlan, delivery: Delivery
+) -> Batch:
     """Record a batch and write its file. Raises ``Taken`` if its rows are no longer free."""
     staged = _staged_path(folder, delivery)
     try:
         with transaction(folder, write=True) as store:
+            store.check_revision(revision)
             notes = finish_interrupted(store, folder, staged.parent)
             stored = StoredPool.load(store)
             notes += stored.growth(source)
@@ -132,12 +135,18 @@ def send(folder: Path, source: OpenedPool, plan: BatchPlan, delivery: Delivery) 
 
 
 def send_again(
-    folder: Path, source: OpenedPool, plan: BatchPlan, delivery: Delivery, number: int
+    folder: Path,
+    source: OpenedPool,
+    revision: int,
+    plan: BatchPlan,
+    delivery: Delivery,
+    number: int,
 ) -> Batch:
     """Write another file for a batch that is on record."""
     staged = _staged_path(folder, delivery)
     with transaction(folder, write=True) as store, contextlib.ExitStack() as stack:
         stack.callback(staged.unlink, missing_ok=True)
+        store.check_revision(revision)
         notes = finish_interrupted(store, folder, staged.parent)
         path = delivery.path(folder, number)
         batch = _stage(store, source, plan, delivery, number, path, staged, notes)
@@ -167,7 +176,13 @@ def _stage(
     rows = [int(pick.row) for pick in plan.picks]
     store.keep_shown(rows, {column.name: column.take(rows) for column in source.shown})
     content = Content(
-        source, rows, store.settings(), store.classes(), plan.labeller, plan.columns or {}
+        source,
+        rows,
+        store.settings(),
+        store.revision(),
+        store.classes(),
+        plan.labeller,
+        plan.columns or {},
     )
     if delivery.is_tasks:
         config = path.with_suffix(".config.xml")

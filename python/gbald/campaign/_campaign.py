@@ -14,6 +14,7 @@ from gbald._files import derived_from
 from gbald._statistics import as_level, as_recall
 from gbald._tasks import SPELLING_RULES, TaskName, as_task
 from gbald._typing import Data, Metric
+from gbald.campaign._adding import add_rows
 from gbald.campaign._answers import as_labeller, teach
 from gbald.campaign._batches import Batch, Delivery, release
 from gbald.campaign._checking import short_batch_notes
@@ -228,7 +229,7 @@ class Campaign:
         image_url: str | None = None,
         labeller: str | None = None,
     ) -> Batch:
-        """Hand out the disputed labels, then the likeliest wrong ones, as ``next`` does.
+        """Hand out disputed and edited rows, then the likeliest wrong labels, as ``next`` does.
 
         The rows keep their labels meanwhile. An answer is a decision: it stands over any votes,
         and its row is not reviewed again.
@@ -361,8 +362,9 @@ class Campaign:
 
         The columns are ``row``, ``id``, the shown ones and ``label``; tags are a tuple. If some
         rows are in doubt, ``unsettled`` says why. Labels can be exported even when the pool has
-        changed or is gone. A campaign with a ``max_error``
-        gives every row, with the guesses that stand, and ``label_source`` as for ``accept``.
+        changed or is gone, and a row that was removed from it has no ``row``. A campaign with a
+        ``max_error`` gives every row, with the guesses that stand, and ``label_source`` as for
+        ``accept``.
 
         Args:
             output: Also write them to a .csv, .tsv, .xlsx, .jsonl or .parquet file. A pool that
@@ -407,6 +409,18 @@ class Campaign:
         """
         with transaction(self.folder, write=True) as store:
             return rename(store, old, new)
+
+    def add(self, more: Data, *, rows: Data | None = None) -> list[str]:
+        """Add rows to a pool that was given as an array or a data frame, and return their ids.
+
+        If the pool is a file of your own, add the rows to that file instead.
+
+        Args:
+            more: The new rows, in the same form as the pool. A frame's columns go by their names.
+            rows: Their table, if the campaign was started with ``rows=``.
+        """
+        with self._limiting_readers():
+            return add_rows(self.folder, more, rows)
 
     def relocate(self, pool: StrPath, *, rows: StrPath | None = None) -> None:
         """Say where the pool, and its table of ``rows``, are now. It must be the same pool."""

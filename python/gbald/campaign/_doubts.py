@@ -28,6 +28,7 @@ UNDECIDED = "undecided"
 RELEASED = "released unread"
 NO_ABSTRACT = "no abstract"
 APPENDED = "appended"
+EDITED = "edited since it was labelled"
 
 #: In a search, these labels leave open whether a row is relevant, even if they were declared.
 _MAYBE = ("maybe", "unsure", "not sure", "unclear", "uncertain", "undecided", "unknown")
@@ -43,7 +44,7 @@ class Doubt(NamedTuple):
 
 def open_doubts(now: Snapshot) -> list[Doubt]:
     """Return the doubts that have rows, starting with those about labels that were given."""
-    doubts = [_disputed(now), _second_readings(now)]
+    doubts = [_disputed(now), _edited(now), _second_readings(now)]
     if now.settings.find is None:
         doubts.append(_appended(now))
     else:
@@ -55,6 +56,12 @@ def open_doubts(now: Snapshot) -> list[Doubt]:
 def _disputed(now: Snapshot) -> Doubt:
     rows = now.contested
     return Doubt(DISPUTED, rows, f"Labellers disagree on {count(len(rows), 'row')}.")
+
+
+def _edited(now: Snapshot) -> Doubt:
+    rows = now.edited
+    text = f"The values of {count(len(rows), 'labelled row')} have been edited in the pool."
+    return Doubt(EDITED, rows, text)
 
 
 def _second_readings(now: Snapshot) -> Doubt:
@@ -158,7 +165,7 @@ def _appended(now: Snapshot) -> Doubt:
         and (batch.kind == PICKS or batch.strategy == now.settings.strategy)
         and any(pick.is_answered for pick in now.picks[batch.number])
     ]
-    added = range(max(sizes, default=now.stored_size), now.workspace.size)
+    added = sorted(now.workspace.join_order[max(sizes, default=now.stored_size) :].tolist())
     rows = [row for row in added if row not in now.state.labels and row not in now.state.skipped]
     text = f"The labels so far were chosen before {count(len(rows), 'row')} joined the pool."
     return Doubt(APPENDED, rows, text)

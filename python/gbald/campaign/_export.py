@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from gbald.campaign._predictions import guess_columns
 from gbald.campaign._row_proof import add_proof, with_proof_of_rows
 from gbald.campaign._salvage import Remains, read_remains
 from gbald.campaign._snapshot import Snapshot, Workspace
-from gbald.campaign._store import Answer, Damaged, Store, transaction
+from gbald.campaign._store import FIRST_REMOVED, Answer, Damaged, Store, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import (
     OpenedPool,
@@ -70,7 +70,27 @@ def label_columns(now: Snapshot) -> Columns:
     """Return the labelled rows."""
     source, rows = now.workspace.source, list(now.labels)
     own = {"label": list(now.labels.values()), **_unsettled_column(rows, _reasons(now))}
-    return with_rows(rows, source.ids, source, own)
+    return _with_removed_rows(now.workspace.folder, with_rows(rows, source.ids, source, own))
+
+
+def _with_removed_rows(folder: Path, columns: Columns) -> Columns:
+    """Add the labels of the rows that have left the pool, with the cells that a sheet showed."""
+    with transaction(folder) as store:
+        labels = store.removed_labels()
+        ids, shown = [store.ids()[row] for row in labels], store.shown(labels)
+    if not labels:
+        return columns
+    columns = {**columns, UNSETTLED: columns.get(UNSETTLED, [None] * len(columns["row"]))}
+    cells: Columns = {name: [shown.get(row, {}).get(name) for row in labels] for name in columns}
+    cells |= {"row": list(labels), "id": ids, "label": list(labels.values())}
+    cells[UNSETTLED] = ["removed from the pool"] * len(labels)
+    return {name: columns[name] + cells[name] for name in columns}
+
+
+def _without_numbers_of_removed_rows(columns: Columns) -> Columns:
+    """A removed row has a number only inside the campaign's file."""
+    rows = [None if row is None or row >= FIRST_REMOVED else row for row in columns["row"]]
+    return {**columns, "row": rows}
 
 
 def bare_label_columns(folder: Path) -> Columns:
@@ -79,7 +99,7 @@ def bare_label_columns(folder: Path) -> Columns:
         state, ids = store.state(), StoredPool.load(store).ids(store)
     rows, reasons = list(state.labels), dict.fromkeys(state.disputed, DISPUTED)
     own = {"label": list(state.labels.values()), **_unsettled_column(rows, reasons)}
-    return with_rows(rows, ids, None, own)
+    return _with_removed_rows(folder, with_rows(rows, ids, None, own))
 
 
 def _reasons(now: Snapshot) -> dict[int, str]:
@@ -100,7 +120,7 @@ def salvage(folder: Path, *, answers: bool) -> Salvage:
     """Return the labels or the answers that can be read from a damaged campaign."""
     remains = read_remains(folder)
     if answers:
-        columns = _answer_table(remains.answers, remains.ids)
+        columns = _answer_table(remains.answers, remains.ids.get)
     else:
         labels = {row: o.label for row, o in remains.outcomes.items() if o.label is not None}
         ids = [remains.ids[row] for row in labels]
@@ -108,7 +128,7 @@ def salvage(folder: Path, *, answers: bool) -> Salvage:
     columns |= _unsettled_column(columns["row"], _salvage_reasons(remains))
     if remains.pool:
         columns = add_proof(folder, columns, remains.pool, (), remains.shown)
-    columns = add_notes(columns, remains.notes)
+    columns = _without_numbers_of_removed_rows(add_notes(columns, remains.notes))
     lost = [*remains.lost_otherwise, *remains.lost_labels]
     return Salvage(columns, lost, has_all_labels=not remains.lost_labels)
 
@@ -175,11 +195,11 @@ def _every_row(now: Snapshot, labels: Mapping[int, Label], more: Columns) -> Col
 def history_columns(folder: Path) -> Columns:
     """Return every event, oldest first."""
     with transaction(folder) as store:
-        events, ids = store.history(), list(StoredPool.load(store).ids(store))
+        events, id_of = store.history(), StoredPool.load(store).id_lookup(store)
     columns: Columns = {
         "time": [event.time for event in events],
         "row": [event.row for event in events],
-        "id": [None if event.row is None else ids[event.row] for event in events],
+        "id": [id_of(event.row) for event in events],
         "state": [event.state for event in events],
         "label": [event.label for event in events],
         "source": [event.source for event in events],
@@ -191,15 +211,15 @@ def history_columns(folder: Path) -> Columns:
 def answer_columns(folder: Path) -> Columns:
     """Return every answer that has not been withdrawn, oldest first."""
     with transaction(folder) as store:
-        answers, ids = store.answers(), list(StoredPool.load(store).ids(store))
-    return _answer_table(answers, ids)
+        answers, id_of = store.answers(), StoredPool.load(store).id_lookup(store)
+    return _answer_table(answers, id_of)
 
 
-def _answer_table(answers: list[Answer], ids: Sequence[str] | Mapping[int, str | None]) -> Columns:
+def _answer_table(answers: list[Answer], id_of: Callable[[int], str | None]) -> Columns:
     return {
         "time": [answer.time for answer in answers],
         "row": [answer.row for answer in answers],
-        "id": [ids[answer.row] for answer in answers],
+        "id": [id_of(answer.row) for answer in answers],
         "labeller": [answer.labeller or None for answer in answers],
         "label": [answer.label for answer in answers],
         "decision": [bool(answer.is_decision) for answer in answers],
@@ -243,7 +263,7 @@ def write_columns(folder: Path, path: Path, columns: Columns, source: OpenedPool
         doubts = {row: reason for row, reason in reasons.items() if reason}
         # A reference manager filters by the label's note, so a disputed record gets none.
         labels = zip(columns["row"], columns["label"], strict=True)
-        settled = {row: label for row, label in labels if doubts.get(row) != DISPUTED}
+        settled = {r: label for r, label in labels if r is not None and doubts.get(r) != DISPUTED}
         notes = dict(zip(columns["row"], columns.get(NOTE_COLUMN, ()), strict=False))
         data = ris_bytes(source.table, settled, doubts, notes)
         with replacing(path) as temporary:
@@ -251,8 +271,9 @@ def write_columns(folder: Path, path: Path, columns: Columns, source: OpenedPool
         return
     if path.exists():
         with transaction(folder) as store:
-            ids = list(StoredPool.load(store).ids(store))
-            taught = [(ids[row], label) for row, label in _ever_given(store) if label is not None]
+            id_of = StoredPool.load(store).id_lookup(store)
+            given = [(id_of(row), label) for row, label in _ever_given(store)]
+        taught = [(name, label) for name, label in given if name is not None and label is not None]
         for note in keep_untaught(path, columns, taught):
             warn(note)
     write_table(path, columns)
@@ -333,6 +354,7 @@ def export(
         columns = with_proof_of_rows(folder, columns)
     if not history:
         columns = with_notes(folder, columns)
+    columns = _without_numbers_of_removed_rows(columns)
     if now and model:
         save_model(now, model)
     if output:

@@ -30,6 +30,39 @@ def identifying_texts(source: OpenedPool) -> list[Column]:
     return [] if source.id_column or source.kinds else source.shown
 
 
+def row_hashes(source: OpenedPool) -> Array:
+    """Return a 64-bit hash of each row's identifying values, which recognises it after a move.
+
+    Numbers are hashed as float32, so that a column which has been widened gives the same hashes.
+    """
+    hashes = np.zeros(len(source), np.uint64)
+    for values in identifying_values(source):
+        if isinstance(values, list):
+            digests = (hashlib.blake2b(ascii(cell).encode(), digest_size=8) for cell in values)
+            own = np.frombuffer(b"".join(digest.digest() for digest in digests), "<u8")
+        else:
+            own = np.concatenate([_hashes_of_numbers(block) for block in _blocks(values)])
+        hashes = _scrambled(hashes + own)
+    return hashes.view(np.int64)
+
+
+def _hashes_of_numbers(block: Array) -> Array:
+    rows = block.reshape(len(block), -1)
+    if rows.dtype != np.uint64:  # These are the hashes of sparse rows, and are kept as they are.
+        with np.errstate(over="ignore"):
+            floats = rows.astype(np.float32) + np.float32(0)  # Adding 0 turns -0.0 into 0.0.
+        rows = np.where(np.isnan(floats), np.float32(np.nan), floats).view(np.uint32)
+    columns = np.arange(1, rows.shape[1] + 1, dtype=np.uint64) << np.uint64(32)
+    return _scrambled(rows + columns).sum(axis=1, dtype=np.uint64)
+
+
+def _scrambled(values: Array) -> Array:
+    """Mix the bits of each 64-bit value, as the last step of SplitMix64 does."""
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
+
+
 def type_name(values: Values) -> str:
     """Return "text", or NumPy's name for the type of the numbers."""
     return "text" if isinstance(values, list) else values.dtype.newbyteorder("<").str

@@ -16,7 +16,11 @@ from gbald._checks import as_matrix, is_frame
 from gbald._files import replacing
 from gbald._source import Source
 from gbald.campaign._store import FILE_NAME
-from gbald.io import PoolOptions, is_table, to_arrow
+from gbald.io import PoolOptions, column_name, is_table, to_arrow
+
+#: The names under which a pool, and its table of rows, are saved.
+ARRAY_FILE, SPARSE_FILE, TABLE_FILE = "pool.npy", "pool.npz", "pool.parquet"
+ROWS_FILE = "rows.parquet"
 
 
 class PoolOnDisk(NamedTuple):
@@ -26,6 +30,8 @@ class PoolOnDisk(NamedTuple):
     options: PoolOptions
     #: Whether it was a frame whose index differs from its row numbers, and was not saved.
     had_index: bool = False
+    #: The names of the columns, if it was a frame and is saved as an array.
+    frame_columns: tuple[str, ...] = ()
 
 
 def put_on_disk(
@@ -53,25 +59,27 @@ def put_on_disk(
     if isinstance(pool, Source):
         raise TypeError("pool would be loaded and copied whole; pass its path instead.")
     if is_frame(rows := options.rows):
-        options = replace(options, rows=save("rows.parquet", lambda path: _write_frame(rows, path)))
+        options = replace(options, rows=save(ROWS_FILE, lambda path: _write_frame(rows, path)))
     if isinstance(pool, str | os.PathLike):
         return PoolOnDisk(Path(pool), options)
     if sparse.issparse(pool):
         matrix = pool.tocsr()
-        return PoolOnDisk(save("pool.npz", lambda path: sparse.save_npz(path, matrix)), options)
+        return PoolOnDisk(save(SPARSE_FILE, lambda path: sparse.save_npz(path, matrix)), options)
 
     had_index = False
     if is_frame(pool) and options.rows is None:
         options = _without_column_of_labels(pool, options)
         names_columns = options.id_column or options.label_column or any(options.name_lists)
         if has_show or names_columns or is_table(pool):
-            return PoolOnDisk(save("pool.parquet", lambda path: _write_frame(pool, path)), options)
+            return PoolOnDisk(save(TABLE_FILE, lambda path: _write_frame(pool, path)), options)
         if (index := getattr(pool, "index", None)) is not None:
             had_index = list(index) != list(range(len(index)))
             if _is_keyed_by(options.labels, index):
                 options = replace(options, labels=_by_position(options.labels, index))
     array = as_matrix(pool, "pool")
-    return PoolOnDisk(save("pool.npy", lambda path: np.save(path, array)), options, had_index)
+    columns = tuple(map(column_name, getattr(pool, "column_names", getattr(pool, "columns", ()))))
+    path = save(ARRAY_FILE, lambda path: np.save(path, array))
+    return PoolOnDisk(path, options, had_index, columns)
 
 
 def _without_column_of_labels(frame: Any, options: PoolOptions) -> PoolOptions:

@@ -79,7 +79,7 @@ class PickOptions(NamedTuple):
 
 def plan_next(now: Snapshot, n: int, labeller: str, how: PickOptions) -> BatchPlan:
     """Return what ``pick`` does, or a review if only disputes keep a search from stopping."""
-    disputes = [row for row in now.contested if row not in now.out]
+    disputes = [row for row in dict.fromkeys([*now.contested, *now.edited]) if row not in now.out]
     may_review = how.doubts or (now.settings.find is not None and how.strategy is None)
     if (
         disputes
@@ -308,12 +308,14 @@ def plan_review(
 ) -> BatchPlan:
     """Choose up to ``n`` labelled rows, with their label, the model's, and why they were chosen.
 
-    Disputes come first, starting with those in which ``labeller`` took no part. A row that is out
-    with someone else waits until it is back.
+    Disputes come first, starting with those in which ``labeller`` took no part. Edited rows are
+    next. A row that is out with someone else waits until it is back.
     """
     doubtful, barred = _suspects(now), {*now.out, *leave_out}
     disputes = sorted(now.contested, key=lambda row: fold(labeller) in map(fold, now.votes[row]))
-    rows = [row for row in (*disputes, *doubtful) if row not in barred][:n]
+    rows = [row for row in dict.fromkeys([*disputes, *now.edited, *doubtful]) if row not in barred][
+        :n
+    ]
     if not rows:
         now.required_model("a review needs")
         raise NothingToHandOut("every label has had a second look, or is out for one.")
@@ -330,6 +332,8 @@ def plan_review(
 
 
 def _reason(now: Snapshot, row: int, suspicion: float | None) -> str:
+    if row in now.edited:
+        return "its values were edited after it was labelled"
     if suspicion is None:
         votes = sorted(now.votes[row].items())
         return "disputed: " + ", ".join(f"{name} said {label_text(said)}" for name, said in votes)
@@ -348,7 +352,7 @@ def hand_out(folder: Path, choose: Callable[[Snapshot], BatchPlan], delivery: De
     while True:
         try:
             plan = _with_suggestions(now, choose(now), delivery)
-            batch = send(folder, now.workspace.source, plan, delivery)
+            batch = send(folder, now.workspace.source, now.workspace.revision, plan, delivery)
             break
         except Taken:
             before, now = now, Snapshot.take(now.workspace)
@@ -368,6 +372,7 @@ def hand_out(folder: Path, choose: Callable[[Snapshot], BatchPlan], delivery: De
 
 def hand_out_again(folder: Path, number: int, delivery: Delivery) -> Batch:
     """Send the rows of a batch that are still out again."""
+    now = Snapshot.take(Workspace.open(folder))
     with transaction(folder) as store:
         record, picks = batch_numbered(store, number), store.picks(number)
     places = [place for place, pick in enumerate(picks) if pick.is_out]
@@ -379,9 +384,8 @@ def hand_out_again(folder: Path, number: int, delivery: Delivery) -> Batch:
     }
     out = [picks[place] for place in places]
     plan = BatchPlan(record.kind, record.strategy, out, record.labeller, columns=columns)
-    now = Snapshot.take(Workspace.open(folder))
     plan = _with_suggestions(now, plan, delivery)
-    batch = send_again(folder, now.workspace.source, plan, delivery, number)
+    batch = send_again(folder, now.workspace.source, now.workspace.revision, plan, delivery, number)
     batch.notes[:0] = now.workspace.notes
     return batch
 

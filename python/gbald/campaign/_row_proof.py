@@ -39,7 +39,9 @@ def add_proof(
     }
     mark = {}
     try:
-        cells |= stored.open(folder, ids).cells(rows)
+        source = stored.open(folder, ids)
+        if not has_ids:
+            cells |= source.cells(rows)
     except (OSError, ImportError):  # The pool cannot be read now, which shows no change.
         pass
     except ValueError:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gbald._wording import count, name_some
-from gbald.campaign._store import Answer, Missing, Store, recovered
+from gbald.campaign._store import FIRST_REMOVED, Answer, Missing, Store, recovered
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import Outcome, settle, tidy, with_names
 
@@ -138,6 +138,7 @@ def _ids(
             in_pool = pool.open(folder, ()).ids  # This checks the fingerprint of its values.
         except (ValueError, OSError, ImportError):
             in_pool = ()
-        if in_pool and all(tidy(in_pool[row]) == tidy(name) for row, name in stored.items()):
-            stored = dict(enumerate(in_pool))
+        known = [(row, name) for row, name in stored.items() if row < FIRST_REMOVED]
+        if in_pool and all(tidy(in_pool[row]) == tidy(name) for row, name in known):
+            stored |= dict(enumerate(in_pool))
     return {row: stored.get(row) for row in rows}

@@ -20,6 +20,7 @@ from gbald.io import (
     Choices,
     OpenedPool,
     beside,
+    campaign_name,
     keep_beside,
     labelstudio,
     table_bytes,
@@ -43,6 +44,8 @@ class Content:
     source: OpenedPool
     rows: list[int]
     settings: Settings
+    #: The revision of the pool, which the row numbers belong to.
+    revision: int
     classes: list[str]
     labeller: str
     #: More columns to read, such as the present label of a row under review.
@@ -56,7 +59,7 @@ class Content:
             "id": [self.source.ids[row] for row in self.rows],
             **beside((*_FIXED_COLUMNS, *self.columns), self.source.cells(self.rows)),
             **self.columns,
-            CAMPAIGN_COLUMN: [settings.identity] * size,
+            CAMPAIGN_COLUMN: [campaign_name(settings.identity, self.revision)] * size,
         }
         if self.labeller:
             columns["labeller"] = [self.labeller] * size
@@ -75,7 +78,7 @@ class Content:
             data = {
                 ID_KEY: self.source.ids[row],
                 ROW_KEY: row,
-                CAMPAIGN_COLUMN: settings.identity,
+                CAMPAIGN_COLUMN: campaign_name(settings.identity, self.revision),
                 kind: contents[place],
                 **{name: cells[place] for name, cells in self.columns.items()},
             }

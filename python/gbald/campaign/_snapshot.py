@@ -1,4 +1,4 @@
-"""A campaign at one moment, with its pool and its model. Nothing here changes the store.
+"""A campaign at one moment, with its pool and its model.
 
 ``Workspace`` keeps what is slow to make: the opened pool, the prior and the latest model.
 ``Snapshot`` is one short reading of the store, so no lock is held while a model is fitted. Picks,
@@ -24,6 +24,7 @@ from gbald._tasks import Label
 from gbald._typing import Data, Indices
 from gbald.campaign._batches import finish_interrupted
 from gbald.campaign._consensus import Settlement, settle
+from gbald.campaign._pool_changes import CurrentPool, open_current_pool
 from gbald.campaign._predictions import Fit, Guess, Prior, RowList, find_prior, fit
 from gbald.campaign._store import (
     AUDIT,
@@ -31,36 +32,40 @@ from gbald.campaign._store import (
     Pick,
     Settings,
     State,
+    Store,
     read_copy,
     transaction,
 )
 from gbald.campaign._stored_pool import StoredPool
-from gbald.io import OpenedPool, Recipe, rows_without_abstract
+from gbald.io import Recipe, rows_without_abstract
 
 
 class Workspace:
     """The pool of the campaign in ``folder``. It holds no lock and no labels."""
 
-    def __init__(
-        self, folder: Path, source: OpenedPool, settings: Settings, notes: list[str]
-    ) -> None:
-        self.folder, self.source, self.notes = folder, source, notes
-        self.size = len(source)
+    def __init__(self, folder: Path, pool: CurrentPool, settings: Settings) -> None:
+        self.folder, self.source, self.notes = folder, pool.source, pool.notes
+        self.size, self.revision, self.join_order = len(pool.source), pool.revision, pool.join_order
         self._settings = settings
         self._last_prior: tuple[object, Prior | None] = (None, None)
         self._last_fit: tuple[object, Fit | None] = (None, None)
 
     @classmethod
     def open(cls, folder: Path) -> Workspace:
-        """Read the pool, and refuse it if it has changed."""
+        """Read the pool. If it has changed, the campaign follows its rows or refuses it."""
         with transaction(folder) as store:
             store.check_indexes()
             notes = finish_interrupted(store, folder)
-            settings, stored = store.settings(), StoredPool.load(store)
-            ids = stored.ids(store)
-        source = stored.open(folder, ids)
-        stored.save_migration(folder, source)
-        return cls(folder, source, settings, notes + stored.growth(source))
+            settings = store.settings()
+        pool = open_current_pool(folder)
+        return cls(folder, pool._replace(notes=notes + pool.notes), settings)
+
+    def confirm(self, store: Store) -> None:
+        """Before rows go out, store any that were appended. Raises ``Taken`` if rows have moved."""
+        store.check_revision(self.revision)
+        stored = StoredPool.load(store)
+        if stored.size < self.size:
+            stored.save(store, self.source)
 
     @functools.cached_property
     def rows(self) -> Rows:
@@ -125,12 +130,14 @@ class Snapshot:
     events: list[tuple[int, int, Label | None]]
     #: How many rows the pool had when the campaign last stored its size.
     stored_size: int
+    #: The labelled rows whose values have changed since their last answer.
+    edited: list[int]
 
     @classmethod
     def take(cls, workspace: Workspace) -> Snapshot:
-        """Read the campaign as it is now, and the pool again if another command saw it grow."""
+        """Read the campaign as it is now, and the pool again if another command saw it change."""
         with read_copy(workspace.folder) as store:
-            size, batches = StoredPool.load(store).size, store.batches()
+            stored, batches, state = StoredPool.load(store), store.batches(), store.state()
             picks: dict[int, list[Pick]] = {batch.number: [] for batch in batches}
             for pick in store.picks():
                 picks[pick.batch].append(pick)
@@ -138,16 +145,19 @@ class Snapshot:
                 workspace,
                 store.settings(),
                 store.classes(),
-                store.state(),
+                state,
                 store.votes(),
                 store.decided(),
                 batches,
                 store.tallies(),
                 picks,
                 store.label_events(),
-                size,
+                stored.size,
+                [row for row in store.edited() if row in state.labels],
             )
-        return now if size <= workspace.size else cls.take(Workspace.open(workspace.folder))
+        if stored.size > workspace.size or stored.revision != workspace.revision:
+            return cls.take(Workspace.open(workspace.folder))
+        return now
 
     @cached_property
     def free(self) -> Indices:
@@ -175,7 +185,7 @@ class Snapshot:
         return [
             batch
             for batch in self.batches
-            if batch.kind == AUDIT and self.picks[batch.number][0].guess is not None
+            if batch.kind == AUDIT and any(p.guess is not None for p in self.picks[batch.number])
         ]
 
     @cached_property

@@ -19,7 +19,7 @@ from gbald._typing import Data
 from gbald._wording import name_some
 from gbald.campaign._classes import check_other_classes, opposite_of
 from gbald.campaign._given_guesses import check_guess_settings, guess_columns_of, prepare_check
-from gbald.campaign._in_memory import put_on_disk, try_to
+from gbald.campaign._in_memory import PoolOnDisk, put_on_disk, try_to
 from gbald.campaign._lessons import learn
 from gbald.campaign._predictions import class_text
 from gbald.campaign._repeats import Origin
@@ -62,9 +62,9 @@ def start(
         if not folder.exists():
             create_folder(folder)
             undo.callback(try_to, folder.rmdir)
-        path, options, had_index = put_on_disk(folder, pool, options, show is not None, undo)
+        on_disk = put_on_disk(folder, pool, options, show is not None, undo)
         undo.enter_context(releasing_files_on_error())
-        source = _create(folder, path, options, had_index, show, settings, example_ids)
+        source = _create(folder, on_disk, show, settings, example_ids)
         undo.pop_all()
     if source.shown:
         return [*source.notes, f"sheets will show {name_some((c.name for c in source.shown), 30)}"]
@@ -73,14 +73,13 @@ def start(
 
 def _create(
     folder: Path,
-    path: Path,
-    options: PoolOptions,
-    had_index: bool,
+    on_disk: PoolOnDisk,
     show: Names | None,
     settings: Settings,
     example_ids: list[str],
 ) -> OpenedPool:
-    """Read and check the pool at ``path``, write the campaign file, and return the pool."""
+    """Read and check the pool, write the campaign file, and return the pool."""
+    path, options = on_disk.path, on_disk.options
     known = [*settings.classes, settings.find] if settings.find else settings.classes
     source = open_pool(path, replace(options, task=settings.task.name, classes=known))
     if show is not None:
@@ -92,7 +91,11 @@ def _create(
     source.notes += _check_class_words(source, settings)
     with runtime(None) as run:  # Every value is checked at the end of this block.
         open_rows(source.X, settings.metric, run)
-    stored = replace(StoredPool.to(folder, path, options, source), had_index=had_index)
+    stored = replace(
+        StoredPool.to(folder, path, options, source),
+        had_index=on_disk.had_index,
+        frame_columns=list(on_disk.frame_columns),
+    )
     votes = [*source.votes, *_examples(source, example_ids, settings.find)]
     origin = options.labels if isinstance(options.labels, str | os.PathLike) else path
     # Reading the pool has checked the labels. Only a closed list is left to refuse some, and it

@@ -1,22 +1,23 @@
 """What a campaign stores about its pool: where it is, how to read it, and its fingerprint.
 
-A pool is opened only if it still begins with the rows that it had. Rows may be appended, and the
-table may be saved in another way.
+``open`` gives a pool that still begins with the rows that it had. Rows may be appended, and the
+table may be saved in another way. ``_pool_changes`` deals with every other change.
 """
 
 from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from gbald._typing import Array
 from gbald._wording import count, quote
-from gbald.campaign._fingerprint import fingerprint, identifying_values, type_name
+from gbald.campaign._fingerprint import fingerprint, identifying_values, row_hashes, type_name
 from gbald.campaign._pool_migration import old_identifying_values, possible_schemas
-from gbald.campaign._store import FILE_NAME, Store, transaction
+from gbald.campaign._store import FILE_NAME, FIRST_REMOVED, Store, transaction
 from gbald.io import (
     Layout,
     OpenedPool,
@@ -39,6 +40,22 @@ _CURE = (
 )
 
 
+#: The name under which the hash of each row is stored.
+HASHES = "hashes"
+
+
+class PoolChanged(ValueError):
+    """The pool does not begin with the rows that it had. ``source`` is the pool as it is now."""
+
+    def __init__(self, source: OpenedPool, change: str) -> None:
+        self.source, self._change = source, f"the pool {source.path} has changed: {change}."
+        super().__init__(f"{self._change} {_CURE}")
+
+    def refusal(self, reason: str) -> ValueError:
+        """Return the error for a change that the campaign cannot follow."""
+        return ValueError(f"{self._change} {reason} {_CURE}")
+
+
 @dataclass(frozen=True)
 class StoredPool:
     """What a campaign stores about its pool."""
@@ -57,6 +74,10 @@ class StoredPool:
     stamp: list[int] | None = None
     #: Whether it came as a data frame whose index could be mistaken for its row numbers.
     had_index: bool = False
+    #: The names of the columns, if a data frame was saved as an array.
+    frame_columns: Sequence[str] = ()
+    #: How often its rows have changed, other than by appending.
+    revision: int = 0
 
     @classmethod
     def load(cls, store: Store) -> StoredPool:
@@ -84,6 +105,12 @@ class StoredPool:
         """Return the ids without loading them, for use while the transaction lasts."""
         return RowNumbers(self.size) if self.schema["id_column"] is None else store.ids()
 
+    def id_lookup(self, store: Store) -> Callable[[int | None], str | None]:
+        """Return a function that gives the id of any row on record, also of a removed one."""
+        if self.schema["id_column"] is not None:
+            return store.ids().by_row().get  # type: ignore[return-value]
+        return lambda row: None if row is None or row >= FIRST_REMOVED else str(row)
+
     def target(
         self, store: Store, folder: Path, header: tuple[str, ...], notes: list[str]
     ) -> Target:
@@ -107,10 +134,16 @@ class StoredPool:
             if all(name in kept.get(row, ()) for row in rows):
                 return [kept[row][name] for row in rows]
             column = (pool := table()) and pool.get(name)
-            return column.take(rows) if column and not column.is_vector else [""] * len(rows)
+            if not column or column.is_vector:
+                return [""] * len(rows)
+            in_pool = [row for row in rows if row < FIRST_REMOVED]
+            found = dict(zip(in_pool, column.take(in_pool), strict=True))
+            return [found.get(row, "") for row in rows]
 
         names = {*self.columns, *self.schema["kinds"], *self.schema["shown"]} - {id_name}
-        return Target(ids, id_name, sorted(names), cells, header, self.schema["shown"])
+        return Target(
+            ids, id_name, sorted(names), cells, header, self.schema["shown"], revision=self.revision
+        )
 
     def change_note(self, folder: Path) -> list[str]:
         """Return a note if the pool's file is not as it was, without reading it."""
@@ -121,16 +154,9 @@ class StoredPool:
     def _stamp_now(self, folder: Path) -> list[int] | None:
         return next(filter(None, (_stamp(folder / path) for path in self.pool)), None)
 
-    def take_in_growth(self, store: Store, folder: Path) -> list[str]:
-        """If rows have been appended to the pool, store them and return a note."""
-        if self.stamp and self.stamp == self._stamp_now(folder):
-            return []
-        try:
-            source = self.open(folder, self.ids_at_hand(store))
-        except (ValueError, OSError, ImportError):
-            return []
-        self.save(store, source)
-        return self.growth(source)
+    def is_untouched(self, folder: Path) -> bool:
+        """Say whether the pool's file has the size and time that it had when it was last read."""
+        return self.stamp is not None and self.stamp == self._stamp_now(folder)
 
     @property
     def needs_migration(self) -> bool:
@@ -138,11 +164,12 @@ class StoredPool:
         return "layout" not in self.schema
 
     def open(self, folder: Path, ids: Sequence[str]) -> OpenedPool:
-        """Read the pool, and refuse it unless it begins with the rows that it had."""
+        """Read the pool, and raise ``PoolChanged`` unless it begins with the rows that it had."""
         path = _locate(self.pool, folder)
         rows = _locate(self.rows, folder) if self.rows else None
         options = PoolOptions(rows=rows, **self.options)
-        errors, changes, with_same_rows = [], [], []
+        errors, changes = [], []
+        with_same_rows: list[OpenedPool] = []
         for schema in self._schemas_to_try(rows or path):
             try:
                 source = open_pool(path, options, schema)
@@ -155,13 +182,14 @@ class StoredPool:
             if change is None and len(source) == self.size and not with_same_rows:
                 with_same_rows.append(source)
             first_rows = f"its first {count(self.size, 'row')}"
-            changes.append(change or f"the values in {first_rows} are not what they were")
+            change = change or f"the values in {first_rows} are not what they were"
+            changes.append(PoolChanged(source, change))
         # If the file is untouched, other values can only come from reading a cell in a new way.
         is_untouched = not self.rows and self.stamp is not None and self.stamp == _stamp(path)
         if self.needs_migration and is_untouched and with_same_rows:
             return with_same_rows[0]
         if changes:
-            raise ValueError(f"the pool {path} has changed: {changes[0]}. {_CURE}")
+            raise changes[0]
         raise errors[0]
 
     def _schemas_to_try(self, table_path: Path) -> Iterator[Schema]:
@@ -209,8 +237,18 @@ class StoredPool:
         )
         if source.id_column and len(source) > self.size:
             store.add_ids((row, source.ids[row]) for row in range(self.size, len(source)))
+        if len(source) > self.size or self.needs_migration:
+            _save_hashes(store, source, stored.size)
         if store.pool() != asdict(stored):
             store.set(pool=asdict(stored))
+
+    def save_revision(self, store: Store, source: OpenedPool, hashes: Array) -> None:
+        """Store a pool whose rows have changed, once the records have followed them."""
+        stored = replace(self, size=0)._read_as(source, len(source))
+        store.set(
+            pool=asdict(replace(stored, stamp=_stamp(source.path), revision=self.revision + 1))
+        )
+        store.set_array(HASHES, hashes)
 
     def save_migration(self, folder: Path, source: OpenedPool) -> None:
         """Give an earlier release's pool its layout and a new fingerprint, in one transaction."""
@@ -222,6 +260,7 @@ class StoredPool:
         with transaction(folder, write=True) as store:
             if StoredPool.load(store) == self:  # Another command may have been first.
                 store.set(pool=asdict(migrated))
+                _save_hashes(store, source, self.size)
 
     def _read_as(self, source: OpenedPool, size: int) -> StoredPool:
         """Return the description of the first ``size`` rows of a pool that has been checked."""
@@ -235,6 +274,12 @@ class StoredPool:
         values = identifying_values(source)
         types = [type_name(column) for column in values]
         return replace(stored, size=size, types=types, digest=fingerprint(values, size, types))
+
+
+def _save_hashes(store: Store, source: OpenedPool, size: int) -> None:
+    """Store what recognises the first ``size`` rows. A bare array's rows are never followed."""
+    if source.id_column or source.shown:
+        store.set_array(HASHES, row_hashes(source)[:size])
 
 
 def _stamp(path: Path) -> list[int] | None:

@@ -33,6 +33,7 @@ from gbald.io._labels import Target as Target
 from gbald.io._labels import Vote as Vote
 from gbald.io._labels import admit as admit
 from gbald.io._labels import as_text as as_text
+from gbald.io._labels import campaign_name as campaign_name
 from gbald.io._labels import check_numbers_before_gap as check_numbers_before_gap
 from gbald.io._labels import classes_in as classes_in
 from gbald.io._labels import guessed_classes as guessed_classes
@@ -85,6 +86,7 @@ from gbald.io._tables import beside as beside
 from gbald.io._tables import check_folder as check_folder
 from gbald.io._tables import check_not_among as check_not_among
 from gbald.io._tables import check_table_path as check_table_path
+from gbald.io._tables import column_name as column_name
 from gbald.io._tables import fold as fold
 from gbald.io._tables import guard as guard
 from gbald.io._tables import parse_json as parse_json

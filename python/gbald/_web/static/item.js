@@ -7,7 +7,8 @@ const LONG_TEXT = 280;
 
 /** `size` is "small", "normal" or "full". */
 export function picture(item, size) {
-  return make("img", { src: `image/${item.row}?size=${size}`, alt: `The image ${item.id}` });
+  const src = `image/${item.row}?size=${size}&revision=${item.revision}`;
+  return make("img", { src, alt: `The image ${item.id}` });
 }
 
 /** Has the browser fetch an image before its turn. */

@@ -74,6 +74,11 @@ async function fetchOverview() {
   const includesAll = !isSaving();
   const campaign = await call("overview");
   if (includesAll && !isSaving()) page.isOverviewBehind = false;
+  // After the pool has changed, the rows that this tab remembers have other numbers.
+  if (page.campaign && page.campaign.revision !== campaign.revision) {
+    if (isSaving()) return;
+    location.reload();
+  }
   campaign.classes = [...new Set([...campaign.classes, ...unsavedClasses()])];
   page.campaign = campaign;
   $("nav [data-view=grid]").hidden = !campaign.has_grid;

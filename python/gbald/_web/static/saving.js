@@ -34,14 +34,18 @@ export const isSaving = () => outbox.waiting.length > 0;
 /** The classes that answers in the outbox will create. */
 export const unsavedClasses = () => outbox.waiting.flatMap(({ body }) => body.added ?? []);
 
+/** The id and the revision let the server find the row even if the pool has changed since. */
+const rowOf = ({ row, id, revision }) => ({ row, id, revision });
+
 /** Saves a label, or null for a skip. `added` lists the classes that were made on purpose. */
 export function saveAnswer(item, label, added = []) {
   const key = newKey();
   given.push({ key, item, label });
   queue.remove(item.row);
   page.campaign.classes = [...new Set([...page.campaign.classes, ...added])];
-  const { row, review, correct } = item;
-  post("answer", { tab: page.tab, name: page.name, review, correct, key, row, label, added }, item);
+  const { review, correct } = item;
+  const answer = { ...rowOf(item), review, correct, key, label, added };
+  post("answer", { tab: page.tab, name: page.name, ...answer }, item);
 }
 
 /** Takes back this tab's last answer, and returns its row. */
@@ -52,7 +56,7 @@ export function undoAnswer() {
 }
 
 export function saveNote(item, text) {
-  post("note", { name: page.name, key: newKey(), row: item.row, text }, item);
+  post("note", { name: page.name, key: newKey(), ...rowOf(item), text }, item);
 }
 
 function post(route, body, item) {

@@ -10,7 +10,7 @@ from gbald._plots import Table
 from gbald._statistics import Estimate
 from gbald._tasks import as_task
 from gbald._wording import count, quote
-from gbald.campaign._doubts import APPENDED, OTHER_WORDS, SECOND_READING
+from gbald.campaign._doubts import APPENDED, EDITED, OTHER_WORDS, SECOND_READING
 from gbald.campaign._status.audits import Estimates
 from gbald.campaign._status.measuring import NEIGHBOURHOOD, Status
 
@@ -51,6 +51,8 @@ def _next_step(status: Status, folder: str) -> str:
     if status.disputed:
         return f"Settle {count(status.disputed, 'disputed row')}: `gbald review {folder}`."
     doubts = {doubt.kind: doubt.rows for doubt in status.doubts if doubt.kind != APPENDED}
+    if EDITED in doubts:
+        return f"Look again at {count(len(doubts[EDITED]), 'edited row')}: `gbald review {folder}`."
     if OTHER_WORDS in doubts:
         return (
             f"Merge each label that means the class you seek: `gbald classes {folder} --rename OLD "

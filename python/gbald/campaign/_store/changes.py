@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import base64
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gbald._tasks import Label
+from gbald._typing import Array, Indices
 from gbald.campaign._store.queries import Queries, StoredIds
 from gbald.campaign._store.records import (
     ANSWERED,
@@ -68,6 +70,34 @@ class Store(Queries):
         """Store the ids of new rows."""
         self._tables.insert("ids", ids)
         self._ids = StoredIds(self._tables)
+
+    def replace_ids(self, ids: Iterable[tuple[int, str]]) -> None:
+        """Store the ids of all rows anew."""
+        self._tables.replace_all("ids", ids)
+        self._ids = StoredIds(self._tables)
+
+    def set_array(self, name: str, values: Array) -> None:
+        """Store an array of 64-bit integers under a name."""
+        text = base64.b64encode(values.astype("<i8").tobytes()).decode()
+        self._tables.put("arrays", [(name, text)])
+
+    def renumber(self, numbers: Mapping[int, int], pool_sizes: Indices) -> None:
+        """Give each of ``rows_on_record`` its new number, in every record.
+
+        A batch stores how many rows the pool had when it was picked. ``pool_sizes[n]`` says how
+        many of the first ``n`` rows to join are still in the pool.
+        """
+        self._tables.renumber_rows(numbers)
+        batches = self.batches()
+        for details in (batch.details for batch in batches):
+            details["rows"] = int(pool_sizes[details.get("rows", -1)])
+            for key in details.keys() & {"taken", ASKED_AGAIN}:
+                details[key] = sorted(numbers[row] for row in details[key])
+        self._tables.put("batches", (b._replace(details=json.dumps(b.details)) for b in batches))
+
+    def mark_edited(self, rows: Iterable[int]) -> None:
+        """Record that the values of these rows have just changed."""
+        self._tables.put("edits", ((row, self._now, self.next_batch()) for row in rows))
 
     def keep_shown(self, rows: Sequence[int], cells: Mapping[str, Sequence[str]]) -> None:
         """Store what a sheet shows of its rows."""

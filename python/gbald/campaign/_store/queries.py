@@ -1,7 +1,12 @@
-"""What can be asked of a campaign file."""
+"""What can be asked of a campaign file.
+
+The queries that picks and the model rest on leave out the rows that were removed from the pool:
+``state``, ``decided``, ``votes``, ``out``, ``label_events`` and the ``picks`` of all batches.
+"""
 
 from __future__ import annotations
 
+import base64
 import json
 import time
 from collections import Counter, defaultdict
@@ -10,8 +15,12 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Any, overload
 
+import numpy as np
+
 from gbald._tasks import Label, Task, as_task
+from gbald._typing import Array
 from gbald.campaign._store.records import (
+    FIRST_REMOVED,
     LABELED,
     OUT,
     PENDING,
@@ -26,6 +35,7 @@ from gbald.campaign._store.records import (
     Pick,
     Settings,
     State,
+    Taken,
 )
 from gbald.campaign._store.schema import TABLES
 from gbald.campaign._store.tables import Tables, check_structure
@@ -33,7 +43,10 @@ from gbald.io import Outcome, classes_in, fold, with_names
 
 
 class StoredIds(Sequence[str]):
-    """The pool's ids, looked up one at a time while the transaction lasts."""
+    """The pool's ids, looked up one at a time while the transaction lasts.
+
+    The id of a removed row can be looked up too, but is not counted or listed.
+    """
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
@@ -41,13 +54,13 @@ class StoredIds(Sequence[str]):
 
     @cached_property
     def _size(self) -> int:
-        return self._tables.size("ids")
+        return self._tables.size("ids") - self._tables.count_from("ids", FIRST_REMOVED)
 
     def __len__(self) -> int:
         return self._size
 
     def __iter__(self) -> Iterator[str]:
-        return (name for _, name in self._tables.all("ids"))
+        return (name for row, name in self._tables.all("ids") if row < FIRST_REMOVED)
 
     @overload
     def __getitem__(self, row: int) -> str: ...
@@ -108,6 +121,15 @@ class Queries:
         """Return a value that ``Store.set`` stored under a name that ``Settings`` does not have."""
         return self._settings.get(name, default)
 
+    def revision(self) -> int:
+        """Return how often the pool's rows have changed, other than by appending."""
+        return int(self._settings.get("pool", {}).get("revision", 0))
+
+    def check_revision(self, revision: int) -> None:
+        """Raise ``Taken`` if rows may have moved since the pool was read in this revision."""
+        if revision != self.revision():
+            raise Taken("the pool changed while rows were being picked; pick again.")
+
     def pool(self) -> dict[str, Any]:
         """Return what is stored about the pool."""
         return dict(self._settings.get("pool", {}))
@@ -115,6 +137,32 @@ class Queries:
     def ids(self) -> StoredIds:
         """Return the pool's own ids."""
         return self._ids
+
+    def array(self, name: str) -> Array | None:
+        """Return the array of integers that ``Store.set_array`` stored under a name."""
+        found = self._tables.where("arrays", "name", [name])
+        return np.frombuffer(base64.b64decode(found[0][1]), "<i8") if found else None
+
+    def rows_on_record(self) -> set[int]:
+        """Return the rows that have ever been handed out, answered or given a note."""
+        return self._tables.rows_named()
+
+    def edited(self) -> list[int]:
+        """Return the rows whose values have changed since anyone last answered about them."""
+        edits = [edit for edit in self._tables.all("edits") if edit[0] < FIRST_REMOVED]
+        heard = self.heard(row for row, _, _ in edits)
+
+        def is_later(answer: Answer, seconds: float, batch: int) -> bool:
+            # A sheet that went out before the edit shows the old values.
+            has_new_values = answer.batch is None or answer.batch >= batch
+            is_standing = answer.label is not None and not answer.is_withdrawn
+            return is_standing and has_new_values and answer.seconds > seconds
+
+        return [
+            row
+            for row, seconds, batch in edits
+            if not any(is_later(answer, seconds, batch) for answer in heard[row])
+        ]
 
     def shown(self, rows: Iterable[int]) -> dict[int, dict[str, str]]:
         """Return what sheets showed of these rows, by column."""
@@ -142,9 +190,18 @@ class Queries:
             for row, label, is_disputed, is_decided in self._select("rows", "row", rows)
         }
 
+    def outcomes_in_pool(self) -> dict[int, Outcome]:
+        """Return all ``outcomes`` but those of removed rows."""
+        return {row: outcome for row, outcome in self.outcomes().items() if row < FIRST_REMOVED}
+
+    def removed_labels(self) -> dict[int, Label]:
+        """Return the labels of the rows that were removed from the pool."""
+        removed = ((row, o.label) for row, o in self.outcomes().items() if row >= FIRST_REMOVED)
+        return {row: label for row, label in removed if label is not None}
+
     def state(self) -> State:
         """Return the rows that are not free, each kind in ascending order."""
-        outcomes = self.outcomes()
+        outcomes = self.outcomes_in_pool()
         out = sorted(self.out(), key=lambda pick: pick.row)
         batches = self.batches({pick.batch for pick in out})
         reviews = {batch.number for batch in batches if batch.kind == REVIEW}
@@ -158,7 +215,7 @@ class Queries:
 
     def decided(self) -> set[int]:
         """Return the rows whose label no weighing of votes may change."""
-        return {row for row, outcome in self.outcomes().items() if outcome.is_decided}
+        return {row for row, outcome in self.outcomes_in_pool().items() if outcome.is_decided}
 
     def _answers(self, column: str, values: Iterable[Any] | None) -> dict[int, Answer]:
         return {
@@ -205,7 +262,9 @@ class Queries:
         """Return each named labeller's newest label for each row, without decisions."""
         votes: dict[int, dict[str, Label]] = {}
         for answer in self.answers():
-            if answer.labeller and answer.label is not None and not answer.is_decision:
+            if answer.row >= FIRST_REMOVED or answer.is_decision:
+                continue
+            if answer.labeller and answer.label is not None:
                 votes.setdefault(answer.row, {})[answer.labeller] = answer.label
         return votes
 
@@ -213,7 +272,8 @@ class Queries:
         """Return the rows that exactly one other named person has answered or holds."""
         people, labeller = defaultdict(set), self.person(labeller)
         for answer in self.answers():
-            people[answer.row].add(answer.labeller)
+            if answer.row < FIRST_REMOVED:
+                people[answer.row].add(answer.labeller)
         names, out = {batch.number: batch.labeller for batch in self.batches()}, self.out()
         for pick in out:
             people[pick.row].add(names[pick.batch])
@@ -255,7 +315,9 @@ class Queries:
 
     def picks(self, batch: int | None = None) -> list[Pick]:
         """Return the picks of one batch, or of all, in order."""
-        return self._after_lapses(self._picks("batch", None if batch is None else [batch]))
+        if batch is not None:
+            return self._after_lapses(self._picks("batch", [batch]))
+        return [p for p in self._after_lapses(self._picks("batch", None)) if p.row < FIRST_REMOVED]
 
     def picks_of(self, rows: Iterable[int]) -> list[Pick]:
         """Return every pick of these rows, in order."""
@@ -263,7 +325,8 @@ class Queries:
 
     def out(self) -> list[Pick]:
         """Return the picks that await an answer."""
-        return [pick for pick in self._after_lapses(self._picks("state", [OUT])) if pick.is_out]
+        picks = self._after_lapses(self._picks("state", [OUT]))
+        return [pick for pick in picks if pick.is_out and pick.row < FIRST_REMOVED]
 
     def tallies(self) -> dict[int, Counter[str]]:
         """Return how many ``rows`` each batch has, and how many are in each state."""
@@ -308,6 +371,8 @@ class Queries:
                     (step, row, None if label is None else with_names(label, names))
                     for step, row, label in changes
                 ]
+            elif event.row >= FIRST_REMOVED:
+                continue
             elif event.state == LABELED:
                 labelled.add(event.row)
                 changes.append((event.step, event.row, event.label))

@@ -24,6 +24,8 @@ GRID = "grid"
 OUT, ANSWERED = "out", "answered"
 #: Under this key, a batch's details list the rows that had an answer and were sent for a new one.
 ASKED_AGAIN = "asked_again"
+#: Rows that have left the pool keep their records, under numbers from this one on.
+FIRST_REMOVED = 2**39
 #: In the history, the source of a renaming is this text followed by the old name.
 RENAME_OF = "rename of "
 

@@ -2,7 +2,7 @@
 
 The first column of each table is its key. ``create_tables`` adds a last column with the record's
 checksum. A new table needs only an entry at the end of ``TABLES``: new files and the migration both
-create whatever is missing.
+create whatever is missing. A column called ``row`` follows its row when the pool changes.
 """
 
 import sqlite3
@@ -39,6 +39,10 @@ TABLES = {
     # The guesses that a check of a model's labels has fixed, in order. They are only ever appended.
     "checks": """place INTEGER PRIMARY KEY, row INTEGER NOT NULL, guess TEXT NOT NULL,
         is_test INTEGER NOT NULL""",
+    # Rows whose values changed after they had gone out: when, and the number of the next batch.
+    "edits": "row INTEGER PRIMARY KEY, seconds NOT NULL, batch INTEGER NOT NULL",
+    # Arrays with a 64-bit integer for each row, such as a hash of its values.
+    "arrays": "name TEXT PRIMARY KEY, base64 TEXT NOT NULL",
 }
 _INDEXES = {
     "ids": ["id"],

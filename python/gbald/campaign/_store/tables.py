@@ -10,12 +10,18 @@ from __future__ import annotations
 import math
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gbald.campaign._store.schema import TABLES
 
 _COLUMNS = {name: [part.split()[0] for part in text.split(",")] for name, text in TABLES.items()}
+#: The tables that say something about rows, each with the position of its column ``row``.
+_ROW_COLUMN = {
+    name: columns.index("row")
+    for name, columns in _COLUMNS.items()
+    if "row" in columns and name != "ids"
+}
 _VALUES_AT_ONCE = 900  # Old versions of SQLite take at most 999 values in one statement.
 
 
@@ -63,6 +69,11 @@ class Tables:
     def size(self, table: str) -> int:
         """Return how many records a table has."""
         return self._totals(table)[0]
+
+    def count_from(self, table: str, key: int) -> int:
+        """Return how many records have this key or a larger one."""
+        sql = f"SELECT count(*) FROM {table} WHERE {_COLUMNS[table][0]} >= ?"
+        return int(self.connection.execute(sql, [key]).fetchone()[0])
 
     def all(self, table: str) -> list[Any]:
         """Return every record, in the order of their keys."""
@@ -123,6 +134,27 @@ class Tables:
             sql = f"DELETE FROM {table} WHERE {key} = ?"
             self.connection.executemany(sql, (record[:1] for record in old))
             self._add_to_totals(table, -len(old), -sum(_checksums(old)))
+
+    def replace_all(self, table: str, records: Iterable[Sequence[Any]]) -> None:
+        """Give a table these records in place of all that it has."""
+        size, checksum = self._totals(table)
+        self.connection.execute(f"DELETE FROM {table}")
+        self._add_to_totals(table, -size, -checksum)
+        self.insert(table, records)
+
+    def rows_named(self) -> set[int]:
+        """Return the rows that any record names, other than by giving its id."""
+        rows = {record[at] for table, at in _ROW_COLUMN.items() for record in self.all(table)}
+        return rows - {None}
+
+    def renumber_rows(self, numbers: Mapping[int, int]) -> None:
+        """Change the row of every record. ``numbers`` must have all of ``rows_named``."""
+        for table, at in _ROW_COLUMN.items():
+            records = [list(record) for record in self.all(table)]
+            for record in records:
+                if record[at] is not None:
+                    record[at] = numbers[record[at]]
+            self.replace_all(table, records)
 
     def _add_to_totals(self, table: str, size: int, checksum: int) -> None:
         sql = "UPDATE totals SET size = size + ?, checksum = checksum + ? WHERE name = ?"

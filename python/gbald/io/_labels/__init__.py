@@ -20,6 +20,7 @@ from gbald.io._labels.columns import (
     IDS_STILL_HOLD,
     ONLY_POSITIONS,
     ROW_KEY,
+    campaign_name,
 )
 from gbald.io._labels.guesses import guessed_classes, guessed_probs, read_guess
 from gbald.io._labels.ids import IdIndex, RowNumbers, read_ids
@@ -55,6 +56,7 @@ __all__ = [
     "Vote",
     "admit",
     "as_text",
+    "campaign_name",
     "check_numbers_before_gap",
     "classes_in",
     "guessed_classes",

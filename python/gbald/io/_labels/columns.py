@@ -26,3 +26,13 @@ RECORD_NAMES = ("time", "labeller", "decision", "source")
 def is_record_of_answers(table: Table) -> bool:
     """Say whether a table is from `gbald export --answers`."""
     return all(table.get(name) for name in RECORD_NAMES)
+
+
+def campaign_name(identity: str, revision: int) -> str:
+    """Return what a sheet has in ``CAMPAIGN_COLUMN``, for this revision of the campaign's pool."""
+    return f"{identity}-{revision}" if revision else identity
+
+
+def identity_in(name: str) -> str:
+    """Return the campaign's identity from what ``campaign_name`` gave."""
+    return name.partition("-")[0]

@@ -24,6 +24,8 @@ from gbald.io._labels.columns import (
     RECORD_NAMES,
     ROW_KEY,
     TIME_NAMES,
+    campaign_name,
+    identity_in,
     is_record_of_answers,
 )
 from gbald.io._labels.ids import IdIndex, RowNumbers
@@ -53,6 +55,8 @@ class Target:
     header: tuple[str, ...] = ()
     shown: Sequence[str] = ()
     campaign: str | None = None
+    #: How often the campaign's rows have moved. Sheets from before have outdated row numbers.
+    revision: int = 0
 
     @cached_property
     def index(self) -> IdIndex:
@@ -241,7 +245,23 @@ class Matcher:
             numbers = table.words(self.numbers)
         elif not self.key:
             numbers = RowNumbers(len(table))
+        if outdated := self._lines_from_before_a_change:
+            numbers = ["" if line in outdated else number for line, number in enumerate(numbers)]
         return list(zip(ids, numbers, strict=True))
+
+    @cached_property
+    def _campaign_names(self) -> list[str]:
+        """What each line has in the column that names its campaign, if there is such a column."""
+        column = self.table.get(CAMPAIGN_COLUMN)
+        if column is None or self.target.campaign is None or column in self.shared:
+            return []
+        return [cell.casefold() for cell in column.text()]
+
+    @cached_property
+    def _lines_from_before_a_change(self) -> set[int]:
+        """The lines of this campaign's sheets that were written before its pool last changed."""
+        present = campaign_name(self.target.campaign or "", self.target.revision)
+        return {line for line, name in enumerate(self._campaign_names) if name not in ("", present)}
 
     def _has_outdated_numbers(self) -> bool:
         """Say whether this is an export with ids, whose row numbers are of an earlier pool."""
@@ -266,18 +286,20 @@ class Matcher:
 
     def _check_campaign(self) -> bool:
         """Refuse another campaign's sheet, and say whether the table names this campaign."""
-        column, ours = self.table.get(CAMPAIGN_COLUMN), self.target.campaign
-        if column is None or ours is None or column in self.shared:
-            return False
-        names = [cell.casefold() for cell in column.text()]
+        names, ours = self._campaign_names, self.target.campaign or ""
         for line, name in enumerate(names):
-            if name not in ("", ours.casefold()):
+            if name and identity_in(name) != ours:
                 raise ValueError(
                     f"{self.table.where(line)}: this is from another campaign, {quote(name)}, and "
                     f"this campaign is {quote(ours)}. No label was taken. Teach it to its own "
                     f"campaign. If its labels are meant for this one too, delete {CAMPAIGN_COLUMN} "
                     "from it."
                 )
+        if self._lines_from_before_a_change and not (self.key and self.target.id_name):
+            raise ValueError(
+                f"{self.table.where(min(self._lines_from_before_a_change))}: this was written "
+                "before the pool's rows moved, and has no ids to find them by. No label was taken."
+            )
         return any(names)
 
     def _without_foreign_tasks(self, lines: list[int]) -> list[int]:
@@ -304,8 +326,13 @@ class Matcher:
         return rows
 
     def _may_be_reordered(self) -> bool:
-        """Outside a campaign, a pool with ids may have been sorted since the labels were saved."""
-        return bool(self.target.id_name) and self.target.campaign is None
+        """Say whether a pool with ids may have been sorted since the labels were saved.
+
+        A campaign knows whether its pool has changed, and its sheets say when they were written.
+        """
+        target = self.target
+        is_undated = target.revision > 0 and not any(self._campaign_names)
+        return bool(target.id_name) and (target.campaign is None or is_undated)
 
     def _are_picks_from_before_reordering(self, rows: dict[int, int]) -> bool:
         """Say whether this is the output of `gbald select`, which wrote both ids and numbers.
