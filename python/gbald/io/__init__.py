@@ -6,9 +6,7 @@ from here and never from the private packages ``_tables``, ``_pools``, ``_labels
 """
 
 from gbald.io._embeddings import IMAGE_COLUMN as IMAGE_COLUMN
-from gbald.io._embeddings import KEY_BYTES as KEY_BYTES
 from gbald.io._embeddings import EmbeddedRows as EmbeddedRows
-from gbald.io._embeddings import VectorCache as VectorCache
 from gbald.io._embeddings import as_seen as as_seen
 from gbald.io._embeddings import decode_image as decode_image
 from gbald.io._embeddings import list_images as list_images

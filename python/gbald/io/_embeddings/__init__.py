@@ -1,6 +1,5 @@
-"""The files of ``gbald embed``."""
+"""The rows file that ``gbald embed`` writes, and the folders of images that it reads."""
 
-from gbald.io._embeddings.cache import KEY_BYTES, VectorCache
 from gbald.io._embeddings.embedded import (
     IMAGE_COLUMN,
     EmbeddedRows,
@@ -14,9 +13,7 @@ from gbald.io._embeddings.images import as_seen, decode_image, list_images
 
 __all__ = [
     "IMAGE_COLUMN",
-    "KEY_BYTES",
     "EmbeddedRows",
-    "VectorCache",
     "as_seen",
     "decode_image",
     "list_images",
