@@ -74,7 +74,7 @@ def _write_longer_pool(path: Path, more: Any, output: Path, columns: Sequence[st
         more = np.column_stack([column.to_numpy() for column in table.columns])
     is_sparse = path.name == SPARSE_FILE
     old = sparse.load_npz(path) if is_sparse else np.load(path)
-    new = more if sparse.issparse(more) else as_matrix(more, "the new rows")
+    new: Any = more if sparse.issparse(more) else as_matrix(more, "the new rows")
     if new.shape[1] != old.shape[1]:
         raise ValueError(
             f"the new rows have {count(new.shape[1], 'column')}, but the pool has {old.shape[1]:,}."

@@ -203,7 +203,8 @@ def _match_by_content(
         new_rows[value].append(row)
 
     worked_on = store.outcomes().keys() | store.notes().keys()
-    positions, in_doubt = np.full(len(known.numbers), _GONE), []
+    positions = np.full(len(known.numbers), _GONE)
+    in_doubt: list[int] = []
     for value, places in old_places.items():
         rows = new_rows.get(value, [])
         positions[places[: len(rows)]] = rows[: len(places)]

@@ -93,7 +93,8 @@ class Store(Queries):
             details["rows"] = int(pool_sizes[details.get("rows", -1)])
             for key in details.keys() & {"taken", ASKED_AGAIN}:
                 details[key] = sorted(numbers[row] for row in details[key])
-        self._tables.put("batches", (b._replace(details=json.dumps(b.details)) for b in batches))
+        records = (batch._asdict() | {"details": json.dumps(batch.details)} for batch in batches)
+        self._tables.put("batches", (tuple(record.values()) for record in records))
 
     def mark_edited(self, rows: Iterable[int]) -> None:
         """Record that the values of these rows have just changed."""
