@@ -80,7 +80,7 @@ def test_share_that_bargain_leaves_to_people(benchmark, shared_data, name, max_e
     # A record is its row number. Whole batches are answered at once, which spares a thread a row.
     class Model(bargain.Proxy):
         def get_preds_and_scores(self, indxs, data_records):
-            return guesses[data_records], confidence[data_records]
+            return guesses[indxs], confidence[indxs]
 
     class People(bargain.Oracle):
         def oracle_func(self, row, guess):
