@@ -181,6 +181,60 @@ def test_a_sheet_that_is_out_survives_a_change(tmp_path):
     assert pool.labels() == {name: truth(name) for name in names}
 
 
+def test_an_edited_row_may_come_back_with_its_old_cells_or_its_new_ones(tmp_path):
+    pool = Pool(tmp_path)
+    labelled = pool.round(4)
+    old_sheet = pool.campaign.next(3)
+    names = pool.fill(old_sheet)
+    pool.edit([labelled[0], names[0]])
+    pool.campaign.export(tmp_path / "labels.csv")
+    assert pool.campaign.teach(tmp_path / "labels.csv").unchanged == 4
+    pool.campaign.resend(old_sheet.number, tmp_path / "new cells.csv")
+    with pytest.raises(ValueError, match="is not the pool's"):
+        pool.campaign.teach(pd.read_csv(old_sheet.path).assign(y=99))
+    assert pool.campaign.teach(old_sheet.path).added == 3
+
+
+def test_the_label_of_a_removed_row_can_be_released(tmp_path):
+    pool = Pool(tmp_path)
+    names = pool.round(4)
+    pool.remove(names[:2])
+    pool.campaign.status()
+    assert pool.campaign.release(names[0], labeled=True) == names[:1]
+    assert set(pool.campaign.release(batch=1, labeled=True)) == set(names[1:])
+    assert pool.labels() == {}
+
+
+def test_removing_the_latest_finds_does_not_end_a_search(tmp_path):
+    pool = Pool(tmp_path, size=200, find="yes", recall=0.8)
+    finds = []
+    for size, relevant in ((30, slice(None)), (90, slice(None, None, 5))):
+        names = pool.campaign.next(size, strategy="random").ids
+        finds = names[relevant]
+        pool.campaign.teach({name: "yes" if name in finds else "no" for name in names})
+    assert not pool.campaign.status().may_stop
+    pool.remove(finds)
+    status = pool.campaign.status()
+    assert not status.may_stop
+    assert (status.search.found, status.search.read) == (48, 120)
+
+
+@pytest.mark.filterwarnings("ignore:the audits vouch")
+def test_removing_the_errors_that_an_audit_found_does_not_improve_its_result(tmp_path):
+    def result():
+        table = pool.campaign.export(accept=0.2)
+        return pool.campaign.status().audit, table["label_source"].count("model")
+
+    pool = Pool(tmp_path, size=200)
+    pool.round(10)
+    names = pool.campaign.audit(60).ids
+    odd_ones = names[::2]
+    pool.campaign.teach({name: "junk" if name in odd_ones else truth(name) for name in names})
+    audit, accepted = result()
+    pool.remove(odd_ones)
+    assert result() == (audit, accepted) == (audit, 0)
+
+
 def test_a_label_for_an_inserted_row_brings_the_change_in(tmp_path):
     pool = Pool(tmp_path)
     pool.insert(1, at=0)
@@ -199,7 +253,7 @@ def test_figures_say_that_inserted_rows_are_newer_than_them(tmp_path):
     pool.campaign.status()
     pool.shuffle()
     status = pool.campaign.status()
-    assert (status.estimates.rows, status.estimates.appended) == (38, 5)
+    assert (status.estimates.rows, status.estimates.appended) == (40, 5)
     new = {f"n{number}" for number in range(80, 85)}
     assert set(pool.frame["name"][status.doubts[-1].rows]) == new
     with warnings.catch_warnings():

@@ -42,8 +42,12 @@ def accepted_guesses(now: Snapshot, max_error: float, confidence: float) -> dict
     guesses = model.guesses(frame)
     order = np.argsort([-guess.confidence for guess in guesses], kind="stable")
     rows, guesses = frame[order], [guesses[place] for place in order]
+    # A removed row cannot be ranked, so an error in it counts as one among the surest guesses.
+    removed = _errors_in_removed_rows(now, audits)
+    rows = np.concatenate([np.array(list(removed), np.int64), rows])
+    guesses = [*removed.values(), *guesses]
 
-    answered = now.labels.keys() | now.state.skipped | now.state.disputed
+    answered = now.labels.keys() | now.state.skipped | now.state.disputed | removed.keys()
     is_answered = np.isin(rows, list(answered))
     # These are the plain votes, since the model has a say in how disputes are weighed.
     pairs = zip(rows.tolist(), guesses, strict=True)
@@ -59,6 +63,16 @@ def accepted_guesses(now: Snapshot, max_error: float, confidence: float) -> dict
         helpful = audited.helpful_audit(np.array([guess.confidence for guess in guesses]))
         warn(_advice(len(places), int(is_open.sum()), helpful))
     return {int(rows[place]): guesses[place] for place in places}
+
+
+def _errors_in_removed_rows(now: Snapshot, audits: list[BatchRecord]) -> dict[int, Guess]:
+    """Return the guesses that these audits did not confirm, of rows that have left the pool."""
+    return {
+        pick.row: Guess(pick.guess, pick.confidence or 0.0)
+        for audit in audits
+        for pick, label in now.audit_labels(audit).items()
+        if pick.row in now.removed and pick.guess is not None and pick.guess != label
+    }
 
 
 def _audits_of_one_model(now: Snapshot) -> list[BatchRecord]:
@@ -102,10 +116,10 @@ def _free_rows(now: Snapshot, audit: BatchRecord) -> Indices:
 
 
 def _result(now: Snapshot, audit: BatchRecord, rows: Indices, is_wrong: Array) -> AuditResult:
-    chance_of = {pick.row: pick.probability for pick in now.picks[audit.number]}
+    chance_of = {pick.row: pick.probability for pick in now.audit_labels(audit)}
     caught = np.flatnonzero(np.isin(rows, list(chance_of)) & is_wrong)
     chances = np.array([chance_of[row] for row in rows[caught]], float)
-    was_free = np.isin(rows, _free_rows(now, audit))
+    was_free = np.isin(rows, _free_rows(now, audit)) | np.isin(rows, list(chance_of))
     return AuditResult(was_free, caught, chances, audit.details["least_inclusion"])
 
 

@@ -257,7 +257,7 @@ def release(
     with transaction(folder, write=True) as store:
         finish_interrupted(store, folder)
         ids, state = StoredPool.load(store).ids_at_hand(store), store.state()
-        with_label = state.labels.keys() | state.disputed
+        with_label = state.labels.keys() | state.disputed | store.removed_labels().keys()
         answered: set[int] = set()
         if SKIPPED in states:
             answered |= state.skipped

@@ -6,6 +6,9 @@ or chance chose it from the present pool, and every row that was picked before i
 
 The test says nothing about rows that the ranking cannot judge, or that got no clear answer. Those
 are left out of it, and are open doubts until someone has read them.
+
+A relevant row still counts after it has been removed from the pool. Without it, the rows that were
+read around it would look like a long run without a find.
 """
 
 from __future__ import annotations
@@ -100,8 +103,9 @@ def measure_search(
 
 def _evidence(now: Snapshot, target: str) -> _Evidence:
     labels, state = now.labels, now.state
-    found = {row for row, label in labels.items() if label == target}
-    order, is_ranked = _order_of_picking(now)
+    removed_finds = {row for row, removed in now.removed.items() if removed.label == target}
+    found = {row for row, label in labels.items() if label == target} | removed_finds
+    order, is_ranked = _order_of_picking(now, removed_finds)
     without_abstract = set(now.workspace.without_abstract)
     unclear = state.skipped | (state.disputed - labels.keys())
     not_ranked = {row for row in labels if not is_ranked.get(row)} - found - without_abstract
@@ -109,7 +113,7 @@ def _evidence(now: Snapshot, target: str) -> _Evidence:
 
     # Relevant records without an abstract add to what was found, but were not drawn by the ranking.
     outcomes = [True] * len(found & without_abstract)
-    size = now.workspace.size - len(left_out) + len(outcomes)
+    size = now.workspace.size + len(removed_finds) - len(left_out) + len(outcomes)
     early, is_waiting = 0, False
     for row in order:
         if row in left_out:
@@ -120,18 +124,18 @@ def _evidence(now: Snapshot, target: str) -> _Evidence:
             outcomes.append(row in found)
         else:
             early += 1
-    read = [row for row in order if row in labels]
+    read = [row for row in order if row in labels or row in removed_finds]
     unranked = len(not_ranked & is_ranked.keys())
     return _Evidence(read, found, np.array(outcomes, bool), size, early, unranked)
 
 
-def _order_of_picking(now: Snapshot) -> tuple[list[int], dict[int, bool]]:
+def _order_of_picking(now: Snapshot, removed: set[int]) -> tuple[list[int], dict[int, bool]]:
     """Return the rows that are answered or out, in order, and how those in a batch were chosen.
 
     The second value says whether the ranking or chance chose the row from the present pool. A row
-    that was in no batch has the place at which it got its first label.
+    that was in no batch, or has been ``removed``, has the place at which it was first answered.
     """
-    position: dict[int, tuple[int, int]] = {}
+    position = {row: (now.removed[row].step, 0) for row in removed}
     for step, row, label in now.events:
         if label is not None:
             position.setdefault(row, (step, 0))
@@ -143,7 +147,7 @@ def _order_of_picking(now: Snapshot) -> tuple[list[int], dict[int, bool]]:
             if batch.kind != REVIEW and not pick.is_second and pick.row not in asked_again:
                 position[pick.row] = (batch.step, place)
                 is_ranked[pick.row] = is_drawn and batch.details.get("rows") == now.workspace.size
-    order = sorted(now.state.taken, key=lambda row: (*position.get(row, (0, 0)), row))
+    order = sorted(now.state.taken | removed, key=lambda row: (*position.get(row, (0, 0)), row))
     return order, is_ranked
 
 
@@ -176,7 +180,7 @@ def _caveats(evidence: _Evidence, is_rising: bool) -> list[str]:
     if evidence.unranked:
         caveats.append(
             f"The test leaves out {count(evidence.unranked, 'row')} that another strategy picked, "
-            "or that were read before the pool grew."
+            "or that were read before the pool grew or an unread row was edited."
         )
     return caveats
 

@@ -30,6 +30,7 @@ from gbald.campaign._store import (
     AUDIT,
     BatchRecord,
     Pick,
+    RemovedRow,
     Settings,
     State,
     Store,
@@ -132,6 +133,8 @@ class Snapshot:
     stored_size: int
     #: The labelled rows whose values have changed since their last answer.
     edited: list[int]
+    #: The answered rows that have left the pool. Only audits and a search's test still count them.
+    removed: dict[int, RemovedRow]
 
     @classmethod
     def take(cls, workspace: Workspace) -> Snapshot:
@@ -154,6 +157,7 @@ class Snapshot:
                 store.label_events(),
                 stored.size,
                 [row for row in store.edited() if row in state.labels],
+                store.removed_rows(),
             )
         if stored.size > workspace.size or stored.revision != workspace.revision:
             return cls.take(Workspace.open(workspace.folder))
@@ -187,6 +191,19 @@ class Snapshot:
             for batch in self.batches
             if batch.kind == AUDIT and any(p.guess is not None for p in self.picks[batch.number])
         ]
+
+    def audit_labels(self, audit: BatchRecord) -> dict[Pick, Label | None]:
+        """Return each pick of an audit with its row's label, also if the row has been removed.
+
+        People remove the odd rows that they come across, and the model gets those wrong most
+        often. Leaving them out would make it look better than it is on the rows that remain.
+        """
+        labels = {pick: self.state.labels.get(pick.row) for pick in self.picks[audit.number]}
+        for removed in self.removed.values():
+            for pick in removed.picks:
+                if pick.batch == audit.number:
+                    labels[pick] = removed.label
+        return labels
 
     @cached_property
     def tolerance(self) -> float:

@@ -142,7 +142,14 @@ class StoredPool:
 
         names = {*self.columns, *self.schema["kinds"], *self.schema["shown"]} - {id_name}
         return Target(
-            ids, id_name, sorted(names), cells, header, self.schema["shown"], revision=self.revision
+            ids,
+            id_name,
+            sorted(names),
+            cells,
+            header,
+            self.schema["shown"],
+            revision=self.revision,
+            edited=store.ever_edited(),
         )
 
     def change_note(self, folder: Path) -> list[str]:

@@ -107,7 +107,7 @@ def command(
 ) -> None:
     """Start a labelling campaign in a folder.
 
-    The pool is not copied. Rows may be appended to it later; any other change is refused.
+    The pool is not copied. If its rows change later, each label stays with its row.
     """
     from gbald.campaign import Campaign
 

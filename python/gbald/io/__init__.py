@@ -60,7 +60,6 @@ from gbald.io._pools import default_texts as default_texts
 from gbald.io._pools import find_id as find_id
 from gbald.io._pools import frame_features as frame_features
 from gbald.io._pools import is_table as is_table
-from gbald.io._pools import level_of as level_of
 from gbald.io._pools import name_as_words as name_as_words
 from gbald.io._pools import on_cluster as on_cluster
 from gbald.io._pools import open_pool as open_pool

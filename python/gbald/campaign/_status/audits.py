@@ -72,10 +72,11 @@ def latest_audit(now: Snapshot) -> tuple[BatchRecord | None, list[Unfinished]]:
 
 def estimate(now: Snapshot, batch: BatchRecord, confidence: float) -> Estimates:
     """Return what a finished audit shows. Skipped rows stand for rows that have no answer."""
-    picks = sorted(now.picks[batch.number], key=lambda pick: pick.score or 0)
-    truths: list[Any] = [now.state.labels.get(pick.row, pick.guess) for pick in picks]
+    given = now.audit_labels(batch)
+    picks = sorted(given, key=lambda pick: pick.score or 0)
+    truths: list[Any] = [pick.guess if given[pick] is None else given[pick] for pick in picks]
     guesses: list[Any] = [pick.guess for pick in picks]
-    answered = np.array([pick.row in now.state.labels for pick in picks])
+    answered = np.array([given[pick] is not None for pick in picks])
     # Release 0.1 did not store the chances. They were equal, and tiny ones give wide intervals.
     inclusion = np.array([pick.probability or 1e-9 for pick in picks])
     shares, recalls = {}, {}

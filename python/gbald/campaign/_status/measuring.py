@@ -202,7 +202,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
         hint=" ".join([verdict, *caveats]),
         verdict=verdict,
         doubts=doubts,
-        audit=_tally_audit(now, estimates) if estimates else None,
+        audit=_tally_audit(now, audit, estimates) if audit and estimates else None,
         notes=now.workspace.notes,
         task=settings.task.name,
         free=len(now.free),
@@ -225,11 +225,10 @@ def _batch_state(batch: BatchRecord, counts: Counter[str]) -> BatchState:
     return BatchState(batch.number, batch.time, batch.strategy, batch.file or "", *sizes)
 
 
-def _tally_audit(now: Snapshot, estimates: Estimates) -> Audit | None:
+def _tally_audit(now: Snapshot, audit: BatchRecord, estimates: Estimates) -> Audit | None:
     if not now.settings.task.has_classes:
         return None
-    picks = now.picks[estimates.batch]
-    correct = sum(now.state.labels.get(pick.row) == pick.guess for pick in picks)
+    correct = sum(label == pick.guess for pick, label in now.audit_labels(audit).items())
     _, low, high = estimates.model
     return Audit(estimates.batch, correct, estimates.rows, float(low), float(high))
 

@@ -33,6 +33,7 @@ from gbald.campaign._store.records import (
     Event,
     FixedGuess,
     Pick,
+    RemovedRow,
     Settings,
     State,
     Taken,
@@ -147,6 +148,10 @@ class Queries:
         """Return the rows that have ever been handed out, answered or given a note."""
         return self._tables.rows_named()
 
+    def ever_edited(self) -> set[int]:
+        """Return the rows whose values have changed since they first went out."""
+        return {row for row, _, _ in self._tables.all("edits")}
+
     def edited(self) -> list[int]:
         """Return the rows whose values have changed since anyone last answered about them."""
         edits = [edit for edit in self._tables.all("edits") if edit[0] < FIRST_REMOVED]
@@ -194,10 +199,24 @@ class Queries:
         """Return all ``outcomes`` but those of removed rows."""
         return {row: outcome for row, outcome in self.outcomes().items() if row < FIRST_REMOVED}
 
+    def removed_rows(self) -> dict[int, RemovedRow]:
+        """Return the rows that have answers and were removed from the pool."""
+        if not self._tables.count_from("rows", FIRST_REMOVED):
+            return {}
+        first_steps: dict[int | None, int] = {}
+        for event in self.history():
+            if event.state not in (PENDING, RELEASED):
+                first_steps.setdefault(event.row, event.step)
+        return {
+            row: RemovedRow(outcome.label, first_steps.get(row, 0), self.picks_of([row]))
+            for row, outcome in self.outcomes().items()
+            if row >= FIRST_REMOVED
+        }
+
     def removed_labels(self) -> dict[int, Label]:
         """Return the labels of the rows that were removed from the pool."""
-        removed = ((row, o.label) for row, o in self.outcomes().items() if row >= FIRST_REMOVED)
-        return {row: label for row, label in removed if label is not None}
+        removed = self.removed_rows()
+        return {row: found.label for row, found in removed.items() if found.label is not None}
 
     def state(self) -> State:
         """Return the rows that are not free, each kind in ascending order."""

@@ -136,6 +136,15 @@ class Pick(NamedTuple):
         return self.state == ANSWERED
 
 
+class RemovedRow(NamedTuple):
+    """A row that was answered and has left the pool. It has no label if it was skipped or tied."""
+
+    label: Label | None
+    #: The step of the history at which it was first answered.
+    step: int
+    picks: list[Pick]
+
+
 class Answer(NamedTuple):
     """What someone said about a row. A label of None is a skip."""
 

@@ -57,6 +57,8 @@ class Target:
     campaign: str | None = None
     #: How often the campaign's rows have moved. Sheets from before have outdated row numbers.
     revision: int = 0
+    #: The campaign's rows that were edited. A file may show their old cells or their new ones.
+    edited: Collection[int] = ()
 
     @cached_property
     def index(self) -> IdIndex:
@@ -382,6 +384,8 @@ class Matcher:
                 if not (ours and theirs):
                     continue
                 if ours != theirs and not agree(ours, unguard(theirs)):
+                    if rows[line] in self.target.edited:
+                        continue
                     raise ValueError(
                         f"{self.table.where(line, column)}: {quote(theirs)} is not the pool's "
                         f"{quote(ours)} of {quote(name)} for the id "

@@ -16,7 +16,7 @@ from gbald.io._pools.pool_file import PoolFile, read_pool
 from gbald.io._pools.probs import read_probs
 from gbald.io._pools.rare_terms import without_rare_terms
 from gbald.io._pools.roles import find_id
-from gbald.io._pools.steps import Values, level_of
+from gbald.io._pools.steps import Values
 from gbald.io._pools.texts import default_texts
 from gbald.io._pools.words import name_as_words
 
@@ -34,7 +34,6 @@ __all__ = [
     "find_id",
     "frame_features",
     "is_table",
-    "level_of",
     "name_as_words",
     "on_cluster",
     "open_pool",
