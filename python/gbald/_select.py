@@ -68,7 +68,8 @@ def select(
             ``"NA"`` or -1.
         missing_label: A value, or a list of values, that means a row has no label, such as -1.
         model: An unfitted scikit-learn estimator, to fit in place of the built-in model.
-        metric: ``"euclidean"``, or ``"cosine"``, which is Euclidean on unit rows.
+        metric: As in ``knn``; the cosine metric is Euclidean on unit rows. A strategy that cannot
+            use the metric refuses it.
         seed: The same input and seed give the same picks, at any thread count.
         n_threads: By default the cores this process may use, capped by ``OMP_NUM_THREADS``.
         device: Where to compute: ``"cpu"``, ``"cuda"``, or by default where ``X`` is.

@@ -106,3 +106,9 @@ def test_the_public_call_on_a_gpu(gpu):
     expected = gbald.kmeans(X, 8, weights=weights, device="cpu")
     np.testing.assert_array_equal(found.labels, expected.labels)
     np.testing.assert_allclose(found.centers, expected.centers, atol=1e-7)
+
+
+def test_a_huge_row_that_leaves_a_cluster_does_not_spoil_its_centre():
+    X = np.array([[0.1], [0.2], [0.6], [4e20], [6e20], [7e20]])
+    found = points_of(X).lloyd(np.array([[0.0], [1e21]]), np.ones(6), 9)
+    np.testing.assert_allclose(found.centers[:, 0], [0.3, 17e20 / 3])

@@ -97,15 +97,16 @@ void rough_search(const Search& search, Index probes, const Sink& sink, Context&
 
 void knn(const Rows& rows, const Rows* queries, Index k, Method method, std::uint64_t seed,
          Index* indices, double* distances, Context& context, bool squared) {
-  require(k >= 1 && k <= rows.size() - !queries, "k must be from 1 to the number of other rows");
+  const Index own_rows = queries ? 0 : 1;
+  require(k >= 1 && k <= rows.size() - own_rows, "k must be from 1 to the number of other rows");
   // A row finds itself too, so one more is sought. If lower copies crowd it out, the last goes.
-  const Search search{rows, queries, k + !queries};
+  const Search search{rows, queries, k + own_rows};
   require_comparable(rows, search.queries());
   if (search.queries().size() == 0) return;
   const Sink store = [&](Index query, std::span<const Neighbor> found) {
     const Index own = queries ? -1 : query;
     for (Index to = query * k, from = 0; to < (query + 1) * k; ++to, ++from) {
-      from += found[from].row == own;
+      if (found[from].row == own) ++from;
       indices[to] = found[from].row;
       const double square = found[from].squared_distance;
       distances[to] = squared ? square : std::sqrt(square);

@@ -55,6 +55,7 @@ def farthest_first(
         return no_picks()
     if len(centres) == 0:
         first = sample_rows(seed, free, 1, "first centre")
+        # The first pick's score is that of the second, so a second is sought even if n is 1.
         count = min(max(n - 1, 1), len(free) - 1)
         rest = farthest_first(points, count, first, without(free, first), eta=eta)
         reach = rest.scores[0] if count else 0.0

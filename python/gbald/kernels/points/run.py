@@ -77,7 +77,8 @@ def thread_count(n_threads: int | None) -> int:
         return min(as_count(n_threads, "n_threads", 1), MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores or 1, int(cap) if cap.isdecimal() and int(cap) > 0 else MAX_THREADS)
+    most = int(cap) if cap.isdecimal() and int(cap) > 0 else MAX_THREADS
+    return min(cores or 1, most)
 
 
 def check_device(device: Device) -> None:

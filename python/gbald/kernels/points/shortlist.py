@@ -103,7 +103,7 @@ def farthest_by_shortlist(
         listed = points_at(known.values, points.run, points.metric.of_values)
         guessed, squares, tops = listed.farthest(listed.like(centres), offered, eta, found.bound[0])
         beaten = [(s, -r) <= found.bound for s, r in zip(squares, known.rows[tops], strict=True)]
-        count = [*beaten, True].index(True)
+        count = beaten.index(True) if any(beaten) else len(beaten)
         guessed, tops = known.only(guessed[:count]), known.only(tops[:count])
 
         guess = None

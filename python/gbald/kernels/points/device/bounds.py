@@ -86,8 +86,10 @@ class ProductBounds:
         norms = squares.square_() * (1 + sign * self._error) + sign * self._least_error
         high = norms.to(self.dtype)
         low = norms - high
-        if self._half and len(far := (squares > _LONGEST_SQUARE).nonzero()[:, 0]):
-            body[far], high[far], low[far] = 0, sign * math.inf, 0
+        if self._half:
+            far = (squares > _LONGEST_SQUARE).nonzero()[:, 0]
+            if len(far):
+                body[far], high[far], low[far] = 0, sign * math.inf, 0
         own, other = (0, 2) if left else (2, 0)
         extra.zero_()
         extra[:, own], extra[:, own + 1], extra[:, other : other + 2] = high, low, 1

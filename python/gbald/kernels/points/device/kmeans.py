@@ -30,19 +30,14 @@ def kmeans(rows: Rows, k: int, seed: int, iterations: int) -> Clustering:
 def lloyd(rows: Rows, seeds: Tensor, weights: Tensor, iterations: int) -> Clustering:
     centres = seeds
     clusters, squares = closest(rows.like(centres), rows)
-    totals = _totals(rows, weights, clusters, seeds) if iterations else seeds
     for _ in range(iterations):
-        sums, masses, sizes = totals[:, :-2], totals[:, -2:-1], totals[:, -1:]
+        sums, masses = _totals(rows, weights, clusters, seeds)
         # An empty cluster keeps its centre.
-        is_filled = (sizes > 0) & (masses > 0)
-        centres = torch.where(is_filled, seeds + shortened(sums / masses, 27), centres)
+        centres = torch.where(masses > 0, seeds + shortened(sums / masses, 27), centres)
         before = clusters
         clusters, squares = closest(rows.like(centres), rows)
-        moved = (clusters != before).nonzero()[:, 0]
-        if not len(moved):
+        if not (clusters != before).any():
             break
-        totals += _totals(rows[moved], weights[moved], clusters[moved], seeds)
-        totals -= _totals(rows[moved], weights[moved], before[moved], seeds)
     return Clustering(fetch(centres), fetch(clusters), float((squares * weights).sum()))
 
 
@@ -67,14 +62,14 @@ def _more_centres(
     return centres
 
 
-def _totals(rows: Rows, weights: Tensor, clusters: Tensor, seeds: Tensor) -> Tensor:
-    """For each cluster: the weighted sum of offsets from its seed, its weight, and its size."""
-    totals = rows.work.full((len(seeds), rows.columns + 2), 0, torch.float64)
+def _totals(rows: Rows, weights: Tensor, clusters: Tensor, seeds: Tensor) -> tuple[Tensor, Tensor]:
+    """For each cluster: the weighted sum of its rows' offsets from its seed, and their weight."""
+    sums = rows.work.full((len(seeds), rows.columns), 0, torch.float64)
+    masses = rows.work.full((len(seeds), 1), 0, torch.float64)
     numbers = rows.work.arange(0, len(seeds))[:, None]
     for part, block in rows.blocks(20 * len(seeds)):
         # A product adds in a fixed order, which a scatter on a GPU does not.
         members = torch.where(clusters[part] == numbers, weights[part], 0)
-        totals[:, :-2] += members @ (block.load() - seeds[clusters[part]])
-        totals[:, -2] += members.sum(dim=1)
-        totals[:, -1] += (members > 0).sum(dim=1)
-    return totals
+        sums += members @ (block.load() - seeds[clusters[part]])
+        masses += members.sum(dim=1, keepdim=True)
+    return sums, masses

@@ -81,7 +81,8 @@ def shortlist(
     likely = offered.topk(min(_SPARE * count, len(rows) - len(excluded)), sorted=False).indices
     squares = offered[likely] = measure(likely)
     wanted = offered >= squares.topk(count, sorted=False).values.amin()
-    if len(others := wanted.index_fill(0, likely, False).nonzero()[:, 0]):
+    others = wanted.index_fill(0, likely, False).nonzero()[:, 0]
+    if len(others):
         measure(others)
     found = wanted.nonzero()[:, 0]
     listed, values = fetch(found), fetch(upper[found])

@@ -126,7 +126,8 @@ def first_copies(rows: Rows) -> Tensor:
     differs = work.full((len(later),), False, torch.bool)
     for part, block in rows[later].blocks():
         differs[part] = (block.load() != rows[first[later[part]]].load()).any(dim=1)
-    if len(collided := later[differs]):
+    collided = later[differs]
+    if len(collided):
         first[collided] = collided[first_copies(rows[collided])]
     return first
 
