@@ -34,7 +34,8 @@ class Lloyd {
         sizes_(k_),
         masses_(k_),
         sums_(k_ * columns_),
-        peaks_(k_),
+        peak_sums_(k_),
+        peak_masses_(k_),
         shifts_(k_),
         upper_(rows.size(), infinity32),
         lower_(rows.size() * groups_, 0.0f) {
@@ -68,10 +69,12 @@ class Lloyd {
     context_.blocks(k_, grain((2 * count / k_ + 1) * columns_), [&](Index begin, Index end) {
       for (Index c = begin; c < end; ++c) {
         add(c, joined[c], 1);
-        peaks_[c] = std::max(peaks_[c], size_of_sums(c));
+        peak_sums_[c] = std::max(peak_sums_[c], largest_sum(c));
+        peak_masses_[c] = std::max(peak_masses_[c], masses_[c]);
         add(c, left[c], -1);
         // A huge or heavy row that leaves takes the digits of the others with it.
-        if (peaks_[c] > 1e6 * size_of_sums(c)) sum_again(c);
+        if (peak_sums_[c] > 1e6 * largest_sum(c) || peak_masses_[c] > 1e6 * masses_[c])
+          sum_again(c);
         place(c);
       }
     });
@@ -121,11 +124,11 @@ class Lloyd {
     }
   }
 
-  double size_of_sums(Index c) const {
+  double largest_sum(Index c) const {
     double largest = 0;
     for (Index j = 0; j < columns_; ++j)
       largest = std::max(largest, std::abs(sums_[c * columns_ + j]));
-    return largest * frame_.factor() + std::abs(masses_[c]);
+    return largest;
   }
 
   void sum_again(Index c) {
@@ -133,9 +136,8 @@ class Lloyd {
     std::erase_if(members, [&](Index i) { return clusters_[i] != c; });
     std::fill_n(&sums_[c * columns_], columns_, 0.0);
     sizes_[c] = 0;
-    masses_[c] = 0;
+    masses_[c] = peak_sums_[c] = peak_masses_[c] = 0;
     add(c, members, 1);
-    peaks_[c] = size_of_sums(c);
   }
 
   // An empty cluster keeps its centre.
@@ -165,7 +167,7 @@ class Lloyd {
   const std::vector<double> seeds_;       // The sums are of offsets from these rows.
   std::vector<Index> summed_in_, sizes_;  // Sizes count the rows that have a weight.
   std::vector<double> masses_, sums_;
-  std::vector<double> peaks_;  // The largest size_of_sums() since a cluster was last summed afresh.
+  std::vector<double> peak_sums_, peak_masses_;  // Since a cluster was last summed afresh.
   std::vector<float> shifts_;
   Buffer<float> upper_, lower_;
 };
