@@ -196,3 +196,16 @@ def test_one_vector_is_one_query():
         gbald.knn(X, 3, queries=X[7, :5])
     with pytest.raises(ValueError, match=r"queries.reshape\(-1, 1\)"):
         gbald.knn(X[:, :1], 3, queries=X[:5, 0])
+
+
+def test_a_campaign_uses_the_metric_or_refuses_it_at_the_start(tmp_path):
+    X = rows_of("sparse bits", 80, 30)
+    np.save(tmp_path / "bits.npy", X)
+    options = {"metric": "tanimoto"}
+    with pytest.raises(ValueError, match="cannot use metric='tanimoto'"):
+        gbald.Campaign.create(tmp_path / "a", tmp_path / "bits.npy", strategy="badge", **options)
+    assert (
+        gbald.Campaign.create(tmp_path / "b", tmp_path / "bits.npy", **options)
+        .next(5)
+        .path.exists()
+    )

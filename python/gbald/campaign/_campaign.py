@@ -47,7 +47,7 @@ from gbald.io import (
     tidy,
     write_table,
 )
-from gbald.strategies import Strategy, resolve
+from gbald.strategies import Strategy, check_metric, resolve
 
 
 class Campaign:
@@ -132,7 +132,7 @@ class Campaign:
         """
         if not isinstance(strategy, str):
             raise TypeError("a campaign stores its strategy by name; pass an object to next().")
-        resolve(strategy)
+        check_metric(resolve(strategy), metric)
         described, wanted = as_classes(classes), tidy(as_text(find)) or None
         settings = Settings(
             strategy="find" if wanted and strategy == "auto" else strategy,

@@ -37,6 +37,7 @@ from gbald.strategies._registry import name_of as name_of
 from gbald.strategies._registry import resolve as resolve
 from gbald.strategies._registry import strategy_names as strategy_names
 from gbald.strategies._rules import check_declared as check_declared
+from gbald.strategies._rules import check_metric as check_metric
 from gbald.strategies._rules import checked_picks as checked_picks
 from gbald.strategies._svm_margin import SVMMargin
 from gbald.strategies._ted import TED

@@ -33,12 +33,17 @@ def check_declared(strategy: Strategy, task: str, **arguments: Data | None) -> N
             )
 
 
+def check_metric(strategy: Strategy, metric: str) -> None:
+    if not declared(strategy, "any_metric"):
+        able = ", ".join(key for key, kind in REGISTRY.items() if kind.any_metric)
+        name = f"strategy {type(strategy).__name__}"
+        metric_named(metric).require_euclidean(name, f"use one of {able}")
+
+
 def checked_picks(strategy: Strategy, pool: Pool, n: int) -> Selection:
     """Run a strategy, and make sure that it gave ``n`` distinct candidates."""
     name = f"strategy {type(strategy).__name__}"
-    if not declared(strategy, "any_metric"):
-        able = ", ".join(key for key, kind in REGISTRY.items() if kind.any_metric)
-        metric_named(pool.metric).require_euclidean(name, f"use one of {able}")
+    check_metric(strategy, pool.metric)
     try:
         result = strategy.select(pool, n)
     except Exception as error:

@@ -290,7 +290,7 @@ def refuse_row(values: Floats, row: int, name: str, metric: Metric) -> NoReturn:
         fault = (
             f"a negative value, {values[column]:g}, in row {row}, column {column}. The "
             f"{metric.name} metric is for bits and counts; for signed values use 'cosine' or "
-            "'manhattan'"
+            "'manhattan'. Reading a table centres its columns, so give bits as an array or .npy"
         )
     else:
         fault = f"length zero in row {row}, so its cosine is undefined; drop it or use 'euclidean'"
