@@ -1,5 +1,7 @@
 """Other libraries' ways to pick, to find duplicates and to search bits, at their best settings."""
 
+import time
+
 import numpy as np
 
 from benchmarks.peers import faiss
@@ -7,7 +9,10 @@ from gbald.kernels import thread_count
 
 
 class Apricot:
-    """Its lazy greedy search, which is its fastest exact one. numba compiles before the timing."""
+    """Its lazy greedy search, which is its fastest exact one.
+
+    It compiles its loops anew in every fit. The warm-up measures that share on a few rows.
+    """
 
     def __init__(self, n):
         self.n = n
@@ -18,7 +23,11 @@ class Apricot:
         return FacilityLocationSelection(self.n, optimizer="lazy").fit(X).ranking
 
     def warm_up(self, X):
-        self(X[: 2 * self.n])
+        few = X[: self.n]
+        self(few)
+        start = time.perf_counter()
+        self(few)
+        self.fixed_seconds = time.perf_counter() - start
 
 
 def rdkit_max_min(case, n):

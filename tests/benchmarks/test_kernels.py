@@ -27,6 +27,8 @@ from benchmarks.workloads import (
 from gbald.strategies import MaxHerding
 from reference import pools
 
+APRICOT = kernel_peers.Apricot(500)
+
 
 @cache
 def molecules(folder):
@@ -112,7 +114,8 @@ def as_low_a_sum(X, ours, theirs):
     share = mean_square_distance(X, X[ours]) / mean_square_distance(X, X[theirs])
     assert share < 1.001
     assert ours[:100].tolist() == theirs[:100].tolist()
-    return {"note": f"objective {share:.4f} of the peer's"}
+    compiling = f"it spends about {APRICOT.fixed_seconds:.1f} s of each fit compiling"
+    return {"note": f"objective {share:.4f} of the peer's; {compiling}"}
 
 
 def as_low_an_inertia(X, ours, theirs):
@@ -145,7 +148,7 @@ WORKLOADS = [
         "facility_location, n = 500, MNIST 10k×784",
         mnist(10_000),
         lambda X, t: gbald.facility_location(X, 500, n_threads=t).indices,
-        {"apricot, lazy": kernel_peers.Apricot(500)},
+        {"apricot, lazy": APRICOT},
         as_low_a_sum,
         needs_data=True,
     ),
