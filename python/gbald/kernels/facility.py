@@ -83,18 +83,19 @@ def _locate(
 def _best_single_row(points: Points, weights: Floats, seed: int) -> Indices:
     if points.metric.euclidean:  # The sum grows with the squared distance from the mean.
         mean = points.at(points.mean(weights)[None])
-        return points.exact_squares(mean)[:, 0].argmin(keepdims=True)
+        return np.array([points.exact_squares(mean).argmin()])
     everyone = np.arange(len(points))
     rows, shares = priority_sample(seed, everyone, weights, GRAPH_ROWS)
     sample = points.take(rows)
     sums = np.empty(len(sample))
+    # A few hundred candidates at a time, whose distances take 32 MB.
     for places, block in sample.blocks(len(sample) // 16 + 1):
         sums[places] = np.square(sample.distances(block)).T @ shares
     # These sums are right to float32 rounding, so the few that may be the least are made exact.
     likely = np.argsort(sums, kind="stable")[:16]
     likely = np.sort(likely[sums[likely] <= sums.min() * (1 + 1e-5)])
     exact = (sample.take(likely).exact_squares(sample) * shares).sum(axis=1)
-    return rows[likely[exact.argmin(keepdims=True)]]
+    return np.array([rows[likely[exact.argmin()]]])
 
 
 def _gaps(points: Points, centres: Indices) -> Floats:
