@@ -178,6 +178,32 @@ def test_the_message_comes_first_and_markup_stays_text(tab, tmp_path, labels_of)
     assert labels_of(Campaign(tmp_path / "texts.csv")) == {row: "<u>a</u>", 29: "b"}
 
 
+def test_unsent_answers_follow_a_changed_pool(tab, make_campaign):
+    campaign = make_campaign(classes=SIDES)
+    pool = campaign.folder.with_name("pool.csv")
+    with Server("label", campaign.folder) as server:
+        tab.open(server.link)
+        server.stop(signal.SIGKILL)
+        kept, removed = tab.answer("1"), tab.answer("2")
+        header, *lines = pool.read_text().splitlines(keepends=True)
+        del lines[removed]
+        pool.write_text("".join([header, *reversed(lines)]))
+        tab.run("window.isOldPage = true")
+        server.start()
+        until(lambda: tab.run("return !window.isOldPage"))
+        tab.shows("#refusal", "The pool has changed")
+        tab.row()
+        following = tab.text("#item .id")
+        tab.type("2")
+        tab.saved()
+    table = campaign.export(answers=True)
+    assert dict(zip(table["id"], table["label"], strict=True)) == {
+        f"r{kept}": "left",
+        f"r{removed}": "right",
+        following: "right",
+    }
+
+
 def test_a_killed_server_loses_no_answer_or_note(tab, make_campaign, labels_of):
     campaign, given = make_campaign(classes=SIDES), {}
 

@@ -12,7 +12,7 @@ import {
   returnToQueue,
   showAgain,
 } from "./desk.js";
-import { $, $$, hasAlt } from "./dom.js";
+import { $, $$, hasAlt, tell } from "./dom.js";
 import { drawGrid, gridClass, pressInGrid, updateGridClasses } from "./grid.js";
 import { openGuide, refreshGuide } from "./guide.js";
 import { startLabels, updateLabelFilters } from "./labels.js";
@@ -33,6 +33,8 @@ let view = "label";
 let deskView = "label";
 let pollNow = () => {};
 let isPollWanted = false;
+/** The earliest revision of the pool from which this tab may remember a row. */
+let oldestRevision = Infinity;
 
 const showSearch = startSearch((item) => openOnDesk(item, deskView));
 const { showLabels, refreshLabels } = startLabels((item) => openOnDesk(item, "labels"));
@@ -70,15 +72,19 @@ function draw() {
   if (!$("#grid").hidden) drawGrid();
 }
 
+/** The rows that this tab remembers have other numbers now. A refusal must outlast the reload. */
+function reloadForChangedPool() {
+  const refusal = $("#refusal").textContent;
+  sessionStorage.message = refusal || "The pool has changed, so you have been given other rows.";
+  location.reload();
+}
+
 async function fetchOverview() {
   const includesAll = !isSaving();
   const campaign = await call("overview");
   if (includesAll && !isSaving()) page.isOverviewBehind = false;
-  // After the pool has changed, the rows that this tab remembers have other numbers.
-  if (page.campaign && page.campaign.revision !== campaign.revision) {
-    if (isSaving()) return;
-    location.reload();
-  }
+  oldestRevision = Math.min(oldestRevision, campaign.revision);
+  if (oldestRevision < campaign.revision && !isSaving()) reloadForChangedPool();
   campaign.classes = [...new Set([...campaign.classes, ...unsavedClasses()])];
   page.campaign = campaign;
   $("nav [data-view=grid]").hidden = !campaign.has_grid;
@@ -128,6 +134,7 @@ function onSaved() {
 }
 
 function onRefused(item) {
+  oldestRevision = Math.min(oldestRevision, item.revision ?? Infinity);
   if ($("#desk").hidden) show(deskView);
   showAgain(item);
 }
@@ -179,5 +186,7 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("pagehide", () => navigator.sendBeacon("leave", JSON.stringify({ tab: page.tab })));
 
+tell($("#refusal"), sessionStorage.message);
+sessionStorage.removeItem("message");
 startSaving({ onSaved, onRefused });
 enter(page.name);
