@@ -3,12 +3,15 @@
 ``Campaign`` checks its arguments and calls one of these modules:
 
 - ``_store`` holds the record in SQLite, and ``_stored_pool`` ties it to the pool's file.
-- ``_start`` creates a campaign. ``_batches`` and ``_sheets`` write the rows that go out.
-- ``_answers``, ``_repeats`` and ``_classes`` record the labels that come back.
+- ``_pool_changes`` follows rows that were edited, removed or moved, and ``_adding`` appends rows.
+- ``_start`` creates a campaign.
+- ``_handing_out``, ``_batches`` and ``_sheets`` write the rows that go out.
+- ``_answers``, ``_repeats``, ``_lessons`` and ``_classes`` record the labels that come back.
 - ``_snapshot`` reads the record at one moment. ``_predictions`` fits the model to it, and
   ``_consensus`` settles the rows on which labellers disagree.
 - ``_doubts`` lists what is still open, and ``_search`` tests whether a search may stop.
-- ``_picking``, ``_status``, ``_export`` and ``_accepting`` work from a snapshot and those doubts.
+- ``_picking``, ``_status``, ``_export_tables`` and ``_accepting`` work from a snapshot and those
+  doubts. ``_export`` writes the tables and the model to files.
 - ``_given_guesses`` reads another model's labels, and ``_checking`` checks them.
 - ``_folders`` finds a campaign by its name, and ``_notes`` adds people's notes to an export.
 - ``_salvage`` saves the labels of a damaged campaign.
@@ -24,12 +27,12 @@ from gbald.campaign._answers import undo_answer as undo_answer
 from gbald.campaign._batches import Batch
 from gbald.campaign._batches import BatchPlan as BatchPlan
 from gbald.campaign._campaign import Campaign
-from gbald.campaign._export import SOURCE as SOURCE
-from gbald.campaign._export import UNSETTLED as UNSETTLED
-from gbald.campaign._export import Salvage
-from gbald.campaign._export import acceptance as acceptance
-from gbald.campaign._export import as_cells as as_cells
-from gbald.campaign._export import certificate as certificate
+from gbald.campaign._export_tables import SOURCE as SOURCE
+from gbald.campaign._export_tables import UNSETTLED as UNSETTLED
+from gbald.campaign._export_tables import Salvage
+from gbald.campaign._export_tables import acceptance as acceptance
+from gbald.campaign._export_tables import as_cells as as_cells
+from gbald.campaign._export_tables import certificate as certificate
 from gbald.campaign._folders import find_campaign as find_campaign
 from gbald.campaign._folders import folder_beside as folder_beside
 from gbald.campaign._lessons import Lesson

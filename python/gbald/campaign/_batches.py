@@ -95,7 +95,10 @@ class Delivery(NamedTuple):
             raise ValueError(
                 f"the format {form} is written to a {_SUFFIXES[form]} file, not to {path}."
             )
-        (check_folder if self.is_tasks else check_table_path)(path)
+        if self.is_tasks:
+            check_folder(path)
+        else:
+            check_table_path(path)
         if os.path.lexists(path):
             raise FileExistsError(f"{path} exists and may hold labels. Move it, or name another.")
         return path

@@ -19,13 +19,13 @@ from gbald.campaign._answers import as_labeller, teach
 from gbald.campaign._batches import Batch, Delivery, release
 from gbald.campaign._checking import short_batch_notes
 from gbald.campaign._classes import Classes, as_classes, declare, rename
-from gbald.campaign._export import Salvage, as_cells, export, salvage
+from gbald.campaign._export import export
+from gbald.campaign._export_tables import Salvage, as_cells, salvage
 from gbald.campaign._folders import find_campaign
+from gbald.campaign._handing_out import hand_out, hand_out_again
 from gbald.campaign._lessons import Lesson
 from gbald.campaign._picking import (
     PickOptions,
-    hand_out,
-    hand_out_again,
     plan_audit,
     plan_next,
     plan_review,
@@ -117,8 +117,8 @@ class Campaign:
             strategy, metric, seed: As in ``gbald.select``, for every batch.
             task: ``"classification"``, ``"multilabel"`` for tags, or ``"regression"``.
             closed: Refuse labels that are not among ``classes``.
-            prior_from_names: Let the model start from how like each class's name a text is.
-                Descriptions are used in that way without it.
+            prior_from_names: Before there are labels, predict the class whose name is most similar
+                to each text. Descriptions in ``classes`` are always used in that way.
             guesses: A column with another model's guesses, for the model to start from.
             max_error: Check those guesses: hand out only the rows that people must label so that,
                 with 95% confidence, at most this share of the exported labels is wrong.
@@ -128,7 +128,7 @@ class Campaign:
             query, examples: Words that describe such rows, and the ids of known ones.
             recall: The share of them that must be found before ``status`` advises stopping.
             overlap: The share of rows that a second named labeller gets too.
-            **reading: Arguments of ``gbald.io.read_pool``. Labels found are the first lesson.
+            **reading: Arguments of ``gbald.io.read_pool``. Labels that it finds are taught at once.
         """
         if not isinstance(strategy, str):
             raise TypeError("a campaign stores its strategy by name; pass an object to next().")

@@ -1,4 +1,4 @@
-"""Choose the rows of a batch, an audit or a review, and hand them out.
+"""Choose the rows of a batch, an audit or a review.
 
 No lock is held while rows are chosen. An audit stores each row's guess and its chance of being
 drawn when the row goes out, so no later label can change them.
@@ -7,7 +7,7 @@ drawn when the row goes out, so no later label can change them.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from gbald._tasks import labels_by_row
 from gbald._typing import Data
 from gbald._wording import count, name_some, quote
 from gbald.campaign._accepting import would_add_to_audits
-from gbald.campaign._batches import Batch, BatchPlan, Delivery, batch_numbered, send, send_again
+from gbald.campaign._batches import BatchPlan
 from gbald.campaign._checking import CHECK, rows_to_check, why_none_to_check
 from gbald.campaign._classes import opposite_of
 from gbald.campaign._doubts import (
@@ -40,7 +40,7 @@ from gbald.campaign._doubts import (
 )
 from gbald.campaign._predictions import tally
 from gbald.campaign._search import passes_apart_from_doubts
-from gbald.campaign._snapshot import Snapshot, Workspace
+from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._store import (
     ASKED_AGAIN,
     AUDIT,
@@ -49,7 +49,6 @@ from gbald.campaign._store import (
     RANDOM,
     REVIEW,
     Pick,
-    Taken,
     transaction,
 )
 from gbald.io import StrPath, as_text, fold, label_text, on_cluster, read_probs
@@ -77,21 +76,21 @@ class PickOptions(NamedTuple):
     leave_out: Collection[int] = ()
 
 
+_NO_OPTIONS = PickOptions()
+
+
 def plan_next(now: Snapshot, n: int, labeller: str, how: PickOptions) -> BatchPlan:
-    """Return what ``pick`` does, or a review if only disputes keep a search from stopping."""
+    """Return what ``pick`` does, or a review if only disputed and edited rows are left to do."""
     disputes = [row for row in dict.fromkeys([*now.contested, *now.edited]) if row not in now.out]
     may_review = how.doubts or (now.settings.find is not None and how.strategy is None)
-    if (
-        disputes
-        and may_review
-        and _is_time_for_doubts(now, how)
-        and not any(_rows_in_doubt(now, open_doubts(now), labeller, how))
-    ):
-        return plan_review(now, min(n, len(disputes)), labeller)
+    if disputes and may_review and _is_time_for_doubts(now, how):
+        to_read, second_readings = _rows_in_doubt(now, open_doubts(now), labeller, how)
+        if not (to_read or second_readings):
+            return plan_review(now, min(n, len(disputes)), labeller)
     return pick(now, n, labeller, how)
 
 
-def pick(now: Snapshot, n: int, labeller: str = "", how: PickOptions = PickOptions()) -> BatchPlan:  # noqa: B008
+def pick(now: Snapshot, n: int, labeller: str = "", how: PickOptions = _NO_OPTIONS) -> BatchPlan:
     """Choose ``n`` rows: those in doubt, ``labeller``'s second opinions, and the strategy's."""
     name, strategy = _strategy(now, how.strategy)
     in_doubt: list[int] = []
@@ -235,7 +234,7 @@ def _second_opinions(now: Snapshot, n: int, labeller: str) -> list[int]:
     if not (labeller and overlap):
         return []
     with transaction(now.workspace.folder) as store:
-        wanting = np.array(sorted(store.needs_second(labeller)), np.int64)
+        candidates = np.array(sorted(store.needs_second(labeller)), np.int64)
     named = [pick for b in now.batches if b.labeller for pick in now.picks[b.number]]
     standing = [pick for pick in named if pick.is_out or pick.row in now.votes]
     seconds = sum(pick.is_second for pick in standing)
@@ -244,7 +243,7 @@ def _second_opinions(now: Snapshot, n: int, labeller: str) -> list[int]:
     if len(now.free):  # Each new row of this batch adds to what is due.
         due = (due + overlap * n) / (1 + overlap)
     size = min(max(round(due), 0), n)
-    return list(sample_rows(next_seed(now), wanting, size, "second opinions").tolist())
+    return list(sample_rows(next_seed(now), candidates, size, "second opinions").tolist())
 
 
 def _select(
@@ -295,7 +294,7 @@ def plan_audit(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:
 
 
 def _suspects(now: Snapshot) -> dict[int, float]:
-    """Return how suspect each label is, the most first, but for disputes and decisions."""
+    """Return how suspect each label is, the most first. Disputed and decided rows are left out."""
     if now.model is None:
         return {}
     model, closed = now.model.stacked, {*now.decided, *now.contested}
@@ -313,9 +312,8 @@ def plan_review(
     """
     doubtful, barred = _suspects(now), {*now.out, *leave_out}
     disputes = sorted(now.contested, key=lambda row: fold(labeller) in map(fold, now.votes[row]))
-    rows = [row for row in dict.fromkeys([*disputes, *now.edited, *doubtful]) if row not in barred][
-        :n
-    ]
+    in_order = dict.fromkeys([*disputes, *now.edited, *doubtful])
+    rows = [row for row in in_order if row not in barred][:n]
     if not rows:
         now.required_model("a review needs")
         raise NothingToHandOut("every label has had a second look, or is out for one.")
@@ -342,57 +340,3 @@ def _reason(now: Snapshot, row: int, suspicion: float | None) -> str:
     if not now.settings.task.has_classes:
         return f"{suspicion:.1f} standard deviations from the model's value"
     return f"the model gives the label {1 - suspicion:.0%}"
-
-
-def hand_out(folder: Path, choose: Callable[[Snapshot], BatchPlan], delivery: Delivery) -> Batch:
-    """Choose a batch and send it, or choose again if its rows were taken meanwhile."""
-    delivery.check(folder)
-    workspace = Workspace.open(folder)
-    now = Snapshot.take(workspace)
-    while True:
-        try:
-            plan = _with_suggestions(now, choose(now), delivery)
-            batch = send(folder, now.workspace.source, now.workspace.revision, plan, delivery)
-            break
-        except Taken:
-            before, now = now, Snapshot.take(now.workspace)
-            if (now.state, now.picks) == (before.state, before.picks):
-                raise  # No other command was at work, so another try would end in the same way.
-    if now.settings.find:
-        batch.notes.append(f"label each row {' or '.join(map(quote, now.classes))}")
-    if plan.kind == REVIEW:
-        batch.notes.append("each answer in this batch is a decision, which overrules all votes")
-    if again := (plan.details or {}).get(ASKED_AGAIN):
-        batch.notes.append(f"asking again about {count(len(again), 'row')} without a clear answer")
-    if pending := len(now.state.pending):
-        batch.notes.append(f"still pending from before: {count(pending, 'row')}")
-    batch.notes[:0] = [note for note in workspace.notes if note not in batch.notes]
-    return batch
-
-
-def hand_out_again(folder: Path, number: int, delivery: Delivery) -> Batch:
-    """Send the rows of a batch that are still out again."""
-    now = Snapshot.take(Workspace.open(folder))
-    with transaction(folder) as store:
-        record, picks = batch_numbered(store, number), store.picks(number)
-    places = [place for place, pick in enumerate(picks) if pick.is_out]
-    if not places:
-        raise ValueError(f"no row of batch {number} is pending; `gbald next -n` picks new ones.")
-    columns = {
-        name: [cells[place] for place in places]
-        for name, cells in record.details.get("columns", {}).items()
-    }
-    out = [picks[place] for place in places]
-    plan = BatchPlan(record.kind, record.strategy, out, record.labeller, columns=columns)
-    plan = _with_suggestions(now, plan, delivery)
-    batch = send_again(folder, now.workspace.source, now.workspace.revision, plan, delivery, number)
-    batch.notes[:0] = now.workspace.notes
-    return batch
-
-
-def _with_suggestions(now: Snapshot, plan: BatchPlan, delivery: Delivery) -> BatchPlan:
-    """Add the model's guesses for Label Studio. Audits and second opinions must not show them."""
-    if now.is_blind or not delivery.is_tasks or plan.kind != PICKS or plan.strategy == RANDOM:
-        return plan
-    rows = [pick.row for pick in plan.picks if not pick.is_second]
-    return plan._replace(suggestions=now.guesses(rows))

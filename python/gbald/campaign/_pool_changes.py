@@ -113,6 +113,7 @@ def _follow(store: Store, stored: StoredPool, change: PoolChanged) -> list[str]:
     gone = set(known.numbers[~is_found].tolist())
     store.release([pick for pick in store.out() if pick.row in gone], ())
 
+    # Audits and searches hold only for the rows that had joined when their batches were picked.
     # An edited row that nobody has seen is as new to the campaign as an inserted one.
     old_order = _all_rows_by_joining(store.array(_JOIN_ORDER), stored.size)
     stays = (is_found & (has_records | ~is_edited))[old_order]
@@ -164,9 +165,8 @@ def _match_by_id(
     position_of = {name: row for row, name in enumerate(ids)}
     for row, name in enumerate(ids):
         position_of.setdefault(tidy(name), row)
-    positions = np.array(
-        [position_of.get(name, position_of.get(tidy(name), _GONE)) for name in known.ids], np.int64
-    )
+    found = [position_of.get(name, position_of.get(tidy(name), _GONE)) for name in known.ids]
+    positions = np.array(found, np.int64)
     is_found = positions != _GONE
     if len(np.unique(positions[is_found])) < is_found.sum():
         raise change.refusal("Two of its ids differed only in their spaces, and now are one.")
@@ -175,7 +175,8 @@ def _match_by_id(
     if len(edited) >= is_same.sum():
         raise change.refusal("Few of its ids still have their values, so it may be another pool.")
 
-    # Numbering the rows anew moves the content of a row to another id.
+    # Numbering the rows anew moves the content of a row to another id. One such move is proof if no
+    # other row had that content. Among rows with copies, an edit can do the same by chance.
     values, copies = np.unique(known.hashes, return_counts=True)
     shifted = edited[np.isin(hashes[positions[edited]], known.hashes[~is_same])]
     is_certain = np.isin(hashes[positions[shifted]], values[copies == 1]).any()

@@ -8,7 +8,7 @@ from typing import Any
 from gbald._features import open_like
 from gbald._fit import load_model
 from gbald._tasks import as_task
-from gbald.campaign._export import Columns, with_rows
+from gbald.campaign._export_tables import Columns, with_rows
 from gbald.campaign._predictions import guess, guess_columns
 from gbald.io import Names, PoolOptions, open_pool
 from gbald.kernels import runtime

@@ -94,14 +94,14 @@ def fit(
         return None
     order = sorted(labels)
     values = [labels[row] for row in order]
-    known = as_labels(order, values, count(rows), task, prior and prior.classes)
-    stacked = train(rows, known, seed, prior=prior and prior.probs)
+    known = as_labels(order, values, count(rows), task, prior.classes if prior else None)
+    stacked = train(rows, known, seed, prior=prior.probs if prior else None)
     own_prior = None if prior is None or prior.is_from_features else prior.probs
     return Fit(rows, known, stacked, own_prior)
 
 
 def guess(stacked: StackedModel, rows: Rows, own_prior: Floats | None) -> list[Guess]:
-    """Guess a label for each row. Without a prior, the probabilities of all are never held."""
+    """Guess a label for each row. Without a prior, it goes block by block to save memory."""
     if own_prior is None:
         found = per_row(rows, partial(_decide, stacked, None), stacked.width)
     else:
@@ -114,12 +114,12 @@ def guess_columns(task: Task, guesses: Sequence[Guess | None]) -> dict[str, list
     """Return guesses in columns of their own, so that they are never mistaken for labels."""
     if not task.has_classes:
         return {
-            "prediction": [g and float(f"{g.label:.7g}") for g in guesses],
-            "std": [g and float(f"{g.confidence:.4g}") for g in guesses],
+            "prediction": [float(f"{g.label:.7g}") if g else None for g in guesses],
+            "std": [float(f"{g.confidence:.4g}") if g else None for g in guesses],
         }
     return {
-        "prediction": [g and g.label for g in guesses],
-        "confidence": [g and round(g.confidence, 4) for g in guesses],
+        "prediction": [g.label if g else None for g in guesses],
+        "confidence": [round(g.confidence, 4) if g else None for g in guesses],
     }
 
 

@@ -96,12 +96,12 @@ class Workspace:
     ) -> Fit | None:
         """Return the model of these labels. The latest model is kept, and not fitted again."""
         key = (settings, sorted(classes))
-        known, prior = self._last_prior
-        if known != key:
+        last_key, prior = self._last_prior
+        if last_key != key:
             prior = find_prior(self.source, self.rows, settings, classes)
             self._last_prior = (key, prior)
-        known, found = self._last_fit
-        if known != (key, labels):
+        last_key, found = self._last_fit
+        if last_key != (key, labels):
             found = fit(self.for_model[0], labels, settings.task, prior, settings.seed)
             self._last_fit = ((key, dict(labels)), found)
         return found
@@ -222,12 +222,14 @@ class Snapshot:
 
     @cached_property
     def settlement(self) -> Settlement:
-        """What the votes come to, by a model of the labels that nobody disputes."""
+        """The result of weighing the votes, with a model of the labels that nobody disputes."""
         shared = {row: votes for row, votes in self.votes.items() if len(votes) > 1}
         labels, disputed = self.state.labels, self.state.disputed
         agreed = {row: label for row, label in labels.items() if row not in disputed}
         decided = {row: labels[row] for row in self.decided & shared.keys() & labels.keys()}
-        model = (self.fit(agreed) if disputed else self.model) if shared else None
+        model = None
+        if shared:
+            model = self.fit(agreed) if disputed else self.model
         return settle(shared, decided, self.settings.task, model)
 
     @cached_property
@@ -262,7 +264,7 @@ class Snapshot:
         return dict(zip(rows, self.model.guesses(rows), strict=True)) if self.model else {}
 
     def suggestions(self, rows: RowList, k: int = 3) -> list[list[tuple[Any, float]]]:
-        """Return what ``Fit.suggestions`` does, or an empty list a row while there is no model."""
+        """Return what ``Fit.suggestions`` does, or empty lists if there is no model to show."""
         if self.is_blind or self.model is None:
             return [[] for _ in rows]
         return self.model.suggestions(rows, k)

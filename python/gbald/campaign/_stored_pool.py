@@ -33,7 +33,7 @@ from gbald.io import (
 )
 
 _KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding")
-_CURE = (
+_ADVICE = (
     "Restore the file (new rows go at its end), or start afresh with every answer so far: "
     "`gbald export DIR --answers -o answers.csv`, then `gbald init NEW POOL --labels answers.csv` "
     "with the options that you started with. A pool without ids must have kept its order."
@@ -49,11 +49,11 @@ class PoolChanged(ValueError):
 
     def __init__(self, source: OpenedPool, change: str) -> None:
         self.source, self._change = source, f"the pool {source.path} has changed: {change}."
-        super().__init__(f"{self._change} {_CURE}")
+        super().__init__(f"{self._change} {_ADVICE}")
 
     def refusal(self, reason: str) -> ValueError:
         """Return the error for a change that the campaign cannot follow."""
-        return ValueError(f"{self._change} {reason} {_CURE}")
+        return ValueError(f"{self._change} {reason} {_ADVICE}")
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class StoredPool:
     def target(
         self, store: Store, folder: Path, header: tuple[str, ...], notes: list[str]
     ) -> Target:
-        """Return the pool as labels are matched to it. Only cells no sheet showed are read."""
+        """Describe the pool for matching labels. Cells that no sheet showed come from its file."""
         ids, id_name = self.ids_at_hand(store), self.schema["id_column"]
         shown = functools.cache(store.shown)
 
@@ -133,7 +133,8 @@ class StoredPool:
             kept = shown(tuple(rows))
             if all(name in kept.get(row, ()) for row in rows):
                 return [kept[row][name] for row in rows]
-            column = (pool := table()) and pool.get(name)
+            pool = table()
+            column = pool.get(name) if pool else None
             if not column or column.is_vector:
                 return [""] * len(rows)
             in_pool = [row for row in rows if row < FIRST_REMOVED]
@@ -159,7 +160,10 @@ class StoredPool:
         return ["the pool's file has changed or moved; labels go to the rows as they were"]
 
     def _stamp_now(self, folder: Path) -> list[int] | None:
-        return next(filter(None, (_stamp(folder / path) for path in self.pool)), None)
+        for path in self.pool:
+            if stamp := _stamp(folder / path):
+                return stamp
+        return None
 
     def is_untouched(self, folder: Path) -> bool:
         """Say whether the pool's file has the size and time that it had when it was last read."""

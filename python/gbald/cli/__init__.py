@@ -29,7 +29,7 @@ __all__ = ["main"]
 _PANELS = {
     "One batch": ("select", "boundary", "embed"),
     "Labelling": ("label", "init", "next", "teach", "status", "export", "predict"),
-    "Checking and tending a campaign": (
+    "Checking and maintaining a campaign": (
         "review",
         "audit",
         "classes",

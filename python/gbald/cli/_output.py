@@ -29,7 +29,7 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
 
 
 def emit(columns: Columns, output: Path | None, taught: Iterable[tuple[str, Label]] = ()) -> None:
-    """Write the table to ``output``, keeping a file with labels beside it, or print it."""
+    """Print the table, or write it. An old file with untaught labels is kept beside it."""
     if output:
         say_notes(keep_untaught(output, columns, taught))
         write_table(output, columns)
@@ -40,7 +40,8 @@ def emit(columns: Columns, output: Path | None, taught: Iterable[tuple[str, Labe
 
 def print_csv(columns: Columns) -> None:
     """Print CSV."""
-    write_csv(text := io.StringIO(), columns)
+    text = io.StringIO()
+    write_csv(text, columns)
     print_text(text.getvalue())
 
 
@@ -59,5 +60,5 @@ def note_guards(columns: Columns, output: Path | None) -> None:
         return
     cells = (cell for cells in columns.values() for cell in cells if isinstance(cell, str))
     if guarded := sum(guard(cell) != cell for cell in cells):
-        advice = "gbald removes it again, and .xlsx, .jsonl and .parquet files do without"
+        advice = "gbald removes it when reading, and .xlsx, .jsonl and .parquet files need none"
         say_notes([f"put ' before formula-like text, in {guarded:,} of the cells; {advice}"])

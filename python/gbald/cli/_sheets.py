@@ -17,12 +17,15 @@ Sheet = Annotated[
     typer.Option(
         "--output",
         "-o",
-        help="A new file. By default `DIR/batch-001.csv` and so on; `-` prints that one.",
+        help="A new file, by default `DIR/batch-001.csv` and so on. With `-`, the default file is "
+        "also printed.",
     ),
 ]
 Format = Annotated[
     str | None,
-    typer.Option(help="`csv`, `tsv`, `xlsx`, `jsonl` or `label-studio`; or by the extension."),
+    typer.Option(
+        help="`csv`, `tsv`, `xlsx`, `jsonl` or `label-studio`. By default that of `--output`."
+    ),
 ]
 ImageUrl = Annotated[
     str | None, typer.Option(help="For Label Studio: the address that serves the images.")

@@ -35,7 +35,9 @@ def command(
         bool,
         typer.Option("--close", help="From now on, refuse labels that are not among the classes."),
     ] = False,
-    reopen: Annotated[bool, typer.Option("--open", help="Take new classes again.")] = False,
+    reopen: Annotated[
+        bool, typer.Option("--open", help="Undo `--close`: accept new classes again.")
+    ] = False,
 ) -> None:
     """Print the classes, after any change to them.
 
@@ -49,6 +51,8 @@ def command(
     campaign = Campaign(folder)
     if rename:
         say(f"Changed the label of {count(campaign.rename(*rename), 'row')}.")
-    closed = close if close or reopen else None
+    closed = None
+    if close or reopen:
+        closed = close
     for name in campaign.classes(names_or_file(add), closed=closed):
         print(printable(name))

@@ -20,8 +20,8 @@ def command(
         float | None,
         typer.Option(
             metavar="ERROR",
-            help="Add the model's labels, as many as an audit shows to have at most this share of "
-            "errors, such as 0.05.",
+            help="Add as many of the model's labels as possible while at most this share of them "
+            "is wrong, such as 0.05. It needs a finished audit.",
         ),
     ] = None,
     confidence: Annotated[

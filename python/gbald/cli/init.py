@@ -53,13 +53,13 @@ def command(
         float | None,
         _option(
             _LABELS,
-            "Check those guesses until at most this share of all labels is wrong, such as 0.05.",
+            "Check `--guesses` until at most this share of all labels is wrong, such as 0.05.",
             metavar="SHARE",
         ),
     ] = None,
     confidence: Annotated[
         str | None,
-        _option(_LABELS, "For that check, how sure the model is of each guess.", metavar="COLUMN"),
+        _option(_LABELS, "For `--max-error`: how sure each guess is.", metavar="COLUMN"),
     ] = None,
     overlap: Annotated[
         float, _option(_LABELS, "The share of rows, from 0 to 1, that two people should label.")
@@ -98,9 +98,7 @@ def command(
     seed: options.Seed = 0,
     moved: Annotated[
         bool,
-        typer.Option(
-            "--moved", help="Start nothing, but tell an existing campaign where its pool is now."
-        ),
+        typer.Option("--moved", help="Tell an existing campaign that its pool has moved to POOL."),
     ] = False,
     *,
     reading: dict[str, Any],

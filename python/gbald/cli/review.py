@@ -16,7 +16,7 @@ def command(
     labeller: sheets.Labeller = None,
     image_url: sheets.ImageUrl = None,
 ) -> None:
-    """Hand out the disputed and the likeliest wrong labels for a second look.
+    """Hand out disputed rows, edited rows and the likeliest wrong labels for a second look.
 
     Write the right label in each row, even if it is the current one. It then overrules all votes.
     """

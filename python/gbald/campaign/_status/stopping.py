@@ -23,7 +23,7 @@ SETTLED = 0.02
 #: A class is rare when it has less than this part of an even share.
 _RARE = 1 / 3
 #: A rare class is unsettled when this share of its rows is gained or lost.
-_CHURN = 0.15
+_UNSETTLED_SHARE = 0.15
 #: At most this many earlier models are fitted, to about ``_BUDGET`` labels in all.
 _MAX_STEPS = 8
 _BUDGET = 4000
@@ -67,7 +67,8 @@ def judge(now: Snapshot, sample: Indices, *, has_doubts: bool) -> Verdict:
         hint = "Too early to say: it takes two rounds of labels"
         if stages[-1] != now.labels:
             hint += " besides audits"
-        if now.classes and len(tally(stages[-2:][0].values())) < 2:
+        previous = stages[-2] if len(stages) > 1 else stages[-1]
+        if now.classes and len(tally(previous.values())) < 2:
             hint += ", in two classes or more"
         return Verdict(changes, f"{hint}.", False)
 
@@ -90,10 +91,12 @@ def judge(now: Snapshot, sample: Indices, *, has_doubts: bool) -> Verdict:
     else:
         earlier = "" if is_large else f", and those before {changes[-2].share:.1%}"
         unseen = sorted(set(now.classes) - tally(now.labels.values()).keys())
-        doubt = f"no row is labelled {name_some(unseen)}" if unseen else None
+        caveat = "a rare kind of row may still be unseen"
+        if unseen:
+            caveat = f"no row is labelled {name_some(unseen)}"
         hint = (
             f"{facts}{earlier}: the predictions have settled, so consider stopping. Settled does "
-            f"not mean right, and {doubt or 'a rare kind of row may still be unseen'}."
+            f"not mean right, and {caveat}."
         )
         return Verdict(changes, hint, True)
     return Verdict(changes, hint, False)
@@ -149,6 +152,6 @@ def _rare_class(
             return (
                 f"they hold {added[name]:,} of the {after[name]:,} rows of the rare {quote(name)}"
             )
-        if moved[name] > max(2, _CHURN * predicted[name]):
+        if moved[name] > max(2, _UNSETTLED_SHARE * predicted[name]):
             return f"the rows taken for the rare {quote(name)} are still changing"
     return None

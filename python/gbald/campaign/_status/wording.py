@@ -162,7 +162,8 @@ def _weak_classes(status: Status) -> str:
         return ""
     weakest = (f"{c.found} of {c.rows} {quote(c.name)}" for c in status.weak_classes[:_NAMED])
     sentence = f"With each row's own label hidden, the model finds {', '.join(weakest)}."
-    for pair in status.confusions[:1]:
+    if status.confusions:
+        pair = status.confusions[0]
         sentence += (
             f" Most often it takes {quote(pair.label)} for {quote(pair.guess)} ({pair.rows})."
         )

@@ -90,6 +90,7 @@ class Store(Queries):
         self._tables.renumber_rows(numbers)
         batches = self.batches()
         for details in (batch.details for batch in batches):
+            # A batch that stored no size is taken to have been picked from the whole pool.
             details["rows"] = int(pool_sizes[details.get("rows", -1)])
             for key in details.keys() & {"taken", ASKED_AGAIN}:
                 details[key] = sorted(numbers[row] for row in details[key])
