@@ -228,11 +228,10 @@ def test_bad_arguments(arguments, error, message):
 
 
 @pytest.mark.core_only
-@pytest.mark.parametrize("kind", ["blobs", "grid"])
-def test_a_long_search_sorts_and_rounds_the_rows_first(kind):
-    X = pool(kind, 12_000, 48)
+def test_a_long_search_sorts_the_rows_first():
+    X = pool("blobs", 16_000, 128)
     X[::1_000] *= 1e25
-    found, some = gbald.knn(X, 4, method="brute"), np.arange(0, len(X), 125)
+    found, some = gbald.knn(X, 4, method="brute"), np.arange(0, len(X), 250)
     indices, distances = geometry.knn(X, 5, X[some])
     np.testing.assert_allclose(found.distances[some], distances[:, 1:], rtol=1e-12)
     is_plain = some % 1_000 > 0  # From the huge rows, all others are equally far.

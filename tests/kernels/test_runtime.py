@@ -69,6 +69,9 @@ def test_ctrl_c_stops_every_long_call():
             lambda: gbald.ellipsoid_coreset(X, 50_000, n_centers=50_000),
             lambda: gbald.select(X, 50_000),
             lambda: gbald.batch_bald(probs, 1_000),
+            lambda: gbald.find_duplicates(X, 0.05),
+            lambda: gbald.kmeans(X, 1_000),
+            lambda: gbald.knn(X, 5, metric="manhattan"),
         ]
         for call in calls:
             threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -78,7 +81,7 @@ def test_ctrl_c_stops_every_long_call():
                 print("stopped")
         print(len(gbald.k_centers(X, 2)))
     """
-    assert succeeds(code) == ["stopped"] * 10 + ["2"]
+    assert succeeds(code) == ["stopped"] * 13 + ["2"]
 
 
 def test_an_error_in_the_progress_callback_stops_the_workers():

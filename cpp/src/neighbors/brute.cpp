@@ -4,6 +4,7 @@
 #include "../costs.hpp"
 #include "../groups.hpp"
 #include "cells.hpp"
+#include "gbald/products.hpp"
 #include "shortlists.hpp"
 
 namespace gbald {
@@ -48,14 +49,25 @@ void meet(Strip& strip, std::span<const Index> listed, Panels& panels, Shortlist
   });
 }
 
-// Whether a search among the rows is so long that it pays to sort and round them all first.
-bool is_worth_preparing(const Rows& rows) {
-  return rows.is_euclidean() && rows.size() >= 12'000 && rows.columns() >= 48;
+// Whether, in a sample, a row's nearest other row tends to be clearly nearer than a typical one.
+bool looks_clustered(const Rows& rows, Context& context) {
+  constexpr Index sampled = 768, queries = 32;
+  const Rows sample = rows.take(Random(0).spread(rows.size(), sampled));
+  std::vector<double> gaps(queries * sampled);
+  distances(sample.take(Random(0).spread(sampled, queries)), sample, gaps.data(), context);
+  Index clear = 0;
+  for (auto from = gaps.begin(); from != gaps.end(); from += sampled) {
+    std::sort(from, from + sampled);
+    if (from[1] < 0.78 * from[sampled / 2]) ++clear;  // The first is the row itself.
+  }
+  return 2 * clear > queries;
 }
 
-// The rows in an order in which near ones tend to be together. A row's own part then gives it a
-// tight limit, and few later pairs pass the filter.
-std::vector<Index> neighborly_order(const Rows& rows, Context& context) {
+// For a long search, the rows in an order in which near ones tend to be together. A row's own part
+// then gives it a tight limit, and few later pairs pass the filter.
+std::vector<Index> search_order(const Rows& rows, Context& context) {
+  const bool is_long = rows.is_euclidean() && rows.size() >= 16'000 && rows.columns() >= 128;
+  if (!is_long || !looks_clustered(rows, context)) return range(0, rows.size());
   const Cells cells(rows, 0, context);
   return {cells.members.all().begin(), cells.members.all().end()};
 }
@@ -74,19 +86,13 @@ void search_among(const Search& search, const Sink& sink, Context& context) {
   const bool whole = threads == 1 && size <= frame.panel_rows();
   const Index parts = whole ? 1 : 2 * threads * ceil_div(size, 3072 * threads);
   const auto start = [&](Index part) { return std::min(size, round_up(part * size / parts, 16)); };
-  const bool prepared = is_worth_preparing(rows);
-  const std::vector<Index> order = prepared ? neighborly_order(rows, context) : range(0, size);
-  std::optional<RoundedRows> rounded;
-  if (prepared && rounding_pays(rows.columns(), size)) {
-    rounded = round_rows(rows, frame, true, context);
-  }
+  const std::vector<Index> order = search_order(rows, context);
   const auto between = [&](Index begin, Index end) {
     return std::span(order).subspan(begin, end - begin);
   };
   std::vector<Panels> each_workers(context.threads(), Panels(frame));
   const auto match = [&](Index a, Index b, Panels& panels) {
-    // Within a part nearly every row has hits, and is best fetched ahead in full.
-    Strip strip(frame, rows, rounded && a != b ? &*rounded : nullptr);
+    Strip strip(frame, rows);
     Shortlists::Scratch scratch;
     const Index visitors = a == b ? 0 : start(a + 1) - start(a), count = start(b + 1) - start(b);
     const Index step = even_step(count, frame.filter_rows(visitors));
