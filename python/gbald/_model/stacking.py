@@ -64,7 +64,7 @@ def fit_stacked(rows: Rows, labels: Labels, seed: int, prior: Floats | None) -> 
             stack = _fit_stack(reader, graph, inputs, labels, seed, prior)
             model = on_means(stack.model, graph, stack.training, rows, seed)
             if labels.task.one_class_per_row:
-                model = _allow_for_unseen_classes(model, stack.training, are_listed)
+                model = _allow_for_unseen_classes(model, stack, are_listed)
             model, suspicion = _judge_classes(model, stack.held_out, labels, prior)
         else:
             stack = _fit_without_wild_values(reader, graph, inputs, labels, seed)
@@ -140,13 +140,12 @@ def _fit_without_wild_values(
     return second._replace(held_out=held_out, variances=variances, wild=wild)
 
 
-def _allow_for_unseen_classes(
-    model: StackedModel, training: Training, are_listed: bool
-) -> StackedModel:
+def _allow_for_unseen_classes(model: StackedModel, stack: _Stack, are_listed: bool) -> StackedModel:
     """A prior knows the classes that have no label, as far as it is trusted."""
     prior, reserved = model.reader.prior, model.output.reserved
     unknown_to_prior = 1.0 if prior is None else 1 - prior.trust
-    more = (1 - reserved.sum()) * unknown_to_prior * unseen_classes(training, are_listed)
+    unseen = unseen_classes(stack.training, stack.held_out, are_listed)
+    more = (1 - reserved.sum()) * unknown_to_prior * unseen
     output = replace(model.output, reserved=(reserved + more).astype(np.float32))
     return replace(model, output=output)
 

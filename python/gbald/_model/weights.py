@@ -141,21 +141,30 @@ def _rows_of_each_class(training: Training) -> Floats:
     return counts
 
 
-def unseen_classes(training: Training, are_listed: bool) -> Floats:
-    """Return the (C,) probability to set aside for classes that have no label yet.
+def unseen_classes(training: Training, held_out: Floats, are_listed: bool) -> Floats:
+    """Return the (C,) probability to set aside while some classes have no label yet.
 
     Held-out labels say nothing of those, so the weights alone leave a first batch far too sure.
     The share of the labels that are alone in their class estimates how often a row has an unseen
     class (Good and Turing). Picks avoid each other, so for them that is an upper bound.
+
+    A class that has been seen can have unseen clusters too. How often the held-out predictions of
+    the other labels are wrong tells how much to set aside for those.
     """
-    counts = _rows_of_each_class(training)
-    alone = np.count_nonzero(counts == 1) / max(counts.sum(), 1)
-    if not are_listed:  # The unseen classes have no columns, so all columns share the probability.
-        return np.full(len(counts), _UNLISTED_SHARE * alone**2 / len(counts))
-    is_unseen = counts == 0
-    share = min(alone, is_unseen.mean())
-    share /= 1 + share / 2  # The more classes are unseen, the more the parts give them already.
-    return np.where(is_unseen, share / max(is_unseen.sum(), 1), 0)
+    counts, classes = _rows_of_each_class(training), training.targets.argmax(axis=1)
+    alone, is_unseen = np.count_nonzero(counts == 1) / max(counts.sum(), 1), counts == 0
+    if are_listed:
+        share = min(alone, is_unseen.mean())
+        missing = share / (1 + share / 2)  # The parts give many unseen classes some already.
+        for_classes = np.where(is_unseen, missing / max(is_unseen.sum(), 1), 0)
+    else:  # The unseen classes have no columns, so all columns share their probability.
+        share = _UNLISTED_SHARE * alone**2
+        for_classes = np.full(len(counts), share / len(counts))
+    is_wrong = (held_out.argmax(axis=1) != classes)[counts[classes] > 1]
+    for_clusters = 0.0  # If no two labels share a class, nothing suggests several clusters.
+    if len(is_wrong):  # There are few such labels, so three more are counted, one of them wrong.
+        for_clusters = share * (is_wrong.sum() + 1) / (len(is_wrong) + 3)
+    return np.asarray((1 - for_clusters) * for_classes + for_clusters / len(counts))
 
 
 def _expected_with_prior(
