@@ -81,6 +81,7 @@ X = np.random.default_rng(0).normal(size=(12, 3))
 PROBS = np.random.default_rng(0).dirichlet([1, 1], (12, 4))
 GOOD = {"X": X, "n": 2, "k": 2, "labeled": [0, 1], "labels": [0, 1], "probs": PROBS}
 GOOD |= {"relevant": [1, 0], "n_rows": 12, "correct": [1, 0], "sample": gbald.audit(PROBS[:, 0], 2)}
+GOOD |= {"A": X, "radius": 0.5}
 READERS = (gbald.open_source, gbald.load_model)
 CALLS = [getattr(gbald, name) for name in gbald.__all__]
 CALLS = [call for call in CALLS if inspect.isfunction(call) and call not in READERS]

@@ -49,6 +49,6 @@ def test_refuses_values_whose_squares_would_overflow():
         points_of([[1.0], [1e200]])
 
 
-def test_warns_of_integers_that_float64_rounds():
-    with pytest.warns(UserWarning, match="subtract an offset"):
+def test_refuses_integers_that_float64_rounds():
+    with pytest.raises(ValueError, match="subtract an offset"):
         points_of(np.array([[0], [3]]) + 17 * 10**17)

@@ -149,7 +149,8 @@ def test_a_bare_zarr_array_with_probs(tmp_path):
 
 def test_mapped_images_are_converted_a_block_at_a_time(tmp_path, small_blocks):
     small_blocks(4_000)
-    images = np.random.default_rng(0).integers(256, size=(300, 6, 6), dtype=np.uint8)
+    # The core reads bytes in place, so these have 16 bits.
+    images = np.random.default_rng(0).integers(256, size=(300, 6, 6), dtype=np.uint16)
     np.save(tmp_path / "images.npy", images)
     mapped = np.load(tmp_path / "images.npy", mmap_mode="r")
     found = gbald.select(mapped, 5, strategy="gal")

@@ -3,12 +3,15 @@
 import pandas as pd
 
 from checked_guesses import simulated
+from gbald._web import refill
 from gbald._web.service import LabelService
 from gbald.campaign import Campaign
 from served import until
 
 
-def test_the_page_shows_no_guess_and_ends_when_the_check_is_finished(tmp_path):
+def test_the_page_shows_no_guess_and_ends_when_the_check_is_finished(tmp_path, monkeypatch):
+    # A labeller who answers at once would be given most of this small pool in advance.
+    monkeypatch.setattr(refill, "MOST_ROWS", refill.LEAST_ROWS)
     guesses, confidence, truth = simulated(120, accuracy=0.97)
     pool = pd.DataFrame({"id": [f"r{row}" for row in range(120)], "said": guesses})
     pool = pool.assign(sure=confidence, link=[f"https://example.org/{n}" for n in range(120)])

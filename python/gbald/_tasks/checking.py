@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ def admit_labels(
 
     known = _without_gaps(rows, cells, is_gap, task, names)
     if task.has_classes and names is None:
-        admit_classes(_class_uses(known), rules)
+        are_examples = labeled is not None and len(rows) < n_rows
+        admit_classes(_class_uses(known), replace(rules, are_examples=are_examples))
     return known
 
 

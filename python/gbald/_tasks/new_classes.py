@@ -117,7 +117,8 @@ def _check_task(new: list[str], uses: Counter[str], rules: Rules) -> None:
         raise _refusal(cause, rules, "For numbers, start with `task='regression'`")
     # A first batch among a thousand classes has few repeats too, so small numbers prove nothing.
     share = len(new) / uses.total()
-    if (len(new) >= 200 and share >= 0.97) or (len(new) >= 2000 and share >= 0.5):
+    never_repeat = len(new) >= 200 and share >= 0.97 and not rules.are_examples
+    if never_repeat or (len(new) >= 2000 and share >= 0.5):
         cause = (
             f"{count(uses.total(), 'label')} name {count(len(new), 'new class', 'new classes')}, "
             f"such as {name_some(sorted(new), 3)}, so they look like ids or free text"

@@ -51,7 +51,7 @@ def kmeans(
             raise ValueError(f"k={k} is too large: X has {len(points)} rows")
         shares, heaviest = as_shares(weights, len(points))
         start = _start(points, shares, k, seed)
-        found = points.lloyd(start, shares, max_iter)
+        found = points.lloyd(start, shares, min(max_iter, 2**31 - 1))
     if len(start) < k:
         counted = "rows" if weights is None else "rows with a weight"
         warn(f"k={k}, but X has only {len(start)} distinct {counted}; returning that many clusters")

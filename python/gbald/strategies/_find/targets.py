@@ -57,8 +57,8 @@ def check_may_turn_up(target: Any, classes: list[Any]) -> None:
     has_other_yes = are_decisions and any(may_mean(name, target) for name in names)
     if is_spelt_otherwise or is_other_type or are_codes or has_other_yes:
         raise ValueError(
-            f"the class to find is {target!r}, but the labels are written like {classes[:5]}; "
-            "name it as the labels do"
+            f"the class to find (target) is {target!r}, but the labels are written like "
+            f"{classes[:5]}; name it as the labels do"
         )
 
 
