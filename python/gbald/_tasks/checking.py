@@ -76,7 +76,7 @@ def admit_labels(
 
     known = _without_gaps(rows, cells, is_gap, task, names)
     if task.has_classes and names is None:
-        are_examples = labeled is not None and len(rows) < n_rows
+        are_examples = labels is not None and len(labels) < n_rows
         admit_classes(_class_uses(known), replace(rules, are_examples=are_examples))
     return known
 

@@ -45,7 +45,7 @@ class Rules:
     expects_skips: bool = False
     #: Whether no spreadsheet can have dropped leading zeros, so that 01 and 1 are two classes.
     keeps_zeros: bool = False
-    #: Whether the caller has chosen a part of the pool, perhaps as one example of each class.
+    #: Whether the labels are not a whole column of the pool, and so may be one example a class.
     are_examples: bool = False
 
     @property
