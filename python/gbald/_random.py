@@ -22,13 +22,13 @@ def row_uniforms(seed: int, rows: Indices, purpose: str) -> Floats:
         # SplitMix64, evaluated at each row's position in the stream.
         bits *= _STEP
         bits += key
-        _mix(bits)
+        mix_bits(bits)
         bits >>= np.uint64(12)
         uniforms[start : start + _CACHED_ROWS] = (bits.view(np.int64) + 0.5) * 2.0**-52
     return uniforms
 
 
-def _mix(bits: Array) -> Array:
+def mix_bits(bits: Array) -> Array:
     """SplitMix64's scrambling, in place."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits ^= bits >> np.uint64(shift)
@@ -41,7 +41,7 @@ class CoreRandom:
     """The C++ core's generator, so that another back end can make the same draws."""
 
     def __init__(self, seed: int) -> None:
-        self._key, self._drawn = _mix(np.array([seed], np.uint64)), 0
+        self._key, self._drawn = mix_bits(np.array([seed], np.uint64)), 0
 
     def uniforms(self, count: int) -> Floats:
         return (self._next(count) >> np.uint64(11)) * 2.0**-53
@@ -60,7 +60,7 @@ class CoreRandom:
     def _next(self, count: int) -> Array:
         steps = np.arange(self._drawn + 1, self._drawn + count + 1, dtype=np.uint64)
         self._drawn += count
-        return _mix(steps * _STEP + self._key)
+        return mix_bits(steps * _STEP + self._key)
 
 
 def sample_rows(seed: int, rows: Indices, size: int, purpose: str = COMMON) -> Indices:

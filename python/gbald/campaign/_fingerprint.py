@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gbald._random import mix_bits
 from gbald._source import Source, as_source
 from gbald._typing import Array
 from gbald.io import Column, OpenedPool, Values, tidy
@@ -42,7 +43,7 @@ def row_hashes(source: OpenedPool) -> Array:
             own = np.frombuffer(b"".join(digest.digest() for digest in digests), "<u8")
         else:
             own = np.concatenate([_hashes_of_numbers(block) for block in _blocks(values)])
-        hashes = _scrambled(hashes + own)
+        hashes = mix_bits(hashes + own)
     return hashes.view(np.int64)
 
 
@@ -53,14 +54,7 @@ def _hashes_of_numbers(block: Array) -> Array:
             floats = rows.astype(np.float32) + np.float32(0)  # Adding 0 turns -0.0 into 0.0.
         rows = np.where(np.isnan(floats), np.float32(np.nan), floats).view(np.uint32)
     columns = np.arange(1, rows.shape[1] + 1, dtype=np.uint64) << np.uint64(32)
-    return _scrambled(rows + columns).sum(axis=1, dtype=np.uint64)
-
-
-def _scrambled(values: Array) -> Array:
-    """Mix the bits of each 64-bit value, as the last step of SplitMix64 does."""
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> np.uint64(31))
+    return mix_bits(rows + columns).sum(axis=1, dtype=np.uint64)
 
 
 def type_name(values: Values) -> str:
