@@ -66,6 +66,11 @@ def test_gals_boundaries(tmp_path):
     assert Path("shapes.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_picture_of_the_kernels_picks():
+    run_example("kernel_picks.py", "picks.png")
+    assert Path("picks.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_cifar_as_folders(tmp_path, monkeypatch):
     image = pytest.importorskip("PIL.Image")
     monkeypatch.setenv("GBALD_DATA", str(tmp_path))

@@ -142,37 +142,6 @@ def scaling(groups, picture):
     return f"![Time against {', '.join(axes)}, with fitted exponents](images/{picture.name})"
 
 
-def from_disk(cases):
-    read = cases[0]["seconds"]
-    rows = [
-        [
-            case["contender"],
-            f"{case['rows']:,}",
-            duration(case),
-            f"{case['seconds'] / read:.1f}×",
-            case.get("passes", 1),
-            megabytes(case["peak_bytes"]),
-        ]
-        for case in cases
-    ]
-    return table(["", "rows", "time", "of one read", "passes", "peak memory"], rows)
-
-
-def on_dask(cases):
-    rows = [
-        [
-            case["contender"],
-            f"{case['rows']:,}",
-            duration(case),
-            case["passes"],
-            megabytes(case["sent"]),
-            megabytes(case["received"]),
-        ]
-        for case in cases
-    ]
-    return table(["", "rows", "time", "rounds", "driver sent", "driver received"], rows)
-
-
 def longest_wait(cases):
     worst = max(cases, key=lambda case: case["wait"])
     return (
@@ -198,8 +167,6 @@ def main(saved, docs):
         "large": lambda _: large_batches(whole["scaling"]),
         "scaling": lambda _: scaling(whole["scaling"], Path(docs, "images", "scaling.png")),
         "interrupts": lambda _: longest_wait(whole["interrupts"]["Ctrl-C"]),
-        "disk": lambda _: from_disk(whole["large_pools"]["from disk"]),
-        "dask": lambda _: on_dask(whole["large_pools"]["on Dask"]),
     }
 
     def fill(match):
@@ -211,8 +178,8 @@ def main(saved, docs):
             return match[0]
 
     marked = re.compile(r"(<!-- make bench: (\w+) -->)(.*?)(<!-- end -->)", re.DOTALL)
-    for page in (Path(docs, "performance.md"), Path(docs, "large-pools.md")):
-        page.write_text(marked.sub(fill, page.read_text(encoding="utf-8")), encoding="utf-8")
+    page = Path(docs, "performance.md")
+    page.write_text(marked.sub(fill, page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 if __name__ == "__main__":

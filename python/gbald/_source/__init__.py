@@ -65,6 +65,9 @@ def storage_of(path: Path) -> Literal["npy", "zarr", "parquet"] | None:
 def open_source(path: str | os.PathLike[str], *, columns: Sequence[str] | None = None) -> Source:
     """Open stored rows without loading them, to pass as ``X`` or ``probs``.
 
+    A truncated or mismatched file gives an error that names it. So does a missing Zarr chunk,
+    unless it is only a part of rows that are mostly zeros.
+
     Args:
         path: An ``.npy`` file, a Zarr array, or a Parquet file or folder of Parquet shards.
             Shards are read in the natural order of their names: ``part-2`` before ``part-10``.

@@ -3,6 +3,9 @@
 A small network's step is a hundred short kernels, and Python cannot start them as fast as a GPU
 ends them. A graph starts them in one call. Each network has a stream and a random state of its
 own, so that networks overlap and none depends on which others train beside it.
+
+A network runs step by step instead if it has hooks or recurrent layers, is compiled, or lets Python
+read a value, count or draw a number. So does one whose earlier loss the caller still holds.
 """
 
 from __future__ import annotations

@@ -39,6 +39,10 @@ def train(
     validation labels are needed to decide when to stop. Each module's mode and torch's random
     state are restored afterwards. The same seed gives the same network on the same device.
 
+    On a GPU it uses torch's deterministic algorithms, and torch warns of an operation that has
+    none. The rows stay on the device if they take under a tenth of its memory, and the step is
+    replayed as a CUDA graph where the model allows it.
+
     Args:
         model: Returns (rows, C) logits or probabilities, or one a row for two classes.
         X, y: The labelled rows, as an array, a tensor, or a tuple or mapping of them, and their

@@ -19,6 +19,11 @@ def knn(
 ) -> Neighbors:
     """Find the ``k`` nearest rows of ``X``. Ties go to the lower row.
 
+    A pair of rows has the same float64 distance here, in ``NeighborIndex`` and in
+    ``pairwise_distances``. Above k = 2,048 the tree hands over to brute force. The approximate
+    method finds at least 95% of the true neighbours. On data that fills many dimensions, such as
+    noise, it keeps that recall and so becomes quadratic.
+
     Args:
         X: (N, D) rows to search. With ``queries`` it may be larger than memory: a mapped, Zarr or
             Dask array, or the result of ``open_source``. It is then read once.

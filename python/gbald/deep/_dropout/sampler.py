@@ -67,7 +67,13 @@ def mc_dropout(
     All dropout is switched on, including that inside attention, recurrent layers and TorchScript.
     Batch normalisation and all else run in eval mode. The model's weights, statistics, modes and
     device, and torch's random state, are left as they were found. Layers that come before the
-    first dropout run once, not ``n_draws`` times.
+    first dropout run once, not ``n_draws`` times. That shortcut is first checked on a few rows,
+    so your own hooks see some extra calls.
+
+    Where sequences vary in length, a shorter one gets the start of each mask. A model that draws
+    random numbers of its own is run one row at a time, which is slower. ``nn.DataParallel`` runs
+    on its first device only. Input is converted to the model's floating-point type, but integers
+    stay integers if the model has an embedding.
 
     Args:
         model: Returns (rows, C) scores, alone, first in a tuple or under the key ``"logits"``. A

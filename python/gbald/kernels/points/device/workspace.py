@@ -1,4 +1,8 @@
-"""A device, and the memory that a call may use on it beyond its input."""
+"""A device, and the memory that a call may use on it beyond its input.
+
+The working set starts at 4 GiB, or at half of the free memory if that is less. When memory runs
+out, it is halved and the step is repeated. At 1 MiB the call raises ``MemoryError``.
+"""
 
 from __future__ import annotations
 
