@@ -41,7 +41,8 @@ def test_select_on_any_valid_input(strategy, data, X, n, rng):
     known = {"labeled": roles == 1, "pending": roles == 2, "candidates": roles != 3}
     if data.draw(st.booleans()):
         known["labels"] = rng.integers(3, size=(roles == 1).sum())
-    if data.draw(st.booleans()):
+    known["task"] = REGISTRY[strategy].tasks[0]
+    if known["task"] != "regression" and data.draw(st.booleans()):
         known["probs"] = data.draw(draws(len(X)))
     if strategy == "auto":
         known["weights"] = data.draw(st.none() | row_values(len(X)))

@@ -29,7 +29,11 @@ def attempt(call, *arguments, **options):
 
 
 def test_every_strategy_fits_linear_memory_or_refuses():
-    code = "for name in gbald.strategy_names(): attempt(gbald.select, X, 3, strategy=name, **known)"
+    code = """
+for name in gbald.strategy_names():
+    task = gbald.strategies.resolve(name).tasks[0]
+    attempt(gbald.select, X, 3, strategy=name, task=task, **known)
+"""
     found = dict(zip(gbald.strategy_names(), succeeds(CAPPED + code), strict=True))
     assert found == dict.fromkeys(found, "3") | {"ted": "refused", "hierarchical": "refused"}
 

@@ -49,7 +49,8 @@ def select(
         labeled: The labelled rows, as row numbers (positions, in a frame too) or a boolean mask.
         labels: Their labels, in the same order; or without ``labeled``, one for every row, missing
             where there is none yet. A strategy that needs predictions and gets no ``probs`` fits
-            a model to them.
+            a model to them. For ``"maximize"`` and ``"minimize"``, an infinity is a failed
+            measurement, and so is None or NaN for a row of ``labeled``. It is not picked again.
         probs: (M, C) or (M, K draws, C) predicted probabilities: one row per candidate if
             ``candidates`` is given and has M entries, else one per row of ``X``.
         prior: (N, C) probabilities from before any label, as in ``fit``. The strategy gets them
@@ -120,6 +121,7 @@ def select(
             missing_label=missing_label,
             model=model,
             stream=declared(chosen, "streams"),
+            may_fail=bool(declared(chosen, "direction")),
             encode=partial(queries_like, recipe) if recipe and recipe["text"] else None,
         )
         count = clamp_picks(n, len(pool.candidates))

@@ -21,7 +21,8 @@ PATIENCE = 3
 def select(strategy, wide, tall):
     X = wide[:10_000] if strategy in ("ted", "hierarchical") else wide
     labels = np.arange(2_000) % 10
-    gbald.select(X, 1_000, strategy=strategy, labeled=range(len(labels)), labels=labels)
+    task = gbald.strategies.resolve(strategy).tasks[0]
+    gbald.select(X, 1_000, strategy=strategy, task=task, labeled=range(len(labels)), labels=labels)
 
 
 CALLS = {name: partial(select, name) for name in gbald.strategy_names()} | {

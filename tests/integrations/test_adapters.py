@@ -24,7 +24,7 @@ def query_strategy():
     return QueryStrategy
 
 
-@pytest.mark.parametrize("strategy", gbald.strategy_names())
+@pytest.mark.parametrize("strategy", sorted({*gbald.strategy_names()} - {"maximize", "minimize"}))
 def test_in_scikit_activemls_loop(query_strategy, strategy):
     from skactiveml.classifier import ParzenWindowClassifier
 

@@ -167,10 +167,11 @@ def test_a_method_that_needs_euclidean_distances_refuses(call):
 def test_a_strategy_uses_the_metric_or_refuses_it(name):
     X = rows_of("counts", 120, 30)
     options = {"labeled": np.arange(12), "labels": np.arange(12) % 2, "strategy": name}
+    options["task"] = gbald.strategies.resolve(name).tasks[0]
     if not gbald.strategies.resolve(name).any_metric:
         with pytest.raises(ValueError, match="cannot use metric='hamming'; use one of auto"):
             gbald.select(X, 8, metric="hamming", **options)
-    elif name in ("auto", "k_centers", "max_herding", "uherding", "gal"):
+    elif name in ("auto", "k_centers", "max_herding", "uherding", "gal", "maximize"):
         assert gbald.select(X, 8, metric="hamming", **options) != gbald.select(X, 8, **options)
     else:
         assert len(gbald.select(X, 8, metric="hamming", **options)) == 8

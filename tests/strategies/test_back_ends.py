@@ -22,9 +22,12 @@ QUICK = {"reactive": Reactive(shortlist=1, n_outcomes=1), "batch_bald": BatchBAL
 @pytest.mark.parametrize("name", gbald.strategy_names())
 def test_awkward_pools(gpu, name, kind):
     arrays = KNOWN | {"X": pool(kind, N, 9)}
+    if (task := gbald.strategies.resolve(name).tasks[0]) == "regression":
+        del arrays["probs"]
     tensors = {key: torch.tensor(values).to(gpu) for key, values in arrays.items()}
     in_core, on_gpu = (
-        gbald.select(n=3, strategy=QUICK.get(name, name), **given) for given in (arrays, tensors)
+        gbald.select(n=3, strategy=QUICK.get(name, name), task=task, **given)
+        for given in (arrays, tensors)
     )
     assert (in_core.info["backend"], on_gpu.info["backend"]) == ("native", "torch")
     for picks in (in_core, on_gpu):

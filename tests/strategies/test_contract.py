@@ -1,4 +1,4 @@
-"""The rules that every registered strategy keeps.
+"""The rules that every strategy for classes keeps. test_best.py has those of the searches.
 
 Only bad values and duplicates are tried on both back ends here. test_back_ends.py compares the two.
 """
@@ -16,7 +16,8 @@ import gbald
 from gbald.strategies import resolve
 from gbald.strategies._registry import REGISTRY
 
-pytestmark = pytest.mark.parametrize("strategy", gbald.strategy_names())
+FOR_CLASSES = [name for name, kind in REGISTRY.items() if "classification" in kind.tasks]
+pytestmark = pytest.mark.parametrize("strategy", FOR_CLASSES)
 
 N = 60
 RNG = np.random.default_rng(0)

@@ -14,7 +14,7 @@ import re
 from pathlib import Path
 import numpy as np
 import gbald
-from gbald.strategies import ProbCover
+from gbald.strategies import ProbCover, resolve
 
 def peak():  # getrusage would start from the peak of the process that started this one.
     return 1024 * int(re.search("VmHWM:(.*)kB", Path("/proc/self/status").read_text())[1])
@@ -27,10 +27,10 @@ known = dict(labeled=range(6), labels=[0, 1, 2] * 2, candidates=range(40))
 names = sorted(set(gbald.strategy_names()) - {"ted", "hierarchical", "gal"})
 chosen = {name: ProbCover(radius=0.5) if name == "prob_cover" else name for name in names}
 for strategy in chosen.values():  # Imports are not counted.
-    gbald.select(X[:50, :4], 2, strategy=strategy, **known)
+    gbald.select(X[:50, :4], 2, strategy=strategy, task=resolve(strategy).tasks[0], **known)
 before = peak()
 for name, strategy in chosen.items():
-    gbald.select(X, 2, strategy=strategy, **known)
+    gbald.select(X, 2, strategy=strategy, task=resolve(strategy).tasks[0], **known)
     assert peak() - before < 0.75 * X.nbytes, (name, peak() - before)
 copy = X.copy()
 assert peak() - before > 0.75 * X.nbytes, "a copy would not have been seen"

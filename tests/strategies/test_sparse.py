@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import gbald
-from gbald.strategies import Random
+from gbald.strategies import Random, resolve
 
 
 def documents(rows, columns, each=12):
@@ -27,7 +27,7 @@ KNOWN = {"labeled": range(9), "labels": np.arange(9) % 3}
 @pytest.mark.parametrize("strategy", gbald.strategy_names())
 def test_every_strategy_takes_them(strategy):
     for known in ({}, KNOWN):
-        picks = gbald.select(X, 4, strategy=strategy, **known)
+        picks = gbald.select(X, 4, strategy=strategy, task=resolve(strategy).tasks[0], **known)
         assert len(set(picks) - set(known.get("labeled", ()))) == 4
 
 

@@ -73,7 +73,9 @@ STAGES = {
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("strategy", STREAMING)
 def test_every_streaming_strategy(strategy, stage):
-    known = STAGES[stage]
+    known = STAGES[stage] | {"task": gbald.strategies.resolve(strategy).tasks[0]}
+    if known["task"] == "regression":
+        known.pop("probs", None)
     expected = gbald.select(X, 15, strategy=strategy, **known)
     for size in (1_700, 7_000):
         streamed = known | {

@@ -14,7 +14,8 @@ The built-in model is a weighted sum of parts. Read its files in this order:
 5. ``means`` replaces the rows that two of the parts hold by means of several rows.
 6. ``storing`` writes and reads the file.
 
-``quick`` has cheaper versions of the parts, which guide the picks of ``auto``.
+``quick`` has cheaper versions of the parts, which guide the picks of ``auto``. ``surrogate`` and
+``similarity`` guide those of ``maximize`` and ``minimize``.
 """
 
 from gbald._model.estimators import Learner, check_estimator
@@ -36,6 +37,7 @@ from gbald._model.rows import Rows, count, open_rows, per_row, take
 from gbald._model.scaling import Scaling, fit_scaling, scaled_sample
 from gbald._model.stacked import StackedModel, plain_reader
 from gbald._model.storing import read_model, write_model
+from gbald._model.surrogate import fit_surrogate
 from gbald._model.threads import one_thread, quiet_fit
 from gbald._model.training import Predictor, likeliest, train
 
@@ -52,6 +54,7 @@ __all__ = [
     "check_estimator",
     "count",
     "fit_scaling",
+    "fit_surrogate",
     "kernel_logits",
     "likeliest",
     "logistic",

@@ -10,7 +10,7 @@ Every user's label passes the same checks, whether it comes in a file, a frame o
 """
 
 from gbald._tasks.base import Label, Labels, Task, TaskName
-from gbald._tasks.checking import admit_labels, as_labels, labels_by_row
+from gbald._tasks.checking import admit_labels, admit_measurements, as_labels, labels_by_row
 from gbald._tasks.classification import CLASSIFICATION
 from gbald._tasks.multilabel import MULTILABEL
 from gbald._tasks.names import TASK_NAMES, as_task
@@ -34,6 +34,7 @@ __all__ = [
     "TaskName",
     "admit_classes",
     "admit_labels",
+    "admit_measurements",
     "as_labels",
     "as_missing_labels",
     "as_task",

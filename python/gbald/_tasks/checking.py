@@ -54,12 +54,46 @@ def admit_labels(
     """Do what ``as_labels`` does, and check the values by the same rules as a file's labels."""
     if isinstance(labels, Labels):  # checked already, by another part of gbald
         return labels
+    return _admit(labeled, labels, n_rows, task, classes, missing_label, may_fail=False)[0]
+
+
+def admit_measurements(
+    labeled: Data | None,
+    labels: Data | None,
+    n_rows: int,
+    task: Task,
+    classes: Data | None = None,
+    missing_label: Any = None,
+) -> tuple[Labels, Indices]:
+    """Do what ``admit_labels`` does, and also return the rows whose measurement failed.
+
+    Those are the rows of ``labeled`` that have no value, and any row whose value is infinite.
+    """
+    if isinstance(labels, Labels):
+        known, tried = labels, as_rows(labeled, "labeled", n_rows)
+    else:
+        known, tried = _admit(labeled, labels, n_rows, task, classes, missing_label, may_fail=True)
+    return known, np.setdiff1d(tried, known.rows)
+
+
+def _admit(
+    labeled: Data | None,
+    labels: Data | None,
+    n_rows: int,
+    task: Task,
+    classes: Data | None,
+    missing_label: Any,
+    *,
+    may_fail: bool,
+) -> tuple[Labels, Indices]:
+    """Return the labels, and the rows that were labelled or measured without giving a value."""
     names = _class_names(labels, task, classes)
     declared = [] if names is None else list(map(name_of, names.tolist()))
     rules = Rules(task, declared, missing=as_missing_labels(missing_label), keeps_zeros=True)
     rows, cells = _pair(labeled, labels, n_rows, task)
 
-    is_gap = _is_empty(cells)
+    is_infinite = _is_infinite(cells) if may_fail else np.zeros(len(rows), bool)
+    is_gap = _is_empty(cells) | is_infinite
     texts, codes = _coded_texts(cells[~is_gap], rules)
     uses = Counter({"": n_rows - len(codes)})  # All other rows count as empty cells.
     for text, size in zip(texts, np.bincount(codes).tolist(), strict=True):
@@ -71,14 +105,14 @@ def admit_labels(
     is_declared_gap = np.zeros(len(rows), bool)
     is_declared_gap[~is_gap] = np.array([text in rules.missing for text in texts], bool)[codes]
     is_gap[~is_gap] = np.array([text in non_labels for text in texts], bool)[codes]
-    if labeled is not None:
+    if labeled is not None and not may_fail:
         _refuse_gaps(rows, cells, is_gap & ~is_declared_gap, task)
 
     known = _without_gaps(rows, cells, is_gap, task, names)
     if task.has_classes and names is None:
         are_examples = labels is not None and len(labels) < n_rows
         admit_classes(_class_uses(known), replace(rules, are_examples=are_examples))
-    return known
+    return known, rows[is_infinite if labeled is None else is_gap]
 
 
 def _class_names(labels: Data | None, task: Task, classes: Data | None) -> Array | None:
@@ -142,6 +176,10 @@ def _is_empty(cells: Array) -> Array:
     else:
         is_empty = cells != cells
     return np.asarray(is_empty.all(axis=tuple(range(1, cells.ndim))))
+
+
+def _is_infinite(cells: Array) -> Array:
+    return np.fromiter((str(cell) in ("inf", "-inf") for cell in cells.tolist()), bool, len(cells))
 
 
 def _is_empty_cell(cell: Any) -> bool:

@@ -17,6 +17,7 @@ from gbald.strategies._badge import BADGE
 from gbald.strategies._base import Strategy
 from gbald.strategies._base import declared as declared
 from gbald.strategies._batch_bald import BatchBALD
+from gbald.strategies._best import Maximize, Minimize
 from gbald.strategies._find import Find
 from gbald.strategies._find import may_mean as may_mean
 from gbald.strategies._find import means_other_than as means_other_than
@@ -62,6 +63,8 @@ __all__ = [
     "KMedoids",
     "Margin",
     "MaxHerding",
+    "Maximize",
+    "Minimize",
     "Pool",
     "PowerBALD",
     "ProbCover",

@@ -7,7 +7,7 @@ import numpy as np
 
 from gbald._checks import as_row_values, as_rows, as_seed, first_occurrences, other_rows
 from gbald._model import as_prior, check_estimator, count, open_rows, probs_from_prior
-from gbald._tasks import TaskName, admit_labels, as_labels, as_task
+from gbald._tasks import TaskName, admit_labels, admit_measurements, as_labels, as_task
 from gbald._typing import Data, Indices, Metric
 from gbald.kernels import Runtime, metric_named
 from gbald.strategies._pool import Call, Pool, as_probs
@@ -32,23 +32,31 @@ def make_pool(
     missing_label: Any = None,
     model: Any = None,
     stream: bool = False,
+    may_fail: bool = False,
     encode: Callable[[list[str]], Data] | None = None,
 ) -> Pool:
-    """Check the arguments of ``select``. Without ``stream`` they must be in memory or mapped."""
+    """Check the arguments of ``select``. Without ``stream`` they must be in memory or mapped.
+
+    With ``may_fail``, a labelled row that has no value is a failed measurement.
+    """
     # A wide sparse matrix is reduced to its main directions, which keeps only Euclidean distances.
     sparse = None if metric_named(metric).euclidean else False
     features = open_rows(X, metric, run, sparse=sparse, stream=stream)
     size, seed, tags = count(features), as_seed(seed), None
     kind = as_task(task)
 
+    failed = np.empty(0, np.int64)
     if labels is None:
         rows = as_rows(labeled, "labeled", size)
         rows, known = rows[first_occurrences(rows)], None
     else:
-        known = admit_labels(labeled, labels, size, kind, classes, missing_label)
+        if may_fail:
+            known, failed = admit_measurements(labeled, labels, size, kind, classes, missing_label)
+        else:
+            known = admit_labels(labeled, labels, size, kind, classes, missing_label)
         rows, labels, tags = known.rows, known.values, known.names if kind.has_tags else None
-    waiting = np.setdiff1d(as_rows(pending, "pending", size), rows)
-    free = other_rows(size, rows, waiting)
+    waiting = np.setdiff1d(as_rows(pending, "pending", size), np.r_[rows, failed])
+    free = other_rows(size, rows, waiting, failed)
     listed = None
     if candidates is not None:
         if isinstance(candidates, set | frozenset) and not (probs is None and uncertainty is None):
@@ -97,6 +105,7 @@ def make_pool(
         task=task,
         tags=tags,
         model=model,
+        failed=failed,
     )
 
 

@@ -15,6 +15,7 @@ _UNDECLARED = {
     "takes": ("uncertainty", "weights"),
     "streams": False,
     "any_metric": False,
+    "direction": 0,
 }
 
 
@@ -34,6 +35,8 @@ class Strategy(Protocol):
     - ``any_metric``: whether it serves the metrics other than ``"euclidean"`` and ``"cosine"``,
       which it does if it takes all distances from ``pool.points`` or ``pool.distances``, or needs
       none. False by default.
+    - ``direction``: 1 if it searches for the highest measured values, -1 for the lowest, and by
+      default 0. A search is told of failed measurements in ``pool.failed``.
     """
 
     def select(self, pool: Pool, n: int) -> Selection:
@@ -49,10 +52,12 @@ class Declarations:
     takes: ClassVar[tuple[str, ...]]
     streams: ClassVar[bool] = False
     any_metric: ClassVar[bool] = False
+    direction: ClassVar[int] = 0
 
 
 def declared(
-    strategy: Strategy, name: Literal["needs", "tasks", "takes", "streams", "any_metric"]
+    strategy: Strategy,
+    name: Literal["needs", "tasks", "takes", "streams", "any_metric", "direction"],
 ) -> Any:
     """What a strategy declares, or the default that ``Strategy`` describes."""
     if name == "takes":  # A new ``select`` may read more than the one that it overrides.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -94,6 +94,7 @@ class Pool:
         task: ``"classification"``, ``"multilabel"`` or ``"regression"``.
         tags: The names of the columns of multi-label ``labels``, or None.
         model: The caller's unfitted estimator, or None.
+        failed: Rows whose measurement gave no value, if the strategy declares a ``direction``.
     """
 
     X: Floats
@@ -111,14 +112,15 @@ class Pool:
     task: TaskName = "classification"
     tags: Array | None = None
     model: Any = None
+    failed: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     if not TYPE_CHECKING:  # To a type checker these would be defaults.
         X = _OnDemand(_read_only)
         probs = _OnDemand(_values)
 
     @property
     def covered(self) -> Indices:
-        """The labelled rows, then the pending ones."""
-        return np.concatenate([self.labeled, self.pending])
+        """The labelled rows, then the pending ones, then the failed ones."""
+        return np.concatenate([self.labeled, self.pending, self.failed])
 
     @property
     def features(self) -> Rows:

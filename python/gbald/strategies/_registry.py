@@ -7,6 +7,7 @@ from gbald.strategies._auto import Auto
 from gbald.strategies._badge import BADGE
 from gbald.strategies._base import Strategy
 from gbald.strategies._batch_bald import BatchBALD
+from gbald.strategies._best import Maximize, Minimize
 from gbald.strategies._find import Find
 from gbald.strategies._frank_wolfe import FrankWolfe
 from gbald.strategies._gal import GAL
@@ -51,6 +52,8 @@ REGISTRY: dict[str, type[Any]] = {
     "reactive": Reactive,
     "random": Random,
     "find": Find,
+    "maximize": Maximize,
+    "minimize": Minimize,
 }
 
 

@@ -15,7 +15,6 @@ from gbald._typing import Array, Data, Floats
 from gbald.kernels import Points
 from gbald.strategies._auto import Auto
 from gbald.strategies._base import Declarations
-from gbald.strategies._find.copies import best_apart
 from gbald.strategies._find.rankers import kernel_scores, linear_scores
 from gbald.strategies._find.targets import (
     check_may_turn_up,
@@ -33,6 +32,7 @@ from gbald.strategies._pool import (
     task_of,
     without_labels,
 )
+from gbald.strategies._shared import best_apart
 
 __all__ = ["Find", "may_mean", "means_other_than"]
 

@@ -39,8 +39,9 @@ def check_not_measurements(target: Any, classes: list[Any]) -> None:
     if are_measurements:
         raise ValueError(
             f"the labels are {len(numbers):,} different numbers, which look like measurements, but "
-            "find looks for one class. To find the highest values, label each row by whether it "
-            "passes a threshold; if they are classes, name the one to find"
+            "find looks for one class. To find the highest values, use strategy='maximize' with "
+            "task='regression', or 'minimize' for the lowest; if they are classes, name the one "
+            "to find"
         )
 
 

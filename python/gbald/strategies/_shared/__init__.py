@@ -1,6 +1,7 @@
 """What several strategies use, and is no method itself: samples, scales and trees."""
 
 from gbald.strategies._shared.axes import centre_and_scale, principal_axes
+from gbald.strategies._shared.copies import best_apart
 from gbald.strategies._shared.sampling import (
     distance_blocks,
     generator,
@@ -11,6 +12,7 @@ from gbald.strategies._shared.sampling import (
 from gbald.strategies._shared.ward import ward_children
 
 __all__ = [
+    "best_apart",
     "centre_and_scale",
     "distance_blocks",
     "generator",
