@@ -9,6 +9,9 @@ every k at once, whatever the model's confidence is worth.
 
 The winnings of several audits multiply. Each further audit is another chance to be lucky, so the
 risk is divided among them.
+
+This argument assumes independent draws, and audit sizes that are chosen in advance. Real audits are
+stratified and their sizes are advised, so tests/benchmarks/test_trust.py checks them by simulation.
 """
 
 from collections.abc import Sequence

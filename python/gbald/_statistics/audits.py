@@ -2,6 +2,8 @@
 
 Rows that the model doubts are drawn more often, and each of them then counts for less (Zrnic and
 Candès 2024, arXiv:2403.03208). So the estimate is unbiased however wrong the model's confidence is.
+The rows are sorted by confidence and cut into groups (strata), and one row is drawn from each. The
+interval is Jeffreys', on the effective sample size.
 """
 
 import numpy as np

@@ -2,6 +2,11 @@
 
 ``Check`` holds no state: its results follow from the answers so far and from the ``Plan``, which
 only ever grows. ``Verifier`` keeps those two in memory, and a campaign keeps them in its file.
+
+Guesses stand up to a fixed number of failed tests. Stopping earlier only lowers the number of
+errors, so every doubtful test counts as failed: one that is not back yet, one that was skipped, and
+one of whose answers any differs from the guess. A skipped row also gets no label, which lowers the
+number of errors allowed. Rows that are appended after the last failed test all go to people.
 """
 
 from __future__ import annotations

@@ -1,4 +1,9 @@
-"""The work that keeps the queues full: refit the model, pick rows, and draw audits."""
+"""The work that keeps the queues full: refit the model, pick rows, and draw audits.
+
+From 50 labels on, an audit's rows take every fourth place in a queue. Another audit is drawn when
+the labels have tripled, or the pool has grown by a quarter. Review does not give someone a dispute
+in which they took a side, as long as the team has a third person.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Which of the model's guesses the audits let stand as labels."""
+"""Which of the model's guesses the audits let stand as labels.
+
+A further audit draws all rows equally often, and adds to the evidence of the earlier ones. Once
+the other labels have grown by a quarter, or the pool has grown, the next audit starts afresh, with
+a new model and an error limit of its own.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,9 @@
 
 ``status`` does not advise stopping while the list has an entry. ``next`` hands out the rows in it,
 and ``export`` marks them. All three call ``open_doubts``, so they agree.
+
+A search hands out skipped rows and second readings at once. The other doubts, and rows that were
+skipped twice, wait until its test passes on the remaining rows. Disputes go out as a review.
 """
 
 from __future__ import annotations

@@ -1,6 +1,10 @@
 """Tell new answers from those that were taught before, whatever file they come in.
 
 People teach old sheets and whole exports again. That must not undo a correction made since.
+
+So an answer is recognised by its row, label, author and time. ``overwrite`` takes it anyway, and so
+does editing a cell back in the same file. Answers are ordered by their ``updated_at`` column, or
+else by when they were first taught.
 """
 
 from __future__ import annotations

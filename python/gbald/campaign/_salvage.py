@@ -3,7 +3,8 @@
 The file holds each label three times: as answers, as the row's outcome, and in the history. Each
 of those records names its row, so a label cannot move to another one. A label is certain if its
 outcome can be read, or if all answers or all the history can. Otherwise a later correction may have
-been lost, and the label is marked as unconfirmed.
+been lost, and the label is marked as unconfirmed. A file that release 0.1 wrote last has no
+checksums, and cannot be salvaged.
 """
 
 from __future__ import annotations

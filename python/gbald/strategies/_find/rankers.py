@@ -1,6 +1,8 @@
 """Scores that are higher for rows more like the positives than like the others.
 
-Both rankers are ridge regressions. docs/finding.md says how the linear one was set and measured.
+Both rankers are ridge regressions: a linear one for sparse rows, and a kernel one for dense rows.
+An embedding that is joined with words gets a tenth of their weight, since more makes the ranking
+worse. tests/benchmarks/test_finding.py names the reviews on which the settings were tuned.
 """
 
 from functools import partial
