@@ -47,7 +47,7 @@ def score_rows(scores: torch.Tensor, n_rows: int) -> torch.Tensor:
         return scores.reshape(n_rows, -1)
     raise ValueError(
         f"model returned shape {tuple(scores.shape)} for {n_rows} rows; it must return one row "
-        "of class scores for each"
+        "of class scores for each. For scores by token or box, use predict_tokens or predict_boxes"
     )
 
 

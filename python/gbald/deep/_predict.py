@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -74,6 +75,34 @@ def features(
         >>> features(mlp((8,), 3, hidden=(32, 16)), np.ones((100, 8))).shape
         (100, 16)
     """
+
+    def compute(batch: Batch) -> torch.Tensor:
+        batch.through(model)
+        values = read_layer()
+        if len(values) != len(batch):
+            raise ValueError(
+                f"the features have shape {tuple(values.shape)} for {len(batch)} rows; "
+                "name a batch-first module with layer="
+            )
+        if layer is None and math.prod(values.shape[1:-1]) > 1:
+            raise ValueError(
+                f"the last linear layer gets a vector for every token or position, in the shape "
+                f"{tuple(values.shape)}; name a module that pools them with layer=, or use "
+                "embed_texts. For a token classifier, use predict_tokens"
+            )
+        return values.reshape(len(batch), -1).float()
+
+    with evaluating(model, device), watching(model, layer) as read_layer:
+        return map_batches(
+            compute, lambda rows, _: rows, data, model, batch_size, as_tensor, progress
+        )
+
+
+@contextmanager
+def watching(
+    model: nn.Module, layer: str | nn.Module | None
+) -> Iterator[Callable[[], torch.Tensor]]:
+    """Yield a function that returns the features of the latest pass. See ``features``."""
     latest: list[Any] = []
 
     def keep(_: nn.Module, inputs: tuple[Any, ...], result: Any) -> None:
@@ -82,26 +111,14 @@ def features(
         # A copy, because the next layer may work in place.
         latest[:] = [value.clone() if isinstance(value, torch.Tensor) else value]
 
-    def compute(batch: Batch) -> torch.Tensor:
-        latest.clear()
-        batch.through(model)
-        if not latest or not isinstance(latest[0], torch.Tensor):
+    def read_layer() -> torch.Tensor:
+        values = latest.pop() if latest else None
+        if not isinstance(values, torch.Tensor):
             missing = "no nn.Linear ran" if layer is None else "layer gave no tensor"
             raise ValueError(f"{missing}; name the module whose output you want with layer=")
-        if len(latest[0]) != len(batch):
-            raise ValueError(
-                f"the features have shape {tuple(latest[0].shape)} for {len(batch)} rows; "
-                "name a batch-first module with layer="
-            )
-        if layer is None and math.prod(latest[0].shape[1:-1]) > 1:
-            raise ValueError(
-                f"the last linear layer gets a vector for every token or position, in the shape "
-                f"{tuple(latest[0].shape)}; name a module that pools them with layer=, or use "
-                "embed_texts"
-            )
-        return latest[0].reshape(len(batch), -1).float()
+        return values
 
-    with evaluating(model, device), observable(model), ExitStack() as stack:
+    with observable(model), ExitStack() as stack:
         watched = _watched(model, layer)
         if watched and isinstance(watched[-1], torch.jit.ScriptModule):
             raise ValueError(
@@ -111,9 +128,7 @@ def features(
         for module in watched:
             if not isinstance(module, torch.jit.ScriptModule):
                 stack.enter_context(module.register_forward_hook(keep))
-        return map_batches(
-            compute, lambda rows, _: rows, data, model, batch_size, as_tensor, progress
-        )
+        yield read_layer
 
 
 def _is_linear(module: nn.Module) -> bool:

@@ -8,9 +8,18 @@ A file never holds vectors of two kinds. Its settings name all that decides a ve
 encoder must give some of the stored vectors again before it adds any.
 """
 
+from gbald.deep._embed.encoder import by_position
 from gbald.deep._embed.files import embed_folder, embed_table
-from gbald.deep._embed.images import embed_images
+from gbald.deep._embed.images import as_picture, embed_images
 from gbald.deep._embed.new_items import embed_like
 from gbald.deep._embed.texts import embed_texts
 
-__all__ = ["embed_folder", "embed_images", "embed_like", "embed_table", "embed_texts"]
+__all__ = [
+    "as_picture",
+    "by_position",
+    "embed_folder",
+    "embed_images",
+    "embed_like",
+    "embed_table",
+    "embed_texts",
+]

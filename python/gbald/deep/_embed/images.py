@@ -95,28 +95,13 @@ class ImageEncoder(Encoder):
 
     def prepare(self, image: Any) -> Any:
         """Return the network's input for one image, which is small whatever the image's size."""
-        picture, options = self._as_picture(image), {}
+        picture, options = as_picture(image), {}
         if self._image_size:
             square = (self._image_size, self._image_size)
             picture = picture.resize(square, self._image.Resampling.BICUBIC)
             steps = ("do_resize", "do_center_crop")
             options = {step: False for step in steps if getattr(self._processor, step, None)}
         return self._processor(picture, return_tensors="pt", **options)["pixel_values"][0]
-
-    def _as_picture(self, image: Any) -> Any:
-        if isinstance(image, self._image.Image):
-            return as_seen(image)
-        pixels = np.asarray(image)
-        if pixels.ndim == 3 and pixels.shape[2] == 1:
-            pixels = pixels[:, :, 0]
-        is_grey = pixels.ndim == 2 and pixels.dtype.name in ("uint8", "uint16")
-        is_colour = pixels.shape[2:] in ((3,), (4,)) and pixels.dtype == np.uint8
-        if not (is_grey or is_colour):
-            raise ValueError(
-                f"an image has shape {pixels.shape} and type {pixels.dtype}; pass PIL images or "
-                "uint8 arrays of shape (H, W) or (H, W, 3)."
-            )
-        return as_seen(self._image.fromarray(pixels))
 
     def _gives_only_tokens(self) -> bool:
         """Tell whether the network leaves it to its caller to pool a sequence of tokens."""
@@ -149,6 +134,24 @@ class ImageEncoder(Encoder):
             return output.pooler_output.flatten(1)
         hidden = output.last_hidden_state
         return hidden if hidden.ndim == 3 else hidden.mean((2, 3))
+
+
+def as_picture(image: Any) -> Any:
+    """Return a PIL image or an array of pixels as the RGB picture that a person would see."""
+    pillow = require("PIL.Image", "embed")
+    if isinstance(image, pillow.Image):
+        return as_seen(image)
+    pixels = np.asarray(image)
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[:, :, 0]
+    is_grey = pixels.ndim == 2 and pixels.dtype.name in ("uint8", "uint16")
+    is_colour = pixels.shape[2:] in ((3,), (4,)) and pixels.dtype == np.uint8
+    if not (is_grey or is_colour):
+        raise ValueError(
+            f"an image has shape {pixels.shape} and type {pixels.dtype}; pass PIL images or "
+            "uint8 arrays of shape (H, W) or (H, W, 3)."
+        )
+    return as_seen(pillow.fromarray(pixels))
 
 
 def _check_weights(model: str, network: torch.nn.Module, missing: list[str]) -> None:
