@@ -1,7 +1,13 @@
 """Which values in a column of labels mean that a row has no label.
 
 A value that could as well be a class is refused. The user then decides, with ``classes=`` or with
-``missing_label=``.
+``missing_label=``. These are the cases:
+
+- ``NA`` beside empty cells, or among codes such as ``EU``.
+- ``skip`` in a pool's column without gaps, and ``unknown`` or ``None`` on most rows of one.
+- -1 beside 0 and 1 in a column without gaps, unless four rows in five have it, and -1 beside other
+  classes. The classes -1 and 1 alone, and scales such as -2 to 2, are not in doubt. Nor are -1, 0
+  and 1 on rows that ``labeled`` names or an estimator gets, unless most have -1.
 """
 
 from __future__ import annotations

@@ -2,6 +2,12 @@
 
 Audited rows, and those confirmed in the page's grid, are left out. They were not chosen to teach
 the model, so a round of them would look like a reason to stop.
+
+The models of earlier rounds are compared on a sample of the pool. Small batches are merged, so that
+each step adds at least a tenth of the labels. The advice is to stop after two steps that each
+changed under 2% of the predictions. Beyond 2,000 labels, one step of 40% of the labels decides.
+There is no such advice while new classes turn up, while a rare class is still being found or its
+predictions still move, or while any row is in doubt.
 """
 
 from __future__ import annotations

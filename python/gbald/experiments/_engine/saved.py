@@ -9,6 +9,9 @@
 A run's key is a hash of all that decides it, so studies in one folder share identical runs. Run
 files are only appended to, and a reader takes round i from the first whole line numbered i. A
 line torn by a kill is therefore skipped, and a round written by two processes counts once.
+
+A key covers an estimator's arguments, but no code. So a league of ``linear`` from before
+scikit-learn 1.10, which renamed C, still opens under a later version but does not resume.
 """
 
 from __future__ import annotations

@@ -43,7 +43,7 @@ def simulate(
     """Let a strategy pick rows in rounds, reveal their labels, and score a model as they grow.
 
     With ``strategy=GBALD(shortlist=b)``, ``batch_size=b′`` and ``coreset_size=N_M`` this is
-    GBALD's Algorithm 1.
+    GBALD's Algorithm 1. Its N_M leaves out the ``initial`` rows, and its Q is ``budget``.
 
     Args:
         model: A scikit-learn estimator, a ``gbald.deep.TorchClassifier``, a torch module, or None

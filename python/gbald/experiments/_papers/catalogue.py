@@ -61,11 +61,15 @@ def run_experiment(
             identical runs. A folder that holds this experiment with other settings is refused.
         scale: ``"paper"`` is the full protocol, ``"small"`` takes minutes on a CPU, and ``"tiny"``
             only shows that everything runs.
-        settings: Changes to the scale's settings, such as ``{"seeds": 10}``.
+        settings: Changes to the scale's settings, such as ``{"seeds": 10}``. A bare name such as
+            ``seeds`` changes every ``*.seeds``. A size of 0 means all rows, ``components=0`` raw
+            pixels, and ``radius=0`` a radius that is set from the data. ``*.steps`` is the least
+            number of training updates, and ``*.step`` the labels between checkpoints.
         strategies: More arms, by name: anything that ``gbald.select`` accepts.
         model: In place of the paper's network or SVM: a function ``(input_shape, n_classes)`` that
             builds a torch module, a module or its class, all trained as the settings say; or a
-            scikit-learn classifier, ``TorchClassifier`` included, which is used as it is.
+            scikit-learn classifier, ``TorchClassifier`` included, which is used as it is. Each
+            gets standardised images of shape (channels, H, W), which the smaller scales shrink.
         skip: Arms to leave for a later call.
         device: Where networks train. All else runs on the CPU.
         jobs: How many runs go at once, each in a process of its own.

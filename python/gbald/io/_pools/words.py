@@ -2,6 +2,9 @@
 
 A word is its first six letters in lower case, which joins most of its forms in any language.
 Scripts that are written without spaces go letter by letter.
+
+A term's value is (1 + log count) × idf, and half of that for a pair of words. Rows are scaled to
+length 1, and the terms that only one row has are then dropped.
 """
 
 import functools
