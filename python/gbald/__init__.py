@@ -35,7 +35,7 @@ from gbald.kernels import (
 )
 from gbald.strategies import strategy_names
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from gbald.campaign import Campaign

@@ -27,7 +27,7 @@ __all__ = ["main"]
 
 # The order of `gbald --help`; commands that are not named here follow alphabetically.
 _PANELS = {
-    "One batch": ("select", "boundary", "embed"),
+    "Working on one file": ("select", "boundary", "embed"),
     "Labelling": ("label", "init", "next", "teach", "status", "export", "predict"),
     "Checking and maintaining a campaign": (
         "review",
@@ -96,7 +96,11 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Choose which rows of a pool to label next."""
+    """Choose which rows of a large data set, called the pool, are worth paying for.
+
+    Use `select` to pick rows once. To label in rounds, start a campaign: either with `label`, in
+    the browser, or with `init`, followed by `next` and `teach` for each batch.
+    """
 
 
 def build_app() -> typer.Typer:

@@ -17,20 +17,23 @@ Sheet = Annotated[
     typer.Option(
         "--output",
         "-o",
-        help="A new file, by default `DIR/batch-001.csv` and so on. With `-`, the default file is "
-        "also printed.",
+        help="The file to write, which must not exist yet. The default is `DIR/batch-001.csv` and "
+        "so on. With `-`, that file is also printed.",
     ),
 ]
 Format = Annotated[
     str | None,
     typer.Option(
-        help="`csv`, `tsv`, `xlsx`, `jsonl` or `label-studio`. By default that of `--output`."
+        help="The file's format: `csv`, `tsv`, `xlsx`, `jsonl` or `label-studio`. By default it "
+        "follows the extension of `--output`."
     ),
 ]
 ImageUrl = Annotated[
-    str | None, typer.Option(help="For Label Studio: the address that serves the images.")
+    str | None, typer.Option(help="The address from which Label Studio loads the images.")
 ]
-Labeller = Annotated[str | None, typer.Option(metavar="NAME", help="Who the batch is for.")]
+Labeller = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The person who will label this batch.")
+]
 
 
 def file_of(output: Path | None, format: str | None) -> Path | None:

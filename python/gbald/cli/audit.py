@@ -10,7 +10,7 @@ from gbald.cli import _sheets as sheets
 
 def command(
     folder: options.Folder,
-    n: Annotated[int, typer.Option("-n", help="How many rows to draw.")] = 100,
+    n: Annotated[int, typer.Option("-n", help="How many rows to hand out.")] = 100,
     output: sheets.Sheet = None,
     format: sheets.Format = None,
     labeller: sheets.Labeller = None,
@@ -18,7 +18,8 @@ def command(
 ) -> None:
     """Hand out a random sample of rows, to measure the model's accuracy.
 
-    Once all are taught, `status` gives the accuracy, and `export --accept` can use the audit.
+    Once every row of the sample has been labelled and taught, `status` gives the accuracy, and
+    `export --accept` can let the model label the rows that it is surest of.
     """
     from gbald.campaign import Campaign
 

@@ -11,11 +11,16 @@ from gbald.cli._console import say
 
 def command(
     folder: options.Folder,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.", show_default=False)],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="The file to write, which must not exist yet.", show_default=False
+        ),
+    ],
 ) -> None:
-    """Check a campaign's labels and history, and copy them to a file.
+    """Check a campaign's labels and history for damage, and copy them to a file.
 
-    It is safe while people are labelling. The pool is not copied.
+    You can run it while people are labelling. The pool is not copied.
     """
     from gbald.campaign import Campaign
 

@@ -25,11 +25,13 @@ def command(
     folder: options.Folder,
     add: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAMES", help="Classes to add, such as `cat,dog`, or a file of them."),
+        typer.Option(
+            metavar="NAMES", help="Add these classes: names such as `cat,dog`, or a file."
+        ),
     ] = None,
     rename: Annotated[
         tuple[str, str] | None,
-        typer.Option(metavar="OLD NEW", help="Rename a class. If NEW exists, they are merged."),
+        typer.Option(metavar="OLD NEW", help="Rename a class. If NEW exists, the two merge."),
     ] = None,
     close: Annotated[
         bool,
@@ -39,9 +41,9 @@ def command(
         bool, typer.Option("--open", help="Undo `--close`: accept new classes again.")
     ] = False,
 ) -> None:
-    """Print the classes, after any change to them.
+    """List a campaign's classes, or add, rename or merge some.
 
-    After a renaming, sheets that come back with the old name get the new one.
+    After a class is renamed, sheets that come back with the old name get the new one.
     """
     from gbald._wording import count
     from gbald.campaign import Campaign

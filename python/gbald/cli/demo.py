@@ -16,17 +16,17 @@ _CAMPAIGN = Path("gbald-demo")
 
 def command(
     plot: Annotated[Path, typer.Option(help="Where to write the plot.")] = Path("gbald-demo.png"),
-    seeds: Annotated[int, typer.Option(min=1, help="How many splits to average over.")] = 5,
+    seeds: Annotated[int, typer.Option(min=1, help="How many runs to average over.")] = 5,
     label: Annotated[
         bool, typer.Option("--label", help="Label the digits yourself, in the browser.")
     ] = False,
     browser: Browser = True,
 ) -> None:
-    """Compare strategies on scikit-learn's handwritten digits.
+    """Show what good picks gain, on scikit-learn's handwritten digits.
 
-    Starting with no labels, `auto`, `gbald`, `gal` and `random` each pick 100 rows, 10 at a time,
-    and a logistic regression trained on them is scored on held-out rows. With `--label` it
-    opens the page of `gbald label` instead, on a campaign in `gbald-demo/`.
+    The strategies `auto`, `gbald`, `gal` and `random` each pick 100 images, 10 at a time. A
+    logistic regression is trained on each set of picks, and scored on other images. With `--label`,
+    it opens the labelling page instead, and keeps your labels in `gbald-demo/`.
     """
     if label:
         from gbald._web import start_demo

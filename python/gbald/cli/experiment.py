@@ -13,10 +13,15 @@ from gbald.cli._tables import print_table
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="The experiment, or `all`.", show_default=False)],
+    name: Annotated[
+        str, typer.Argument(help="An experiment from the list above, or `all`.", show_default=False)
+    ],
     data: Annotated[
         Path | None,
-        typer.Option(help="The folder of data sets.", show_default="$GBALD_DATA or ~/.cache/gbald"),
+        typer.Option(
+            help="The folder that holds the data sets.",
+            show_default="$GBALD_DATA or ~/.cache/gbald",
+        ),
     ] = None,
     out: Annotated[
         Path | None,
@@ -24,28 +29,36 @@ def command(
     ] = None,
     scale: Annotated[
         str,
-        typer.Option(help="`paper` (days on a CPU), `small` (minutes) or `tiny` (a smoke test)."),
+        typer.Option(
+            help="How much to run: `paper` takes days on a CPU, `small` takes minutes, and "
+            "`tiny` only shows that the code runs."
+        ),
     ] = "paper",
     changes: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Change a setting; lists take commas."),
+        typer.Option("--set", metavar="NAME=VALUE", help="Change a setting. Use commas in a list."),
     ] = None,
     strategy: Annotated[
         list[str] | None,
-        typer.Option(help="Add an arm: a strategy's name, or `module:object` for your own."),
+        typer.Option(help="Also run this strategy: a name, or `module:object` for your own."),
     ] = None,
     model: Annotated[
         str | None,
         typer.Option(
             metavar="MODULE:OBJECT",
-            help="Your own network or scikit-learn classifier, in place of the paper's.",
+            help="Use your own network or scikit-learn classifier in place of the paper's.",
         ),
     ] = None,
-    skip: Annotated[list[str] | None, typer.Option(help="Leave this arm for a later call.")] = None,
-    device: Annotated[str, typer.Option(help="Where networks train, such as `cuda`.")] = "cpu",
-    jobs: Annotated[int, typer.Option("--jobs", "-j", help="Runs at once.")] = 1,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(help="Do not run this strategy now. A later call can add it."),
+    ] = None,
+    device: Annotated[
+        str, typer.Option(help="The device to train networks on, such as `cuda`.")
+    ] = "cpu",
+    jobs: Annotated[int, typer.Option("--jobs", "-j", help="How many runs to do in parallel.")] = 1,
     download: Annotated[
-        bool, typer.Option("--download", help="Fetch MNIST, SVHN and CIFAR-10 if missing.")
+        bool, typer.Option("--download", help="Download MNIST, SVHN or CIFAR-10 if needed.")
     ] = False,
     show_settings: Annotated[
         bool, typer.Option("--show-settings", help="List the settings and run nothing.")
@@ -59,20 +72,20 @@ def command(
     Results are saved after every round: repeat the command to resume. It prints the tables, and
     writes NAME.html and NAME.csv to the results folder.
 
-    GBALD, which needs torch:
+    The experiments of GBALD, which need torch:
 
-    - `one-class`: a start from one class (5.1)
-    - `shortlist`: shortlist sizes (5.2)
+    - `one-class`: starting with labels of only one class (Section 5.1)
+    - `shortlist`: the size of the shortlist (Section 5.2)
     - `baselines`: the baselines on MNIST, SVHN and CIFAR-10 (Tables 1 and 2)
-    - `batchbald`: against BatchBALD (Table 3)
+    - `batchbald`: a comparison with BatchBALD (Table 3)
     - `repeated`: repeated samples (Table 4)
     - `noisy`: noisy labels (Table 5)
     - `coreset-size`: the size of the core-set (Table 6)
     - `acceleration`: acceleration curves (Figs. 9 to 11)
     - `penalty`: the penalty matrix (Fig. 12)
-    - `ablation`: objective, eta, R0 and ranking direction
+    - `ablation`: the effect of the objective, eta, R0 and the direction of the ranking
 
-    GAL:
+    The experiments of GAL:
 
     - `boundary`: precision, recall and F1 of boundary detection (Table 2)
     - `shapes`: an SVM on clusters in the plane (Table 3)

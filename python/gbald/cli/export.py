@@ -14,32 +14,37 @@ def command(
     output: options.Output = None,
     predictions: Annotated[
         bool,
-        typer.Option("--predictions", help="Add the other rows, with a prediction and confidence."),
+        typer.Option(
+            "--predictions",
+            help="Also export the unlabelled rows, each with a prediction and a confidence.",
+        ),
     ] = False,
     accept: Annotated[
         float | None,
         typer.Option(
             metavar="ERROR",
             help="Add as many of the model's labels as possible while at most this share of them "
-            "is wrong, such as 0.05. It needs a finished audit.",
+            "is wrong, such as 0.05. Label a `gbald audit` first.",
         ),
     ] = None,
     confidence: Annotated[
         float, typer.Option(help="Confidence level for the error limit of `--accept`.")
     ] = 0.95,
     history: Annotated[
-        bool, typer.Option("--history", help="Export the history of every change instead.")
+        bool, typer.Option("--history", help="Export every change instead of the labels.")
     ] = False,
     answers: Annotated[
-        bool, typer.Option("--answers", help="Export every answer with its labeller instead.")
+        bool, typer.Option("--answers", help="Export each person's answers instead of the labels.")
     ] = False,
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the model, for `gbald predict`.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the model to this file, for `gbald predict`."),
     ] = None,
 ) -> None:
-    """Print the labels as CSV, or write them to a file; or save the model.
+    """Export a campaign's labels, or save its model.
 
-    The records of a pool in RIS can be written with their labels to a .ris file.
+    The labels are printed as CSV unless you name a file. If the pool is a list of references, that
+    file can be a .ris file.
     """
     from gbald._wording import count
     from gbald.campaign import SOURCE, UNSETTLED, Campaign, acceptance, as_cells, certificate

@@ -17,55 +17,81 @@ from gbald.cli._tables import print_table
 def command(
     datasets: Annotated[
         list[str] | None,
-        typer.Argument(help="Names of data sets, or labelled files.", show_default="standard"),
+        typer.Argument(
+            help="Your labelled files, or names of benchmark data sets.", show_default="standard"
+        ),
     ] = None,
     strategy: Annotated[
         list[str] | None,
         typer.Option(
-            help="Names, with commas, or `module:object` for your own.",
+            help="Strategies to compare, separated by commas. Use `module:object` for your own.",
             show_default="auto and its rivals",
         ),
     ] = None,
     model: Annotated[
         str,
         typer.Option(
-            help="`linear`, `builtin`, `forest`, `svm`, `spreading`, `cnn`, or `module:object` for "
-            "your own network or estimator."
+            help="The model that guides the picks and is scored: `linear`, `builtin`, `forest`, "
+            "`svm`, `spreading`, `cnn`, or `module:object` for your own network or estimator."
         ),
     ] = "linear",
     judge: Annotated[
         list[str] | None,
-        typer.Option(help="More models, with commas, to score on the same labels."),
+        typer.Option(help="Also score these models on the same picks, separated by commas."),
     ] = None,
     task: Annotated[
-        str, typer.Option(help="Of a file: `classification`, `multilabel` or `regression`.")
+        str,
+        typer.Option(
+            help="What a file's labels are: `classification`, `multilabel` or `regression`."
+        ),
     ] = "classification",
     find: Annotated[
         str | None,
         typer.Option(metavar="CLASS", help="Measure how soon all rows of this class are found."),
     ] = None,
-    seeds: Annotated[int, typer.Option(help="Repeats, each with its own pool and test set.")] = 10,
-    rounds: Annotated[int, typer.Option(help="Batches a run.")] = 10,
+    seeds: Annotated[
+        int,
+        typer.Option(help="How many runs to average over, each with its own pool and test set."),
+    ] = 10,
+    rounds: Annotated[int, typer.Option(help="How many batches each run picks.")] = 10,
     batch_size: Annotated[
-        int | None, typer.Option(help="Labels a round.", show_default="20, or one a class")
+        int | None,
+        typer.Option(
+            help="How many rows each batch has.", show_default="20, or the number of classes"
+        ),
     ] = None,
-    pool_size: Annotated[int, typer.Option(help="The most rows of a pool.")] = 3_000,
-    test_size: Annotated[int, typer.Option(help="The most rows of a test set.")] = 3_000,
+    pool_size: Annotated[
+        int, typer.Option(help="The largest number of rows to pick from.")
+    ] = 3_000,
+    test_size: Annotated[int, typer.Option(help="The largest number of rows to test on.")] = 3_000,
     scoring: Annotated[
         str | None,
-        typer.Option(help="A scikit-learn scorer: `balanced_accuracy`.", show_default="accuracy"),
+        typer.Option(
+            help="The name of a scikit-learn scorer, such as `balanced_accuracy`.",
+            show_default="accuracy",
+        ),
     ] = None,
     data: Annotated[
         Path | None,
-        typer.Option(help="The folder of data sets.", show_default="$GBALD_DATA or ~/.cache/gbald"),
+        typer.Option(
+            help="The folder that holds the data sets.",
+            show_default="$GBALD_DATA or ~/.cache/gbald",
+        ),
     ] = None,
     out: Annotated[Path, typer.Option("--out", "-o", help="The results folder.")] = Path(
         "results/league"
     ),
-    name: Annotated[str, typer.Option(help="Names the report. Leagues share runs.")] = "league",
-    skip: Annotated[list[str] | None, typer.Option(help="Leave this strategy for later.")] = None,
-    device: Annotated[str | None, typer.Option(help="Where networks train.")] = None,
-    jobs: Annotated[int, typer.Option("--jobs", "-j", help="Runs at once.")] = 1,
+    name: Annotated[
+        str, typer.Option(help="The report's name. Use a new one for other settings.")
+    ] = "league",
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(help="Do not run this strategy now. A later call can add it."),
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="The device to train networks on, such as `cuda`.")
+    ] = None,
+    jobs: Annotated[int, typer.Option("--jobs", "-j", help="How many runs to do in parallel.")] = 1,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -77,9 +103,10 @@ def command(
 
     - `standard` is mnist, usps, letter, pendigits, segment and banking77.
     - `stress` is 19 harder sets and conditions.
-    - `regression`, `tags` and `reviews` are suites for measurements, tags and finding.
-    - Conditions follow a name, as in `usps+noise+forest`: `noise`, `one-hot`, `duplicates`,
-      `outliers`, `wrong-labels`, `unscaled`, `batch-1`, `batch-500`, `third` or a model.
+    - `regression`, `tags` and `reviews` are groups of sets for regression, tags and searches.
+    - To make a set harder, add conditions to its name, as in `usps+noise+forest`. They are
+      `noise`, `one-hot`, `duplicates`, `outliers`, `wrong-labels`, `unscaled`, `batch-1`,
+      `batch-500`, `third`, and the names of models.
     """
     from gbald.experiments import STRATEGIES, league_tables, run_league, status
 

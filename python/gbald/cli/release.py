@@ -14,19 +14,23 @@ def command(
     ] = None,
     ids: Annotated[
         list[str] | None,
-        typer.Option("--id", help="Release this row. Can be repeated."),
+        typer.Option("--id", help="Release the row with this id. You can repeat the option."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Release every pending row.")] = False,
     skipped: Annotated[
         bool, typer.Option("--skipped", help="Release skipped rows instead of pending ones.")
     ] = False,
     labeled: Annotated[
-        bool, typer.Option("--labeled", help="Remove the labels of --id or --batch instead.")
+        bool,
+        typer.Option(
+            "--labeled", help="Remove the labels of the rows that `--id` or `--batch` names."
+        ),
     ] = False,
 ) -> None:
     """Stop waiting for rows that were handed out, so that they can be picked again.
 
-    If their sheet does turn up, it can still be taught.
+    A row is pending from when it is handed out until its label is taught. If the sheet of a
+    released row comes back later, you can still teach it.
     """
     from gbald._wording import count
     from gbald.campaign import Campaign

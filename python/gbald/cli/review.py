@@ -18,7 +18,8 @@ def command(
 ) -> None:
     """Hand out disputed rows, edited rows and the likeliest wrong labels for a second look.
 
-    Write the right label in each row, even if it is the current one. It then overrules all votes.
+    Write the right label in each row, even if it is the current one, and teach the sheet. These
+    labels overrule all earlier answers.
     """
     from gbald.campaign import Campaign
 

@@ -13,10 +13,12 @@ def command(
     folder: options.Folder,
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="A new table, such as saved.csv.", show_default=False),
+        typer.Argument(
+            metavar="FILE", help="The file to write, such as saved.csv.", show_default=False
+        ),
     ],
     answers: Annotated[
-        bool, typer.Option("--answers", help="Save every answer with its labeller instead.")
+        bool, typer.Option("--answers", help="Save each person's answers instead of the labels.")
     ] = False,
 ) -> None:
     """Save the labels that can still be read from a damaged campaign, and say what is lost.

@@ -12,18 +12,24 @@ from gbald.cli._console import printable, say_notes
 def command(
     folder: options.Folder,
     html: Annotated[
-        Path | None, typer.Option(help="Also write a page with plots and examples.")
+        Path | None, typer.Option(help="Also write a report with plots and examples to this file.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
     recall: Annotated[
         float | None,
-        typer.Option(help="In a search, test for this recall instead of the campaign's."),
+        typer.Option(
+            help="In a search, test whether this share of the class has been found. By default "
+            "it is the `--recall` of `init`."
+        ),
     ] = None,
     confidence: Annotated[
-        float, typer.Option(help="Confidence level of the intervals, and of a search's test.")
+        float,
+        typer.Option(
+            help="Confidence level of the intervals, and of the test for stopping a search."
+        ),
     ] = 0.95,
 ) -> None:
-    """Show the next step, whether to stop, and how good the model and the labellers are."""
+    """Show what to do next, whether to stop, and how good the model and the labellers are."""
     import json
 
     from gbald import campaign

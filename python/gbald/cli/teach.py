@@ -13,7 +13,8 @@ from gbald.cli._console import printable, say_notes
 def command(
     folder: options.Folder,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A returned sheet, or a Label Studio export.")
+        Path,
+        typer.Argument(metavar="FILE", help="A filled-in sheet, or a labelling tool's export."),
     ],
     labeller: Annotated[
         str | None,
@@ -23,13 +24,15 @@ def command(
         bool,
         typer.Option(
             "--decide",
-            help="Take the answers as the labeller's final decision, which overrides votes.",
+            help="Take the answers as final, so that they overrule other people's. It needs "
+            "`--labeller`.",
         ),
     ] = False,
     spelling: Annotated[
         str,
         typer.Option(
-            help="For `Cat` beside `cat`: `refuse` the file, `merge` the two, or `keep` both."
+            help="What to do if a class has two spellings, such as `Cat` and `cat`: `refuse` the "
+            "file, `merge` the two, or `keep` both."
         ),
     ] = "refuse",
     overwrite: Annotated[
@@ -44,7 +47,7 @@ def command(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Read the labels in a sheet, or in an export of a labelling tool.
+    """Add the labels in a sheet, or in a labelling tool's export, to a campaign.
 
     If anything in the file is unclear, no label is taken. Teaching a file twice changes nothing.
     An empty label leaves its row pending, and `skip` or `?` sets the row aside.
