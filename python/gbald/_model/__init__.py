@@ -7,7 +7,7 @@ gives arrays. Data frames and the public ``Model`` are in ``gbald._fit``.
 The built-in model is a weighted sum of parts. Read its files in this order:
 
 1. ``stacking`` fits it, and ``stacked`` is the result, which predicts.
-2. ``scaling`` and ``columns`` prepare the rows.
+2. ``levels``, ``scaling`` and ``columns`` prepare the rows.
 3. ``parts`` says what a part is. The parts are in ``linear``, ``smooth``, ``graph``, ``trees`` and
    ``priors``.
 4. ``weights`` gives each part a weight, by how well it predicts labels that it has not seen.

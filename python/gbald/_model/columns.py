@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from gbald._model.parts import Stored
-from gbald._model.rows import Rows, count, is_sparse, remembered, take
-from gbald._model.scaling import fit_scaling
+from gbald._model.rows import Rows, count, remembered, take
+from gbald._model.scaling import dense_columns, fit_scaling
 from gbald._random import sample_rows
 from gbald._typing import Floats, Indices
 
@@ -102,7 +102,7 @@ class TableColumns:
 @remembered
 def table_columns(rows: Rows, seed: int) -> TableColumns | None:
     """Return None if the rows are not a table."""
-    if is_sparse(rows) or rows.columns > MOST_COLUMNS:
+    if not 0 < dense_columns(rows, seed) <= MOST_COLUMNS:
         return None
     sample = take(rows, sample_rows(seed, np.arange(count(rows)), _SAMPLE_ROWS))
     scaled = fit_scaling(rows, seed)(sample)

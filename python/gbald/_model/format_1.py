@@ -26,7 +26,7 @@ def from_format_1(tree: Mapping[str, Any]) -> Stored:
         "sparse": is_sparse(graph["nodes"]),
         "table": None,
         "own_prior": None,
-        "scaling": {**old["scaling"]["fields"], "limit": 100.0},
+        "scaling": {**old["scaling"]["fields"], "limit": 100.0, "levels": None},
         "nodes": {
             "points": graph["nodes"],
             "radii": graph["radii"],

@@ -21,12 +21,11 @@ from gbald._model.rows import (
     Rows,
     count,
     first_copies,
-    is_sparse,
     nearest,
     remembered,
     take,
 )
-from gbald._model.scaling import fit_scaling
+from gbald._model.scaling import dense_columns, fit_scaling
 from gbald._model.threads import one_thread
 from gbald._random import sample_rows
 from gbald._tasks import Task
@@ -125,7 +124,7 @@ def build_graph(rows: Rows, seed: int) -> Graph:
 
 def node_rows(rows: Rows, seed: int) -> Indices:
     """Return the rows of the pool from which the graph is built."""
-    fitting = MOST_NODES if is_sparse(rows) else _MOST_CELLS // rows.columns
+    fitting = _MOST_CELLS // max(dense_columns(rows, seed), 1)
     size = min(max(fitting, _LEAST_NODES), MOST_NODES)
     return sample_rows(seed, np.arange(count(rows)), size)
 

@@ -10,8 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gbald._model.descent import minimise
+from gbald._model.levels import Levels
 from gbald._model.parts import Fitted, Inputs, Stored, Training, base_scores, cross_validate
-from gbald._model.rows import Matrix, Rows, count, is_sparse, project, take
+from gbald._model.rows import Matrix, Rows, count, is_sparse, per_row, project, take
 from gbald._model.scaling import fit_scaling
 from gbald._model.threads import one_thread
 from gbald._tasks import Labels, Task
@@ -143,6 +144,8 @@ class LinearModel:
     weights: Floats  # (K C, D)
     biases: Floats  # (K, C)
     unit: float  # Of a regression's values.
+    #: If there are levels, the fields above refer to their columns.
+    levels: Levels | None = None
 
     @property
     def width(self) -> int:
@@ -153,12 +156,20 @@ class LinearModel:
         return draws[:, 0] if len(self.biases) == 1 else draws.mean(axis=1)
 
     def draws(self, rows: Rows) -> Floats:
-        read = rows if self.columns is None else rows[:, self.columns]
-        scores = project(read, self.origin, self.weights).reshape(count(rows), *self.biases.shape)
+        if self.levels is None:
+            scores = self._products(rows)
+        else:
+            scores = per_row(rows, self._products, len(self.levels.columns))
+        scores = scores.reshape(count(rows), *self.biases.shape)
         if not self.task.has_classes:
             return self.unit * scores.astype(np.float64) + self.biases
         scores += self.biases
         return self.task.link(scores)
+
+    def _products(self, rows: Rows) -> Floats:
+        read = rows if self.levels is None else self.levels(rows)
+        read = read if self.columns is None else read[:, self.columns]
+        return project(read, self.origin, self.weights)
 
 
 def fit_linear(rows: Rows, labels: Labels, seed: int, draws: int) -> LinearModel:
@@ -176,7 +187,14 @@ def fit_linear(rows: Rows, labels: Labels, seed: int, draws: int) -> LinearModel
         biases = level + unit * biases.astype(np.float64)
     origin = scaling.origin[read]
     return LinearModel(
-        labels.task, labels.classes, planes[0].columns, origin, weights, biases, unit
+        labels.task,
+        labels.classes,
+        planes[0].columns,
+        origin,
+        weights,
+        biases,
+        unit,
+        scaling.levels,
     )
 
 

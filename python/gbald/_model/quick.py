@@ -15,8 +15,8 @@ from gbald._model import priors, ridge, smooth, trees
 from gbald._model.columns import table_columns
 from gbald._model.linear import SHRUNK_C, Plane, fit_plane
 from gbald._model.parts import Inputs
-from gbald._model.rows import Rows, is_sparse, per_row, take
-from gbald._model.scaling import Scaling, fit_scaling
+from gbald._model.rows import Rows, per_row, take
+from gbald._model.scaling import Scaling, dense_columns, fit_scaling
 from gbald._model.stacked import plain_reader
 from gbald._model.threads import one_thread
 from gbald._model.weights import fit_weights
@@ -87,7 +87,7 @@ def probs_from_prior(rows: Rows, labels: Labels, prior: Floats, seed: int) -> Fl
         logits *= fit_weights(logits[None, labels.rows], targets, task, expected, deviation)[0][0]
         features = scaling(take(rows, labels.rows))
         plane = fit_plane(features, targets, task, tolerance=3e-4, offsets=logits[labels.rows])
-        width = labels.width + (0 if is_sparse(rows) else rows.columns)
+        width = labels.width + dense_columns(rows, seed)
         logits += per_row(rows, partial(_corrections, scaling, plane), width)
     return task.link(logits)
 

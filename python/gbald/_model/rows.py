@@ -9,10 +9,11 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
+from gbald import kernels
 from gbald._checks import MAX_DENSIFIED_CELLS, as_floats, as_matrix, check_choice, check_row_count
 from gbald._model.threads import one_thread
 from gbald._typing import Array, Data, Floats, Indices, Metric
-from gbald.kernels import Points, Runtime, open_points
+from gbald.kernels import Points, Runtime, metric_named, open_points
 
 #: ``Points`` or a CSR matrix. SciPy has no types to name the second by.
 Rows = Any
@@ -59,18 +60,27 @@ def open_rows(
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    if not -_LARGEST <= matrix.data.min(initial=0) <= matrix.data.max(initial=0) <= _LARGEST:
-        cell = (np.abs(matrix.data) <= _LARGEST).argmin()
+    lowest = -_LARGEST if metric_named(metric).allows_negatives else 0
+    if not lowest <= matrix.data.min(initial=0) <= matrix.data.max(initial=0) <= _LARGEST:
+        cell = ((matrix.data >= lowest) & (matrix.data <= _LARGEST)).argmin()
+        also = "" if lowest else f", and the {metric} metric takes no negative value"
         row = np.searchsorted(matrix.indptr, cell, "right") - 1
         raise ValueError(
             f"{name} has {matrix.data[cell]} in row {row}, column {matrix.indices[cell]}; values "
-            f"must be finite and within {_LARGEST:g}"
+            f"must be finite and within {_LARGEST:g}{also}"
         )
     if metric == "cosine":  # A text with no known word stays a row of zeros.
         lengths = np.repeat(np.sqrt(square_lengths(matrix)), np.diff(matrix.indptr))
         data = (matrix.data / lengths.clip(1e-300)).astype(matrix.dtype)
         matrix = csr_matrix((data, matrix.indices, matrix.indptr), matrix.shape)
-    return copy.copy(matrix)  # A new object, since `remembered` would miss a change to X.
+    matrix = copy.copy(matrix)  # A new object, since `remembered` would miss a change to X.
+    matrix.metric = metric_named(metric)
+    return matrix
+
+
+def metric_of(rows: Rows) -> kernels.Metric:
+    """Return the metric of rows from ``open_rows``. Any other sparse matrix is Euclidean."""
+    return getattr(rows, "metric", metric_named("euclidean"))
 
 
 def is_sparse(rows: Rows | Matrix) -> bool:
@@ -150,7 +160,11 @@ def count(rows: Rows) -> int:
 
 
 def take(rows: Rows, positions: Indices) -> Rows:
-    return rows.take(positions) if isinstance(rows, Points) else rows[positions]
+    if isinstance(rows, Points):
+        return rows.take(positions)
+    taken = rows[positions]
+    taken.metric = metric_of(rows)
+    return taken
 
 
 def project(rows: Rows, origin: Floats, directions: Floats) -> Floats:
@@ -158,7 +172,8 @@ def project(rows: Rows, origin: Floats, directions: Floats) -> Floats:
     if isinstance(rows, Points):
         values = rows.project(origin, directions)
     else:
-        values = rows @ directions.T - (directions * origin).sum(axis=1)
+        with one_thread():
+            values = rows @ directions.T - (directions * origin).sum(axis=1)
     return np.nan_to_num(values, copy=False).clip(-1e30, 1e30).astype(np.float32, copy=False)
 
 

@@ -2,21 +2,23 @@
 
 A column in large units would drown the others, so units far from the usual one are evened out.
 The rows are then centred and given a mean square norm of 1. Sparse rows are not centred.
+Under a metric that is not Euclidean, the columns are first replaced by their ``levels``.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from gbald._model.levels import Levels, fit_levels
 from gbald._model.parts import Stored
-from gbald._model.rows import Matrix, Rows, count, remembered, take
+from gbald._model.rows import Matrix, Rows, count, is_sparse, metric_of, remembered, take
 from gbald._random import sample_rows
 from gbald._typing import Floats
-from gbald.kernels import Points
+from gbald.kernels import Points, open_points
 
 #: A column whose spread is within this factor of the usual one keeps its unit.
 UNIT_BAND = 2.0
@@ -41,11 +43,25 @@ class Scaling:
     origin: Floats  # (D,)
     units: Floats  # (D,)
     limit: float = _FARTHEST
+    #: If there are levels, the origin and the units are those of their columns.
+    levels: Levels | None = None
+
+    @property
+    def n_columns(self) -> int:
+        """How many columns the rows have before they are scaled."""
+        return len(self.units) if self.levels is None else self.levels.n_columns
+
+    def dense_columns(self, rows_are_sparse: bool) -> int:
+        """Return how many columns the scaled rows have, or 0 if they are sparse."""
+        gives_sparse = rows_are_sparse if self.levels is None else self.levels.gives_sparse
+        return 0 if gives_sparse else len(self.units)
 
     def __call__(self, rows: Rows) -> Matrix:
-        """A scaled float64 copy of some rows, which is sparse if they are."""
-        if isinstance(rows, Points):
-            values = rows.values()
+        """A scaled float64 copy of some rows, which is sparse if they or their levels are."""
+        if self.levels is not None:
+            rows = self.levels(rows)
+        if not is_sparse(rows):
+            values = rows.values() if isinstance(rows, Points) else rows
             values -= self.origin
             values /= self.units
             return values.clip(-self.limit, self.limit, out=values)
@@ -54,14 +70,18 @@ class Scaling:
         return scaled
 
     def stored(self) -> Stored:
-        return {"origin": self.origin, "units": self.units, "limit": self.limit}
+        levels = self.levels and self.levels.stored()
+        return {"origin": self.origin, "units": self.units, "limit": self.limit, "levels": levels}
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Scaling:
-        return cls(stored["origin"], stored["units"], float(stored["limit"]))
+        levels = stored["levels"] and Levels.from_stored(stored["levels"])
+        return cls(stored["origin"], stored["units"], float(stored["limit"]), levels)
 
 
 def fit_scaling(rows: Rows, seed: int) -> Scaling:
+    if not metric_of(rows).euclidean:
+        return _scaling_of_levels(rows, seed)
     if isinstance(rows, Points):
         return scaled_sample(rows, seed)[0]
     sample = take(rows, sample_rows(seed, np.arange(count(rows)), _MOST_ROWS))
@@ -69,11 +89,32 @@ def fit_scaling(rows: Rows, seed: int) -> Scaling:
     return Scaling(np.zeros(rows.shape[1]), np.full(rows.shape[1], scale))
 
 
+def dense_columns(rows: Rows, seed: int) -> int:
+    """Return how many columns the pool's scaled rows have, or 0 if they are sparse."""
+    if not metric_of(rows).euclidean:
+        return fit_scaling(rows, seed).dense_columns(is_sparse(rows))
+    return 0 if is_sparse(rows) else int(rows.columns)
+
+
+@remembered
+def _scaling_of_levels(rows: Rows, seed: int) -> Scaling:
+    sampled = sample_rows(seed, np.arange(count(rows)), _MOST_ROWS)
+    levels = fit_levels(rows, sampled)
+    if levels.gives_sparse:
+        sample = levels(take(rows, sampled))
+    else:
+        sample = open_points(levels(take(rows, sampled[: _sample_size(len(levels.columns))])))
+    return replace(fit_scaling(sample, seed), levels=levels)
+
+
+def _sample_size(n_columns: int) -> int:
+    return int(np.clip(_MOST_CELLS // n_columns, _LEAST_ROWS, _MOST_ROWS))
+
+
 @remembered
 def scaled_sample(points: Points, seed: int) -> tuple[Scaling, Floats]:
     """The scaling, and the float32 sample that it came from, with outliers pulled inwards."""
-    size = int(np.clip(_MOST_CELLS // points.columns, _LEAST_ROWS, _MOST_ROWS))
-    sample = points.take(sample_rows(seed, np.arange(len(points)), size))
+    sample = points.take(sample_rows(seed, np.arange(len(points)), _sample_size(points.columns)))
     middle, units, reach = _frame(sample.take(np.arange(min(len(sample), _FRAME_ROWS))))
     blocks = []
     for _, block in sample.blocks():

@@ -115,7 +115,7 @@ class StackedModel:
 
     @property
     def columns(self) -> int:
-        return len(self.reader.scaling.units)
+        return self.reader.scaling.n_columns
 
     @property
     def width(self) -> int:
@@ -123,7 +123,7 @@ class StackedModel:
         smooth = self.parts.get("smooth")
         centres = len(smooth.process.weights) if isinstance(smooth, SmoothPart) else 0
         for_trees = 8 * TREES if "trees" in self.parts else 0
-        for_features = 0 if self.sparse else self.columns
+        for_features = self.reader.scaling.dense_columns(self.sparse)
         return 2 * centres + for_trees + for_features + 5 * len(self.output.reserved)
 
     def predict(self, rows: Rows) -> Floats:

@@ -144,7 +144,7 @@ def _from_stored(stored: Mapping[str, Any]) -> StackedModel:
 
 def _try_out(model: StackedModel) -> None:
     """Predict one row, which shows that the arrays fit together."""
-    row = open_rows(model.reader.scaling.origin[None], "euclidean", None, sparse=model.sparse)
+    row = open_rows(np.zeros((1, model.columns)), "euclidean", None, sparse=model.sparse)
     width = 1 if model.classes is None else len(model.classes)
     if model.predict(row).shape != (1, width):
         raise ValueError("its arrays do not fit together")

@@ -50,7 +50,8 @@ class Find(Declarations):
     """``"find"``: the likeliest rows of one class, to find them all with the least reading.
 
     Sparse rows are ranked by a linear model and dense ones by a kernel model, unless ``probs`` or
-    ``model`` is given. Near copies of a pick or of a pending row wait for a later batch. Until
+    ``model`` is given. The Manhattan, Hamming and Tanimoto metrics always get the kernel, on their
+    own distances. Near copies of a pick or of a pending row wait for a later batch. Until
     there is a positive or a query it covers the pool as ``"auto"`` does, and sets
     ``info["cold_start"]``. ``info["found"]`` counts the labelled positives.
 
@@ -70,6 +71,7 @@ class Find(Declarations):
     tasks = ("classification", "multilabel")
     takes = ()
     streams = True
+    any_metric = True
     target: Any = None
     query: Data | None = field(default=None, kw_only=True)
 
@@ -130,7 +132,8 @@ def _rows(pool: Pool, query: Data | None) -> Rows:
     """Return the rows to rank. A sparse ``X`` stays sparse, even one with few columns."""
     X = given_rows(pool)
     is_narrow = hasattr(X, "tocsr") and isinstance(pool.features, Points)
-    if is_narrow and (2 * X.nnz < X.shape[0] * X.shape[1] or hasattr(query, "tocsr")):
+    is_linear = is_narrow and pool.points.metric.euclidean
+    if is_linear and (2 * X.nnz < X.shape[0] * X.shape[1] or hasattr(query, "tocsr")):
         return open_rows(X, pool.metric, None, sparse=True)
     return pool.features
 
@@ -178,9 +181,10 @@ def _ranked(pool: Pool, rows: Rows, hits: Array, query: Rows | None) -> Floats:
     if isinstance(rows, Points):
         yes, no = (rows.take(sample_rows(seed, read[side], KERNEL_ROWS)) for side in (hits, ~hits))
         if query is not None:
-            yes = rows.at(np.r_[yes.values(), query.values()])
+            yes = rows.like(np.r_[yes.values(), query.values()])
         unread = rows.take(sample_rows(seed, pool.candidates, UNREAD_ROWS))
-        return kernel_scores(rows, fit_scaling(rows, seed), yes, no, unread)
+        scaling = fit_scaling(rows, seed) if rows.metric.euclidean else None
+        return kernel_scores(rows, scaling, yes, no, unread)
     from scipy.sparse import vstack
 
     yes = rows[read[hits]] if query is None else vstack([rows[read[hits]], query], "csr")

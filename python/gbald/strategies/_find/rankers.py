@@ -5,6 +5,7 @@ An embedding that is joined with words gets a tenth of their weight, since more 
 worse. tests/benchmarks/test_finding.py names the reviews on which the settings were tuned.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -66,29 +67,48 @@ def _embedding(sample: Rows) -> tuple[Indices, float]:
 
 
 def kernel_scores(
-    points: Points, scaling: Scaling, positives: Points, negatives: Points, unread: Points
+    points: Points, scaling: Scaling | None, positives: Points, negatives: Points, unread: Points
 ) -> Floats:
     """The mean of a Gaussian process for 1 and 0, which falls to 0 far from every label.
 
-    The ``unread`` rows are weak negatives, since nearly all such rows are negative.
+    The ``unread`` rows are weak negatives, since nearly all such rows are negative. Without a
+    ``scaling``, the rows are compared as they are, under their own metric.
     """
     parts = positives, negatives, unread
     known, sizes = np.concatenate([_scaled(scaling, part) for part in parts]), list(map(len, parts))
-    kernel = _matern(points.at(known).distances(points.at(known))).astype(np.float64)
+    distances = points.like(known).distances(points.like(known))
+    similarity: Callable[[Floats], Floats] = _matern
+    if scaling is None:
+        similarity = partial(_decay, float(distances.mean()) or 1.0)
+    kernel = similarity(distances).astype(np.float64)
     kernel[np.diag_indices(len(known))] += np.repeat([NOISE, NOISE, UNREAD_NOISE], sizes)
     with one_thread():
         weights = np.linalg.solve(kernel, np.repeat([1.0, 0, 0], sizes))
-    return per_row(points, partial(_mean, scaling, known, weights), len(known) + points.columns)
+    mean = partial(_mean, scaling, similarity, known, weights)
+    return per_row(points, mean, len(known) + points.columns)
 
 
-def _mean(scaling: Scaling, known: Floats, weights: Floats, points: Points) -> Floats:
-    similarity = _matern(points.at(_scaled(scaling, points)).distances(points.at(known)))
-    return np.einsum("ij,j->i", similarity, weights)
+def _mean(
+    scaling: Scaling | None,
+    similarity: Callable[[Floats], Floats],
+    known: Floats,
+    weights: Floats,
+    points: Points,
+) -> Floats:
+    compared = points if scaling is None else points.at(_scaled(scaling, points))
+    return np.einsum("ij,j->i", similarity(compared.distances(points.like(known))), weights)
 
 
-def _scaled(scaling: Scaling, points: Points) -> Floats:
+def _scaled(scaling: Scaling | None, points: Points) -> Floats:
+    if scaling is None:
+        return points.values()
     with np.errstate(over="ignore"):  # An outlier stays far from every row after clipping.
         return scaling(points).clip(-1e15, 1e15)
+
+
+def _decay(length: float, distances: Floats) -> Floats:
+    """The Laplace kernel, which is valid for the Manhattan, Hamming and Tanimoto distances."""
+    return np.exp(-np.minimum(distances / length, 60, dtype=np.float32))
 
 
 def _matern(distances: Floats) -> Floats:
