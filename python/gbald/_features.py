@@ -10,15 +10,19 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from gbald._checks import is_frame
-from gbald._typing import Data
+import numpy as np
+
+from gbald._checks import as_rows, is_frame
+from gbald._typing import Data, Metric
 from gbald._warnings import warn
 
 if TYPE_CHECKING:
     from gbald.io import OpenedPool, Recipe
 
 
-def as_features(X: Data, labels: Data = None) -> tuple[Data, Recipe | None]:
+def as_features(
+    X: Data, labels: Data = None, metric: Metric | None = None
+) -> tuple[Data, Recipe | None]:
     """Return the features of a data frame and their recipe. Anything else is returned as it is.
 
     A column of the frame that the ``labels`` were taken from is no feature.
@@ -27,7 +31,29 @@ def as_features(X: Data, labels: Data = None) -> tuple[Data, Recipe | None]:
         return X, None
     from gbald.io import frame_features
 
-    return frame_features(X, labels)
+    return frame_features(X, labels, metric)
+
+
+def metric_for(recipe: Recipe | None, given: Metric | None) -> Metric:
+    """Return the metric that the user gave, or else the one that suits the features."""
+    if given is not None:
+        return given
+    if recipe is None:
+        return "euclidean"
+    from gbald.io import own_metric
+
+    return own_metric(recipe)
+
+
+def with_unreadable(pending: Data | None, X: Data, recipe: Recipe | None) -> Data | None:
+    """Add the rows whose SMILES cannot be parsed to the pending ones, so that none is picked."""
+    if recipe is None:
+        return pending
+    from gbald.io import is_for_molecules, unreadable_rows
+
+    if not is_for_molecules(recipe):
+        return pending
+    return np.union1d(as_rows(pending, "pending", len(X)), unreadable_rows(X))
 
 
 def for_model(X: Data, recipe: Recipe | None) -> tuple[Data, Recipe | None]:

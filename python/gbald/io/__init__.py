@@ -58,6 +58,12 @@ from gbald.io._pools import Values as Values
 from gbald.io._pools import check_features as check_features
 from gbald.io._pools import default_texts as default_texts
 from gbald.io._pools import find_id as find_id
+from gbald.io._pools import choose_smiles as choose_smiles
+from gbald.io._pools import draw_molecule as draw_molecule
+from gbald.io._pools import embed_molecules as embed_molecules
+from gbald.io._pools import is_for_molecules as is_for_molecules
+from gbald.io._pools import own_metric as own_metric
+from gbald.io._pools import unreadable_rows as unreadable_rows
 from gbald.io._pools import frame_features as frame_features
 from gbald.io._pools import is_table as is_table
 from gbald.io._pools import name_as_words as name_as_words

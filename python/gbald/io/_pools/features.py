@@ -20,6 +20,7 @@ from gbald.io._pools.pool import OpenedPool, PoolOptions, Recipe
 from gbald.io._pools.steps import MAX_LEVELS, Step, Values, assemble, fit_step, levels_of
 from gbald.io._pools.words import fit_words
 from gbald.io._tables import Column, ValueReader, tidy
+from gbald.kernels import metric_named
 
 RECIPE_VERSION = 2
 _NAMES_IN_A_NOTE = 40
@@ -80,30 +81,77 @@ def texts_of(pool: OpenedPool, columns: Iterable[Column]) -> list[list[str]]:
 def add_features(pool: OpenedPool, options: PoolOptions) -> None:
     """Give a pool the features of its ``kinds``, beside its array if any, and their recipe."""
     fitted = [(pool.array_step, pool.X)] if pool.array_step else []
-    if pool.kinds:
-        fitted += _fit_columns(pool, options)
+    cells_by_column, reader = _read_columns(pool, options)
+    standardize = _is_to_be_standardised(options, cells_by_column)
+    # Shifting a column, or dropping one that all rows share, would change Tanimoto distances.
+    are_counts = not standardize and _is_metric_of_counts(options)
+    if reader:
+        fitted += _fit_columns(pool, cells_by_column, reader, standardize, are_counts)
     names = [*dict.fromkeys(_PARTS.values()), _OTHERS]
     parts: dict[str, list[tuple[Step, Values]]] = {name: [] for name in names}
     for step, cells in fitted:
-        is_apart = options.standardize or step["kind"] in ("words", "array")
+        is_apart = standardize or step["kind"] in ("words", "array")
         parts[_PARTS.get(step["kind"], _OTHERS) if is_apart else _OTHERS].append((step, cells))
     parts = {name: part for name, part in parts.items() if part} or {_OTHERS: []}
     blocks = [assemble(part, len(pool)) for part in parts.values()]
     weights = [1.0] * len(blocks)
-    if options.standardize and len(blocks) > 1:
+    if standardize and len(blocks) > 1:
         variances = [_total_variance(block) for block in blocks]
         first = variances[0]
         weights = [(first / own) ** 0.5 if first and own else 1.0 for own in variances]
         pool.notes.append(f"scaled to weigh the same, by total variance: {' and '.join(parts)}")
     pool.X = join(blocks, weights)
+    if are_counts and not pool.array_step and _are_counts(pool.X) and pool.X.max() < 256:
+        pool.X = pool.X.astype(np.uint8)
     pool.recipe = recipe_of(
         *([step for step, _ in part] for part in parts.values()), weights=weights
     )
 
 
-def _fit_columns(pool: OpenedPool, options: PoolOptions) -> list[tuple[Step, Values]]:
-    assert pool.table is not None
-    reader = ValueReader(pool.table, options.decimal, any_scale=options.standardize)
+def _is_metric_of_counts(options: PoolOptions) -> bool:
+    return options.metric is not None and not metric_named(options.metric).euclidean
+
+
+def _are_counts(values: Any) -> bool:
+    """Say whether all values are whole numbers from 0 on. A gap counts as one."""
+    return not sparse.issparse(values) and not ((values < 0) | (values % 1 > 0)).any()
+
+
+def _is_to_be_standardised(options: PoolOptions, cells: dict[Column, Values]) -> bool:
+    """Unless the user decides, numbers stay as they are where the metric compares counts."""
+    if options.standardize is not None:
+        return options.standardize
+    if options.metric == "manhattan":  # Measurements in different units still need one scale.
+        numbers = (values for values in cells.values() if isinstance(values, np.ndarray))
+        return not all(map(_are_counts, numbers))
+    return not _is_metric_of_counts(options)
+
+
+def _read_columns(
+    pool: OpenedPool, options: PoolOptions
+) -> tuple[dict[Column, Values], ValueReader | None]:
+    """Return the values of the columns that are not words, and what has read them."""
+    if pool.table is None or not pool.kinds:
+        return {}, None
+    any_scale = options.standardize
+    if any_scale is None:
+        any_scale = not _is_metric_of_counts(options)
+    reader = ValueReader(pool.table, options.decimal, any_scale=any_scale)
+    cells = {
+        column: levels_of(column) if kind == "category" else reader.read(column, kind)
+        for column, kind in pool.kinds.items()
+        if kind != "words"
+    }
+    return cells, reader
+
+
+def _fit_columns(
+    pool: OpenedPool,
+    cells_by_column: dict[Column, Values],
+    reader: ValueReader,
+    standardize: bool,
+    keeps_constants: bool,
+) -> list[tuple[Step, Values]]:
     fitted, verdicts, gaps = [], [], []
     wordy = [column for column, kind in pool.kinds.items() if kind == "words"]
     if wordy:
@@ -115,12 +163,10 @@ def _fit_columns(pool: OpenedPool, options: PoolOptions) -> list[tuple[Step, Val
         fitted.append(({"kind": "words", "columns": [c.name for c in wordy], **vocabulary}, rows))
         verdict = f"TF-IDF of {count(rows.shape[1], 'word')} and pairs (or see `gbald embed`)"
         verdicts += [(column, verdict) for column in wordy]
-    for column, kind in pool.kinds.items():
-        if kind == "words":
-            continue
-        cells = levels_of(column) if kind == "category" else reader.read(column, kind)
+    for column, cells in cells_by_column.items():
+        kind = pool.kinds[column]
         pool.inputs.append(cells)
-        step, verdict = fit_step(kind, cells, options.standardize)
+        step, verdict = fit_step(kind, cells, standardize, keeps_constants)
         verdicts.append((column, verdict if step else "left out (constant)"))
         if "fill" in step and column in reader.styles:
             step["style"] = reader.styles[column]

@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gbald._checks import is_frame
+from gbald._typing import Metric
+from gbald._warnings import warn
 from gbald.io._pools.features import recipe_of
 from gbald.io._pools.label_columns import columns_holding, columns_recoding, could_hold
 from gbald.io._pools.opening import open_pool
@@ -17,7 +19,9 @@ from gbald.io._tables import LABEL_NAMES, Column, as_cell, column_name, fold, re
 _SAMPLE_ROWS = 100
 
 
-def frame_features(frame: Any, labels: Any = None) -> tuple[Any, Recipe | None]:
+def frame_features(
+    frame: Any, labels: Any = None, metric: Metric | None = None
+) -> tuple[Any, Recipe | None]:
     """Return what ``read_pool`` makes of a table, or a matrix as it is, and the recipe.
 
     The columns that ``labels`` were taken from are left out.
@@ -29,7 +33,9 @@ def frame_features(frame: Any, labels: Any = None) -> tuple[Any, Recipe | None]:
         if is_more_than_matrix or left_out:
             # Ids play no part here, so they may repeat.
             left_out += [name for name in names if fold(name) in OWN_ID_NAMES]
-            pool = open_pool(frame, PoolOptions(exclude=left_out))
+            pool = open_pool(frame, PoolOptions(exclude=left_out, metric=metric))
+            for message in pool.warnings:
+                warn(message)
             return pool.X, pool.recipe
     if not names or len(set(names)) < len(names):
         return frame, None

@@ -15,8 +15,9 @@ from gbald._wording import count, name_some, quote
 from gbald.io._embeddings import IMAGE_COLUMN, list_images
 from gbald.io._pools.features import join, texts_of, upgraded
 from gbald.io._pools.likeness import check_array, check_range, match_levels
+from gbald.io._pools.molecules import add_molecules, find_smiles, is_for_molecules, molecule_rows
 from gbald.io._pools.opening import add_ids, add_summary
-from gbald.io._pools.pool import OpenedPool, PoolOptions, Recipe
+from gbald.io._pools.pool import MOLECULE, OpenedPool, PoolOptions, Recipe
 from gbald.io._pools.roles import find_id, worth_showing
 from gbald.io._pools.sources import read_source
 from gbald.io._pools.steps import Step, Values, assemble, is_standardised
@@ -37,6 +38,7 @@ from gbald.io._tables import (
 Embed = Callable[[Step, Sequence[Any]], Any]
 #: Two encoders give the same vectors if they agree in these.
 _ENCODER_KEYS = ("model", "image_size", "prompt", "pooling")
+_OF_TEXTS = ("words", MOLECULE)
 
 
 def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed) -> OpenedPool:
@@ -57,7 +59,11 @@ def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed
         if table and not pool.shown:
             pool.id_column = pool.id_column or find_id(table)
             pool.shown = [] if pool.path.is_dir() else worth_showing(table, [pool.id_column])
-        if pool.X is None or any(step["kind"] == "array" for step in steps):
+        if pool.X is None and is_for_molecules(recipe):
+            add_molecules(pool, _smiles_column(pool, steps, options), options)
+        elif options.smiles_column is not None:
+            raise ValueError("`smiles_column=` is for a table, and a model of molecules.")
+        elif pool.X is None or any(step["kind"] == "array" for step in steps):
             _check_columns(pool, steps)
             table = table or Table(pool.path, [], ())
             reader = ValueReader(table, options.decimal, is_for_model=True)
@@ -73,6 +79,8 @@ def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed
 
 def text_rows_like(recipe: Recipe, texts: Sequence[str], embed: Embed) -> Any:
     """Return the rows of bare texts, such as a query. Their other columns count as missing."""
+    if is_for_molecules(recipe):
+        return molecule_rows([text.strip() for text in texts])
     texts = [tidy(text) for text in texts]
     size = len(texts)
 
@@ -133,7 +141,7 @@ def _name_by_position(table: Table, steps: list[Step]) -> None:
 def _source(data: Any, options: PoolOptions, steps: list[Step]) -> OpenedPool:
     """Read new rows. For a model of one text, each line of a .txt file is such a text."""
     names = [name for step in steps for name in step["columns"]]
-    if len(names) != 1 or not any(s["kind"] == "words" or s.get("encoder") for s in steps):
+    if len(names) != 1 or not any(s["kind"] in _OF_TEXTS or s.get("encoder") for s in steps):
         return read_source(data, options, None)
     path = path_of(data)
     if suffix_of(path) == ".txt" and options.delimiter is None:
@@ -158,6 +166,15 @@ def _images(folder: Path, steps: list[Step]) -> OpenedPool:
     column = Column(IMAGE_COLUMN, names)
     table = Table(folder, [column], range(len(names)), "row")
     return OpenedPool(folder, None, table, id_column=column, shown=[column], image_folder=folder)
+
+
+def _smiles_column(pool: OpenedPool, steps: list[Step], options: PoolOptions) -> Column:
+    """Return the column that the user names, or that the model knows, or any named for SMILES."""
+    table, (name,) = pool.table, steps[0]["columns"]
+    assert table is not None
+    if options.smiles_column is not None:
+        return table.find(options.smiles_column)
+    return table.get(name) or find_smiles(table) or table.find(name)
 
 
 def _check_columns(pool: OpenedPool, steps: list[Step]) -> None:

@@ -18,7 +18,14 @@ from gbald._wording import count, name_some, quote
 from gbald.io._labels import RowNumbers, pool_labels, read_ids
 from gbald.io._pools.features import add_features, grouped_notes, recipe_of
 from gbald.io._pools.label_columns import columns_holding_by_row
-from gbald.io._pools.pool import OpenedPool, PoolOptions, Schema
+from gbald.io._pools.molecules import (
+    add_molecules,
+    choose_smiles,
+    hints_at_smiles,
+    molecule_roles,
+    own_metric,
+)
+from gbald.io._pools.pool import MOLECULE, OpenedPool, PoolOptions, Schema
 from gbald.io._pools.roles import (
     FREE_TEXT,
     MAX_SHOWN,
@@ -43,7 +50,7 @@ def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> 
     table = pool.table
     label_column = _label_column(pool, options)
     if table is None:
-        if options.id_column is not None or any(options.name_lists):
+        if options.id_column is not None or options.smiles_column or any(options.name_lists):
             raise ValueError(
                 f"{pool.path} is an array, whose columns are all features and have no names; "
                 "name the table of its rows in `rows=`."
@@ -66,12 +73,15 @@ def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> 
         label_name=options.label_column,
         encoding=options.encoding,
     )
-    if _is_shards(pool):
+    if MOLECULE in pool.kinds.values():
+        add_molecules(pool, next(iter(pool.kinds)), options)
+    elif _is_shards(pool):
         _stream(pool)
     else:
         if table and options.labels is not None:
             _leave_out_copies_of_labels(pool, table, options)
         add_features(pool, options)
+    pool.metric = options.metric or own_metric(pool.recipe)
     add_summary(pool)
     texts = _texts(pool)
     if table and texts and not schema:
@@ -105,7 +115,9 @@ def _choose_roles(
     pool: OpenedPool, table: Table, options: PoolOptions, labels: Column | None
 ) -> None:
     """Choose the id, the features and the shown columns of a pool that is read the first time."""
-    if _is_shards(pool):
+    if pool.X is None and (smiles := choose_smiles(table, options, labels)):
+        molecule_roles(pool, smiles, options, labels)
+    elif _is_shards(pool):
         _shard_roles(pool, table, options, labels)
     elif pool.X is None:
         _table_roles(pool, table, options, labels)
@@ -178,6 +190,7 @@ def _table_roles(
     pool.id_column, pool.kinds = roles.id, roles.features
     pool.shown = worth_showing(table, [roles.id, labels])
     pool.notes += grouped_notes((c, f"left out ({why})") for c, why in roles.left_out.items())
+    pool.notes += hints_at_smiles(table, roles)
     # Beside names or codes, a lone category is more likely their class than a feature.
     has_text = FREE_TEXT in roles.left_out.values() and not options.columns
     varied = {c: kind for c, kind in roles.features.items() if not (has_text and _is_constant(c))}
@@ -203,6 +216,8 @@ def _array_roles(
     pool: OpenedPool, table: Table, options: PoolOptions, labels: Column | None
 ) -> None:
     """The array is the features. Its table adds only the columns that are asked for."""
+    if options.smiles_column is not None:
+        raise ValueError(f"the features are those in {pool.path}; leave out `smiles_column=`.")
     if options.id_column is not None:
         pool.id_column = table.find(options.id_column)
     if not pool.shown:  # Otherwise `gbald embed` has chosen them.
@@ -212,6 +227,8 @@ def _array_roles(
     if options.columns or options.categorical or options.text_columns:
         if isinstance(pool.X, Source):
             raise ValueError(f"{pool.path} is streamed, so no columns can be joined to it.")
+        if pool.smiles:
+            raise ValueError(f"{pool.path} holds fingerprints, so no columns can be joined to it.")
         named = (options.columns, options.categorical, options.text_columns)
         asked = {column for names in named for column in table.find_all(names or ())}
         roles = assign_roles(table, options, labels)

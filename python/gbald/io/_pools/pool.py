@@ -14,16 +14,19 @@ from scipy import sparse
 
 from gbald._checks import check_choice, is_frame
 from gbald._tasks import SPELLING_RULES, Label, Rules, as_missing_labels, as_task
-from gbald._typing import Data
+from gbald._typing import Data, Metric
 from gbald.io._embeddings import IMAGE_COLUMN
 from gbald.io._labels import Vote, as_text
 from gbald.io._pools.steps import Step, Values
 from gbald.io._tables import Column, Layout, Table, TableOptions, tidy
+from gbald.kernels import metric_named
 
 StrPath = str | os.PathLike[str]
 Names = Sequence[str] | str
 #: How a pool's features were made; see ``features.py``.
 Recipe = dict[str, Any]
+#: The kind of a column of SMILES, and of the step that makes its fingerprints.
+MOLECULE = "molecule"
 _EXPECTED_TYPES = (
     (("standardize", "header"), (bool,), "True or False"),
     (("sheet", "delimiter", "decimal", "encoding"), (str,), "a string"),
@@ -40,7 +43,7 @@ class PoolOptions:
     columns: Names | None = None
     exclude: Names | None = None
     categorical: Names | None = None
-    standardize: bool = True
+    standardize: bool | None = None
     rows: Any = None
     sheet: str | None = None
     header: bool | None = None
@@ -56,6 +59,12 @@ class PoolOptions:
     spelling: str = "refuse"
     #: No argument of ``read_pool``: a check of a model's labels also works without features.
     features_optional: bool = False
+    smiles_column: str | None = None
+    metric: Metric | None = None
+    #: No arguments of ``read_pool`` either: whether to look for a column of SMILES, and a file in
+    #: which to keep the fingerprints.
+    finds_molecules: bool = True
+    fingerprint_cache: Path | None = None
 
     def __post_init__(self) -> None:
         """Refuse values that mean something else to pandas, and make lists of names uniform."""
@@ -64,6 +73,8 @@ class PoolOptions:
                 value = getattr(self, name)
                 if value is not None and not isinstance(value, kind):
                     raise TypeError(f"{name} must be {what}, not {type(value).__name__}.")
+        if self.metric is not None:
+            metric_named(self.metric)
         for name in ("labels", "rows"):
             value = getattr(self, name)
             is_pairs = name == "labels" and hasattr(value, "items")
@@ -110,7 +121,8 @@ class PoolOptions:
     def for_table(self, schema: Schema | None = None) -> TableOptions:
         """Return the options that decide how the table is parsed."""
         names = [part for given in self.name_lists for name in given for part in name.split(",")]
-        expected = tuple(map(str, filter(None, (self.id_column, self.label_column, *names))))
+        names += [self.id_column or "", self.label_column or "", self.smiles_column or ""]
+        expected = tuple(map(str, filter(None, names)))
         layout = schema.layout if schema else Layout()
         return TableOptions(
             self.sheet, self.header, self.delimiter, self.encoding, expected, layout
@@ -149,8 +161,13 @@ class OpenedPool:
     #: The answers that the labels come from.
     votes: list[Vote] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    #: For new rows, the ways in which they are unlike the pool of the model.
+    #: What a caller that shows no notes must warn of, such as new rows that are unlike the pool.
     warnings: list[str] = field(default_factory=list)
+    #: The metric that was asked for, or else the one that suits the features.
+    metric: Metric = "euclidean"
+    #: In a pool of molecules: the column of SMILES, and the rows where it cannot be parsed.
+    smiles: Column | None = None
+    unreadable: list[int] = field(default_factory=list)
 
     def __len__(self) -> int:
         return int(self.X.shape[0]) if self.table is None else len(self.table)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gbald._typing import Data
+from gbald._typing import Data, Metric
 from gbald.io._pools.opening import open_pool
 from gbald.io._pools.pool import Names, PoolOptions, StrPath
 
@@ -23,6 +23,9 @@ class PoolFile:
         labeled: The rows that have a label, ascending.
         labels: Their labels: strings, or by the task tuples of tags or floats.
         notes: What was found in the file and done with each column.
+        metric: The metric to pass on: the one asked for, or ``"tanimoto"`` for molecules.
+        unreadable: The rows whose SMILES cannot be parsed. They are zeros; pass them as
+            ``pending``, so that they are not picked.
     """
 
     X: Data = field(repr=False)
@@ -30,6 +33,8 @@ class PoolFile:
     labeled: NDArray[np.int64] = field(repr=False)
     labels: list[Any] = field(repr=False)
     notes: list[str]
+    metric: Metric = "euclidean"
+    unreadable: list[int] = field(default_factory=list, repr=False)
 
 
 def read_pool(
@@ -41,7 +46,7 @@ def read_pool(
     columns: Names | None = None,
     exclude: Names | None = None,
     categorical: Names | None = None,
-    standardize: bool = True,
+    standardize: bool | None = None,
     rows: StrPath | Data | None = None,
     sheet: str | None = None,
     header: bool | None = None,
@@ -54,12 +59,15 @@ def read_pool(
     classes: Iterable[Any] | None = None,
     missing_label: Any = None,
     spelling: str = "refuse",
+    smiles_column: str | None = None,
+    metric: Metric | None = None,
 ) -> PoolFile:
     """Read a pool from a data frame, or an npy, npz, CSV, Parquet, JSON Lines, xlsx or RIS file.
 
     A table's numbers are standardised, its categories one-hot encoded and its gaps filled. Arrays
-    and columns of embeddings are used as they are, and a table of texts gives its words. Columns
-    are given by name, in any letter case, or by position from 1.
+    and columns of embeddings are used as they are, and a table of texts gives its words. A table
+    of molecules gives their fingerprints. Columns are given by name, in any letter case, or by
+    position from 1.
 
     Args:
         path: The file or the pandas, polars or Arrow table; or a Zarr array or a folder of Parquet
@@ -71,7 +79,8 @@ def read_pool(
             ``"2-9"`` work.
         exclude: Do not use these as features or ids, and do not show them to labellers.
         categorical: Treat these as categories, though they hold numbers.
-        standardize: Scale numeric columns to mean 0 and variance 1.
+        standardize: Scale numeric columns to mean 0 and variance 1. By default they are scaled,
+            except under the Tanimoto and Hamming metrics, and counts under Manhattan.
         rows: For an array, a table with the ids, text and labels of its rows, in the same order.
         sheet: The worksheet of an xlsx file, or the array of an npz file.
         header: Whether the table has a header.
@@ -83,6 +92,8 @@ def read_pool(
         classes: Names that are classes whatever they look like, such as ``"NA"`` or ``-1``.
         missing_label: A value, or a list of values, that means a row has no label.
         spelling: For ``Cat`` beside ``cat``: ``"refuse"``, ``"merge"`` or ``"keep"``.
+        smiles_column: The column of molecules. By default one with ``smiles`` in its name.
+        metric: The metric that the features are for.
 
     Raises:
         ValueError: The file is damaged or ambiguous. The message names the place, and what to do.
@@ -94,4 +105,5 @@ def read_pool(
     options = {name: value for name, value in locals().items() if name != "path"}
     pool = open_pool(path, PoolOptions(**options))
     labeled = np.array(list(pool.labels), dtype=np.int64)
-    return PoolFile(pool.X, pool.ids, labeled, list(pool.labels.values()), pool.notes)
+    values = list(pool.labels.values())
+    return PoolFile(pool.X, pool.ids, labeled, values, pool.notes, pool.metric, pool.unreadable)

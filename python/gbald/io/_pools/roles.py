@@ -156,8 +156,12 @@ def _is_unnamed_id(table: Table, column: Column, kind: str, looks_like_id: str |
     """Say whether this is a first column of distinct codes, which then serves as the id."""
     if column is not table.columns[0] or len(table.columns) == 1:
         return False
-    is_code = kind == "text" and all(len(cell.split()) == 1 for cell in column.text())
-    return bool(looks_like_id or is_code) and is_unique(column)
+    return is_unique(column) if looks_like_id else kind == "text" and holds_distinct_codes(column)
+
+
+def holds_distinct_codes(column: Column) -> bool:
+    """Say whether each row has one word of its own."""
+    return all(len(cell.split()) == 1 for cell in column.text()) and is_unique(column)
 
 
 def worth_showing(table: Table, hidden: Collection[Column | None]) -> list[Column]:

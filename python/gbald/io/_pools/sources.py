@@ -8,7 +8,8 @@ import numpy as np
 from gbald._source import open_source, storage_of
 from gbald._wording import count
 from gbald.io._embeddings import EmbeddedRows, read_rows, rows_path, sample_digest
-from gbald.io._pools.pool import OpenedPool, PoolOptions, Schema
+from gbald.io._pools.molecules import molecule_step
+from gbald.io._pools.pool import MOLECULE, OpenedPool, PoolOptions, Schema
 from gbald.io._tables import (
     ARRAY_SUFFIXES,
     FRAME,
@@ -69,6 +70,10 @@ def _add_embedded(pool: OpenedPool, rows: EmbeddedRows) -> None:
     pool.table, pool.image_folder = rows.table(rows_path(pool.path)), rows.image_folder
     pool.shown = pool.table.find_each(rows.encoder.get("columns", [rows.shown]))
     pool.id_column = pool.table.find(rows.id_column) if rows.id_column else None
+    if rows.encoder["kind"] == MOLECULE:
+        pool.smiles, pool.array_step = pool.shown[0], molecule_step(rows.shown)
+        pool.unreadable = list(map(int, rows.unreadable))
+        return
     pool.array_step |= {"columns": [column.name for column in pool.shown], "encoder": rows.encoder}
     # A known vector shows whether the encoder has changed when it is used again.
     if rows.probe is not None:

@@ -6,6 +6,7 @@ features, and what was fitted:
 - Numbers and dates have ``mean`` and ``scale``, the ``fill`` for their ``gaps``, the ``style`` that
   they were written in, and ``reach``, a bound on how many times ``scale`` they lie from ``mean``.
 - Categories have ``levels``, and ``unlisted``, the share of the rows with other levels.
+- Molecules have the ``radius`` of their fingerprints (see ``molecules.py``).
 - Words have a vocabulary (see ``words.py``), and embedded texts or images an ``encoder``.
 """
 
@@ -61,15 +62,17 @@ def levels_of(column: Column, level: Callable[[str], str] = level_of) -> pa.Dict
     return levels.dictionary_encode().take(column.coded.indices)
 
 
-def fit_step(kind: str, cells: Values, standardize: bool) -> tuple[Step, str]:
-    """Return what is fitted, which is nothing for a constant, and the words for it in a note."""
+def fit_step(
+    kind: str, cells: Values, standardize: bool, keeps_constants: bool
+) -> tuple[Step, str]:
+    """Return what is fitted, which is nothing for a column to leave out, and words for a note."""
     if kind == "vector":
         width = cells.shape[1]
         return {"width": width}, f"embedding of {width:,} numbers, as it is"
     if kind == "category":
         return _fit_levels(cells)
     verdict = f"{kind}s, {'standardised' if standardize else 'as they are'}"
-    return _fit_numbers(cells, standardize), verdict
+    return _fit_numbers(cells, standardize, keeps_constants), verdict
 
 
 def _fit_levels(cells: pa.DictionaryArray) -> tuple[Step, str]:
@@ -87,14 +90,14 @@ def _fit_levels(cells: pa.DictionaryArray) -> tuple[Step, str]:
     return step if len(levels) > 1 else {}, f"categories, one-hot ({', '.join(details)})"
 
 
-def _fit_numbers(cells: NDArray[np.float64], standardize: bool) -> Step:
+def _fit_numbers(cells: NDArray[np.float64], standardize: bool, keeps_constants: bool) -> Step:
     is_gap = np.isnan(cells)
     gaps = int(is_gap.sum())
     known = cells[~is_gap] if gaps else cells
     if not len(known):
         return {}
     low, high = known.min(), known.max()
-    if low == high:
+    if low == high and not keeps_constants:
         return {}
     # Dividing by a power of two changes no digit, and keeps huge or tiny squares in range.
     unit = 2.0 ** max(int(np.frexp(max(-low, high))[1]) - 1, -1000)
@@ -135,7 +138,7 @@ def _places(levels: list[str], cells: pa.DictionaryArray) -> NDArray[np.int32]:
 
 def assemble(parts: list[tuple[Step, Values]], size: int) -> Any:
     """Return the steps' features side by side. Rows that are all alike get one column of zeros."""
-    if len(parts) == 1 and parts[0][0]["kind"] in ("vector", "array", "words"):
+    if len(parts) == 1 and parts[0][0]["kind"] in ("vector", "array", "words", "molecule"):
         return parts[0][1]
     types = [np.dtype("f4") if "levels" in step else cells.dtype for step, cells in parts]
     ends = np.cumsum([0, *(step["width"] for step, _ in parts)])

@@ -41,6 +41,7 @@ from gbald.io._tables.sheets import (
     write_csv,
     write_table,
 )
+from gbald.io._tables.smiles import is_smiles_name
 from gbald.io._tables.table import LABEL_NAMES, Column, Layout, Table, TableOptions
 from gbald.io._tables.text import read_text
 from gbald.io._tables.values import ValueReader, kind_of
@@ -69,6 +70,7 @@ __all__ = [
     "column_name",
     "fold",
     "guard",
+    "is_smiles_name",
     "kind_of",
     "parse_date",
     "parse_json",

@@ -12,7 +12,7 @@ _SEARCH_ROWS = 30
 SAMPLE_ROWS = 100
 _SAMPLE_COLUMNS = 200
 _USUAL_NAMES = frozenset(
-    (*LABEL_NAMES, "id", "gbald id", "row", "text", "image", "path", "name", "category")
+    (*LABEL_NAMES, "id", "gbald id", "row", "text", "image", "path", "name", "category", "smiles")
 )
 _TEXT_NAME = re.compile(r"(\w+ ){1,2}(text|comment|message|description|title|feedback|body)s?")
 _CODE = re.compile(r"[^\s\d]*\d\S*")

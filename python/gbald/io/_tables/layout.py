@@ -15,6 +15,7 @@ from gbald.io._tables.cells import fold
 from gbald.io._tables.header import SAMPLE_ROWS, Top, is_word
 from gbald.io._tables.limits import check_shape
 from gbald.io._tables.rows import Row
+from gbald.io._tables.smiles import is_smiles_name
 from gbald.io._tables.table import LABEL_NAMES, Column, Table, TableOptions
 
 _TOTAL = re.compile(
@@ -58,6 +59,10 @@ def lay_out(path: Path, records: list[Row], options: TableOptions, unit: str = "
     notes += _drop_footer(body, top, unit)
     if not body:
         raise ValueError(f"{path} has a header but no data rows.")
+    if header and len(header.cells) == 1 and is_smiles_name(header.cells[0]):
+        # In a list of molecules, an empty cell is a missing molecule, which keeps its row.
+        missing = [Row(line, [""]) for line in empty_lines if header.line < line < body[-1].line]
+        body, empty_lines = sorted(body + missing), []
 
     layout = replace(
         options.layout, rows_above=start, has_header=has_header, rows_below_header=skipped

@@ -14,6 +14,7 @@ from gbald.io._tables.json_rows import parse_json_rows
 from gbald.io._tables.plain import read_plain
 from gbald.io._tables.ris import check_no_references, parse_references
 from gbald.io._tables.shards import read_shards
+from gbald.io._tables.smiles import SMILES_SUFFIXES, parse_smi, with_smi_header
 from gbald.io._tables.table import Table, TableOptions
 from gbald.io._tables.text import read_text
 from gbald.io._tables.typed import from_arrow, read_parquet
@@ -79,7 +80,8 @@ def _read_text(path: Path, options: TableOptions) -> Table:
         return table
 
     may_be_utf8 = (options.encoding or "utf-8").lower() in ("utf-8", "utf8", "utf-8-sig")
-    if may_be_utf8 and path.is_file():  # A pipe can be read only once.
+    may_be_plain = may_be_utf8 and suffix_of(path) not in SMILES_SUFFIXES
+    if may_be_plain and path.is_file():  # A pipe can be read only once.
         return read_plain(path, parse, read_whole)
     return read_whole()
 
@@ -88,6 +90,9 @@ def _parse_text(path: Path, text: str, options: TableOptions) -> Table:
     """Parse JSON, a bibliography or delimited text, whichever the text is."""
     if options.layout.delimiter is not None:
         return parse_delimited(path, text, options)
+    if suffix_of(path) in SMILES_SUFFIXES:
+        as_table = with_smi_header(text, options)
+        return parse_delimited(path, text, as_table) if as_table else parse_smi(path, text)
     start = text[:4096].lstrip()
     if suffix_of(path) in JSON_SUFFIXES or re.match(r'\{"[^"]+":.*\}\s', start):
         return parse_json_rows(path, text)
