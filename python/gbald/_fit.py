@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gbald._checks import as_flag, as_seed
-from gbald._features import as_features, for_model, is_table, like, open_like
+from gbald._features import as_features, for_model, is_table, like, metric_for, open_like
 from gbald._frames import check_positions
 from gbald._model import (
     Rows,
@@ -40,7 +40,7 @@ def fit(
     classes: Data | None = None,
     missing_label: Any = None,
     prior: Data | None = None,
-    metric: Metric = "euclidean",
+    metric: Metric | None = None,
     seed: int = 0,
 ) -> Model:
     """Fit the built-in model to the labels so far. It learns from the unlabelled rows too.
@@ -59,6 +59,7 @@ def fit(
             depends on how well it predicts the labels.
         metric: With ``"cosine"``, rows are scaled to unit length. Under any other metric of
             ``select``, the model reads the columns as they are.
+            The default is Euclidean, or Tanimoto for a table of SMILES.
         seed: The same input and seed give the same model, at any thread count.
 
     Example:
@@ -71,7 +72,8 @@ def fit(
     if labels is None and labeled is not None and prior is None:
         raise ValueError("labels is missing; pass fit(X, labeled, labels), or fit(X, labels=y)")
     check_positions(X, labeled=labeled, labels=labels, prior=prior)
-    X, recipe = for_model(*as_features(X, labels))
+    X, recipe = for_model(*as_features(X, labels, metric))
+    metric = metric_for(recipe, metric)
     with runtime(None) as run:
         rows = open_rows(X, metric, run)
         known = admit_labels(labeled, labels, count(rows), as_task(task), classes, missing_label)
@@ -86,7 +88,7 @@ class Model:
     """A fitted model, as ``fit`` and ``load_model`` return it.
 
     New rows are an array of the same features. If it was fitted to a table, they can be a data
-    frame or a file with the same columns, or a list of texts where the table had texts.
+    frame or a file with the same columns, or a list of texts or SMILES where the table had those.
     """
 
     def __init__(

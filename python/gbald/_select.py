@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from gbald._checks import clamp_picks
-from gbald._features import as_features, queries_like
+from gbald._features import as_features, metric_for, queries_like, with_unreadable
 from gbald._frames import check_positions
 from gbald._selection import Selection, no_picks, with_info
 from gbald._tasks import TaskName
@@ -30,7 +30,7 @@ def select(
     classes: Data | None = None,
     missing_label: Any = None,
     model: Any = None,
-    metric: Metric = "euclidean",
+    metric: Metric | None = None,
     seed: int = 0,
     n_threads: int | None = None,
     device: str | None = None,
@@ -70,7 +70,7 @@ def select(
         missing_label: A value, or a list of values, that means a row has no label, such as -1.
         model: An unfitted scikit-learn estimator, to fit in place of the built-in model.
         metric: As in ``knn``; the cosine metric is Euclidean on unit rows. A strategy that cannot
-            use the metric refuses it.
+            use the metric refuses it. The default is Euclidean, or Tanimoto for a table of SMILES.
         seed: The same input and seed give the same picks, at any thread count.
         n_threads: By default the cores this process may use, capped by ``OMP_NUM_THREADS``.
         device: Where to compute: ``"cpu"``, ``"cuda"``, or by default where ``X`` is.
@@ -101,7 +101,8 @@ def select(
         uncertainty=uncertainty,
         weights=weights,
     )
-    X, recipe = as_features(X, labels)
+    X, recipe = as_features(X, labels, metric)
+    metric, pending = metric_for(recipe, metric), with_unreadable(pending, X, recipe)
     with runtime(n_threads, progress, "Selecting", device) as run:
         pool = make_pool(
             X,

@@ -47,7 +47,7 @@ from gbald.io import (
     tidy,
     write_table,
 )
-from gbald.strategies import Strategy, check_metric, resolve
+from gbald.strategies import Strategy, resolve
 
 
 class Campaign:
@@ -90,7 +90,7 @@ class Campaign:
         classes: Classes = (),
         show: Names | None = None,
         strategy: str = "auto",
-        metric: Metric = "euclidean",
+        metric: Metric | None = None,
         seed: int = 0,
         task: TaskName = "classification",
         closed: bool = False,
@@ -132,11 +132,10 @@ class Campaign:
         """
         if not isinstance(strategy, str):
             raise TypeError("a campaign stores its strategy by name; pass an object to next().")
-        check_metric(resolve(strategy), metric)
+        resolve(strategy)
         described, wanted = as_classes(classes), tidy(as_text(find)) or None
         settings = Settings(
             strategy="find" if wanted and strategy == "auto" else strategy,
-            metric=metric,
             seed=as_seed(seed),
             created=iso_time(time.time()),
             task=as_task(task),
@@ -152,7 +151,7 @@ class Campaign:
             recall=float(recall),
             overlap=float(overlap),
         )
-        options = PoolOptions(**reading, features_optional=max_error is not None)
+        options = PoolOptions(**reading, metric=metric, features_optional=max_error is not None)
         beside_pool = rows_path(Path(pool)) if isinstance(pool, str | os.PathLike) else None
         with derived_from(pool, beside_pool, options.rows, options.labels):
             notes = start(Path(folder), pool, options, show, settings, examples)

@@ -132,7 +132,8 @@ def _salvage_reasons(remains: Remains) -> dict[int, str]:
 
 def prediction_columns(now: Snapshot) -> Columns:
     """Return every row, with a guess where it has no label."""
-    rest = [row for row in range(now.workspace.size) if row not in now.labels]
+    left_out = {*now.labels, *now.workspace.source.unreadable}
+    rest = [row for row in range(now.workspace.size) if row not in left_out]
     guesses = dict(zip(rest, now.required_model("predictions need").guesses(rest), strict=True))
     every = [guesses.get(row) for row in range(now.workspace.size)]
     return _every_row(now, now.labels, guess_columns(now.settings.task, every))

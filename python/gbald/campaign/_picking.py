@@ -168,7 +168,7 @@ def _rows_in_doubt(
 def _why_none_is_free(now: Snapshot) -> str:
     state = now.state
     if not (state.pending or state.skipped or len(now.free)):
-        return f"no row is free: all {count(now.workspace.size, 'row')} are labelled."
+        return f"no row is free: all {count(len(state.taken), 'row')} are labelled."
     return (
         f"no row is free: {len(state.labels.keys() | state.disputed):,} are labelled, "
         f"{len(state.pending):,} pending and {len(state.skipped):,} skipped; teach or release "
@@ -192,7 +192,7 @@ def next_seed(now: Snapshot) -> int:
 
 def _audit_details(now: Snapshot, least_inclusion: float) -> dict[str, Any]:
     """Return what an audit stores about the rows that it was drawn from."""
-    taken = sorted(now.state.taken)
+    taken = sorted(now.unavailable)
     return {"rows": now.workspace.size, "taken": taken, "least_inclusion": least_inclusion}
 
 
@@ -263,7 +263,7 @@ def _select(
             n,
             labels=labels_by_row(labels, len(source), now.settings.task),
             probs=probs,
-            pending=sorted((now.state.taken | barred) - labels.keys()) or None,
+            pending=sorted((now.unavailable | barred) - labels.keys()) or None,
             strategy=strategy,
             task=now.settings.task.name,
             metric=now.settings.metric,

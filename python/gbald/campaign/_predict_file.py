@@ -22,10 +22,16 @@ def predict_file(
     if model._recipe:
         source = open_like(model._recipe, path, **reading)
     else:  # It was fitted to bare numbers, which must stay as they are.
-        source = open_pool(path, PoolOptions(standardize=False, **reading))
+        may_be_molecules = model._metric == "tanimoto"
+        options = PoolOptions(standardize=False, finds_molecules=may_be_molecules, **reading)
+        source = open_pool(path, options)
     if show:
         source.show(show)
     with runtime(None) as run:
         guesses = guess(model._stacked, model._rows(source.X, run), model._guessed(source))
-    columns = guess_columns(as_task(model.task), guesses)
-    return with_rows(range(len(guesses)), source.ids, source, columns), source.notes
+    unreadable = set(source.unreadable)
+    given = [None if row in unreadable else found for row, found in enumerate(guesses)]
+    columns = guess_columns(as_task(model.task), given)
+    # ``open_like`` has given the warnings already.
+    notes = [note for note in source.notes if not (model._recipe and note in source.warnings)]
+    return with_rows(range(len(guesses)), source.ids, source, columns), notes

@@ -165,8 +165,13 @@ class Snapshot:
 
     @cached_property
     def free(self) -> Indices:
-        """The rows that have no answer and are not out."""
-        return other_rows(self.workspace.size, np.fromiter(self.state.taken, np.int64))
+        """The rows that can be picked."""
+        return other_rows(self.workspace.size, np.fromiter(self.unavailable, np.int64))
+
+    @cached_property
+    def unavailable(self) -> set[int]:
+        """The rows that have an answer or are out, and those whose SMILES cannot be parsed."""
+        return self.state.taken.union(self.workspace.source.unreadable)
 
     @cached_property
     def out(self) -> set[int]:

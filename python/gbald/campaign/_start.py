@@ -24,7 +24,7 @@ from gbald.campaign._lessons import learn
 from gbald.campaign._predictions import class_text
 from gbald.campaign._repeats import Origin
 from gbald.campaign._store import Settings, transaction
-from gbald.campaign._stored_pool import StoredPool
+from gbald.campaign._stored_pool import FINGERPRINTS_FILE, StoredPool
 from gbald.io import (
     Answers,
     IdIndex,
@@ -40,6 +40,7 @@ from gbald.io import (
     open_pool,
 )
 from gbald.kernels import runtime
+from gbald.strategies import check_metric, resolve
 
 
 def start(
@@ -62,6 +63,10 @@ def start(
         if not folder.exists():
             create_folder(folder)
             undo.callback(try_to, folder.rmdir)
+        cache = folder / FINGERPRINTS_FILE
+        if not cache.exists():
+            undo.callback(try_to, cache.unlink)
+        options = replace(options, fingerprint_cache=cache)
         on_disk = put_on_disk(folder, pool, options, show is not None, undo)
         undo.enter_context(releasing_files_on_error())
         source = _create(folder, on_disk, show, settings, example_ids)
@@ -82,6 +87,8 @@ def _create(
     path, options = on_disk.path, on_disk.options
     known = [*settings.classes, settings.find] if settings.find else settings.classes
     source = open_pool(path, replace(options, task=settings.task.name, classes=known))
+    check_metric(resolve(settings.strategy), source.metric)
+    settings = replace(settings, metric=source.metric)
     if show is not None:
         source.show(show)
     if settings.max_error is not None:

@@ -32,7 +32,7 @@ from gbald.io import (
     tidy,
 )
 
-_KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding")
+_KEPT_OPTIONS = ("standardize", "sheet", "header", "delimiter", "decimal", "encoding", "metric")
 _ADVICE = (
     "Restore the file (new rows go at its end), or start afresh with every answer so far: "
     "`gbald export DIR --answers -o answers.csv`, then `gbald init NEW POOL --labels answers.csv` "
@@ -42,6 +42,8 @@ _ADVICE = (
 
 #: The name under which the hash of each row is stored.
 HASHES = "hashes"
+#: In the campaign's folder, this file spares parsing a pool of SMILES again.
+FINGERPRINTS_FILE = "fingerprints.cache"
 
 
 class PoolChanged(ValueError):
@@ -178,7 +180,9 @@ class StoredPool:
         """Read the pool, and raise ``PoolChanged`` unless it begins with the rows that it had."""
         path = _locate(self.pool, folder)
         rows = _locate(self.rows, folder) if self.rows else None
-        options = PoolOptions(rows=rows, **self.options)
+        options = PoolOptions(
+            rows=rows, fingerprint_cache=folder / FINGERPRINTS_FILE, **self.options
+        )
         errors, changes = [], []
         with_same_rows: list[OpenedPool] = []
         for schema in self._schemas_to_try(rows or path):

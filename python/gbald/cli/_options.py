@@ -85,7 +85,11 @@ Seed = Annotated[
     int, typer.Option(help="Seed for random choices. The same input and seed give the same result.")
 ]
 Metric = Annotated[
-    str, typer.Option(help="`euclidean`, `cosine`, `manhattan`, `hamming` or `tanimoto`.")
+    str | None,
+    typer.Option(
+        help="`euclidean`, `cosine`, `manhattan`, `hamming` or `tanimoto`. By default `euclidean`, "
+        "or `tanimoto` for molecules."
+    ),
 ]
 Strategy = Annotated[
     str,
@@ -168,7 +172,14 @@ _FILE_OPTIONS = {
         "--text-column",
         metavar="COLUMN",
     ),
-    "standardize": _option(bool, "Columns", "Scale a table's numbers to mean 0 and variance 1."),
+    "smiles_column": _column("The column of molecules. By default one with `smiles` in its name."),
+    "standardize": _option(
+        bool | None,
+        "Columns",
+        "Scale a table's numbers to mean 0 and variance 1. By default they are scaled, unless the "
+        "metric compares counts.",
+        "--standardize/--no-standardize",
+    ),
     "rows": _option(
         Path | None, "Columns", "For an array: a table with the id and text of each row."
     ),
@@ -180,7 +191,7 @@ _FILE_OPTIONS = {
     "decimal": _format(str | None, "The decimal mark: `point` or `comma`."),
     "encoding": _format(str | None, "The text encoding, such as `cp1251`."),
 }
-_DEFAULTS = {"standardize": True, "spelling": "refuse"}
+_DEFAULTS = {"spelling": "refuse"}
 
 
 def reads_file(*names: str) -> Callable[[Command], Command]:

@@ -18,7 +18,7 @@ def command(
     detector: Annotated[
         str, typer.Option(help="The method: `gal`, `border`, `brim`, `spinver` or `berge`.")
     ] = "gal",
-    metric: options.Metric = "euclidean",
+    metric: options.Metric = None,
     seed: options.Seed = 0,
     show: options.Show = None,
     plot: options.Plot = None,
@@ -43,7 +43,7 @@ def command(
     check_picture_path(plot)
     check_shares(inner, outer)
     check_device(device)
-    source = open_pool(pool, PoolOptions(**reading))
+    source = open_pool(pool, PoolOptions(**reading, metric=metric))  # type: ignore[arg-type]
     say_notes(source.notes)
     if show:
         source.show(show)
@@ -58,7 +58,7 @@ def command(
             inner=0.0,
             outer=1.0,
             detector=detector,
-            metric=metric,  # type: ignore[arg-type]
+            metric=source.metric,
             seed=seed,
             device=device,
             progress=True,
@@ -66,10 +66,11 @@ def command(
     ranks = np.argsort(ranked.indices)
     names = np.array(["core", "boundary", "noise"])
     kinds = names[np.digitize(ranks, [rank_at(inner, size), rank_at(outer, size)])]
+    kinds[source.unreadable] = "noise"
     scores = ranked.scores[ranks].tolist()
     table = {"row": range(size), "id": source.ids, "kind": kinds.tolist(), "score": scores}
     emit({**table, **beside(table, source.cells(range(size)) if show else {})}, output)
     say_notes([", ".join(f"{(kinds == name).sum():,} {name}" for name in names)])
     if plot:
         title = f"Boundary rows by {detector} in {pool.name}"
-        save_picture(boundary_map(source.X, kinds, title, metric), plot)
+        save_picture(boundary_map(source.X, kinds, title, source.metric), plot)

@@ -94,7 +94,7 @@ def command(
         ),
     ] = None,
     strategy: options.Strategy = "auto",
-    metric: options.Metric = "euclidean",
+    metric: options.Metric = None,
     seed: options.Seed = 0,
     moved: Annotated[
         bool,

@@ -10,7 +10,7 @@ from gbald.cli import _options as options
 from gbald.cli._console import say_notes
 
 
-@options.reads_file("id_column", "rows", "decimal", *options.TABLE_FORMAT)
+@options.reads_file("id_column", "smiles_column", "rows", "decimal", *options.TABLE_FORMAT)
 def command(
     model: Annotated[
         Path,
@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Give each row of a file a predicted label and a confidence.
 
-    Texts and images are encoded as those of the pool were.
+    Texts, images and molecules are encoded as those of the pool were.
     """
     from gbald.campaign import as_cells, predict_file
     from gbald.cli._output import check_output, emit

@@ -24,7 +24,7 @@ def command(
         str | None,
         typer.Option(help="Pick the likeliest rows for these words, in a pool of texts."),
     ] = None,
-    metric: options.Metric = "euclidean",
+    metric: options.Metric = None,
     seed: options.Seed = 0,
     show: options.Show = None,
     plot: options.Plot = None,
@@ -52,7 +52,7 @@ def command(
     chosen = resolve(strategy)
     if (find or query) and strategy not in ("auto", "find"):
         raise ValueError(f"--find and --query use the strategy find, not {strategy}.")
-    source = open_pool(pool, PoolOptions(**reading, task=task))
+    source = open_pool(pool, PoolOptions(**reading, task=task, metric=metric))  # type: ignore[arg-type]
     if find or query:
         chosen = Find(find, query=queries_like(source.recipe, [query]) if query else None)
     say_notes(source.notes)
@@ -64,8 +64,9 @@ def command(
             n,
             labels=labels_by_row(source.labels, len(source), as_task(task)),
             probs=read_probs(probs, source.ids, source.id_name) if probs else None,
+            pending=source.unreadable or None,
             strategy=chosen,
-            metric=metric,  # type: ignore[arg-type]
+            metric=source.metric,
             seed=seed,
             task=task,  # type: ignore[arg-type]
             device=device,
@@ -79,4 +80,4 @@ def command(
         title = f"{len(rows):,} picks by {name_of(chosen)} in {pool.name}"
         names = {row: label_text(label) for row, label in source.labels.items()}
         names = names if as_task(task).has_classes else dict.fromkeys(names, "labelled")
-        save_picture(picks_map(source.X, names, rows, "picked", title, metric), plot)
+        save_picture(picks_map(source.X, names, rows, "picked", title, source.metric), plot)

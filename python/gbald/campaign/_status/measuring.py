@@ -91,6 +91,7 @@ class Status:
     Attributes:
         rows, labeled, pending, skipped, free, disputed: Counts of rows. A disputed row is
             labelled too, unless there is nothing yet to break its tie. Close numbers agree.
+        unreadable: How many other rows cannot be picked, since their SMILES cannot be parsed.
         classes: Labelled rows by class or tag, the most common first.
         batches: For each batch its ``number``, ``time``, ``strategy`` and ``file``, and how many
             of its ``rows`` are ``labeled``, ``pending`` and ``skipped``.
@@ -152,6 +153,7 @@ class Status:
     verdict: str = ""
     doubts: list[Doubt] = field(default_factory=list)
     check: CheckProgress | None = None
+    unreadable: int = 0
 
 
 def as_json(value: Any) -> Any:
@@ -172,7 +174,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
     coverage, distance = _coverage(now, sample)
     weak_classes, confusions = _weaknesses(now)
     doubts, search = open_doubts(now), None
-    check = check_progress(now)
+    check, unreadable = check_progress(now), len(now.unavailable - state.taken)
     changes: list[Change]
     if check:
         changes, verdict, may_stop = [], describe_check(check), check.is_done and not doubts
@@ -180,7 +182,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
     elif settings.find is None:
         changes, verdict, may_stop = judge(now, sample, has_doubts=bool(doubts))
         caveats = [doubt.text for doubt in doubts]
-        if len(now.labels) + len(state.skipped) == size:
+        if len(now.labels) + len(state.skipped) + unreadable == size:
             verdict, may_stop = "Every row has an answer.", not doubts
     else:
         search = measure_search(now, settings.find, doubts, recall or settings.recall, confidence)
@@ -206,6 +208,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
         notes=now.workspace.notes,
         task=settings.task.name,
         free=len(now.free),
+        unreadable=unreadable,
         disputed=len(now.contested),
         may_stop=may_stop,
         confidence=confidence,

@@ -20,10 +20,13 @@ _NAMED, _CURVE_PARTS = 3, 10
 
 def headline(status: Status) -> str:
     """Return the counts of rows in one sentence."""
-    tied = status.rows - status.labeled - status.pending - status.skipped - status.free
+    counted = (status.labeled, status.pending, status.skipped, status.unreadable, status.free)
+    tied = status.rows - sum(counted)
     parts = [f"{status.pending:,} pending", f"{status.skipped:,} skipped"]
     if tied:
         parts.append(f"{tied:,} tied")
+    if status.unreadable:
+        parts.append(f"{status.unreadable:,} unreadable")
     parts.append(f"{status.free:,} free")
     return f"{status.labeled:,} of {count(status.rows, 'row')} labelled, {', '.join(parts)}."
 

@@ -156,7 +156,7 @@ def add_molecules(pool: OpenedPool, column: Column, options: PoolOptions) -> Non
             f"{pool.path}, column {quote(column.name)}: {fault}. Name the column of SMILES in "
             "`smiles_column=`."
         )
-    pool.warnings.append(f"{fault}; such a row keeps its number, and is otherwise left out")
+    pool.warnings.append(f"{fault}; such a row keeps its number, but has no features to go by")
     pool.notes += pool.warnings
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gbald._source import open_source, storage_of
-from gbald._wording import count
+from gbald._wording import count, name_some
 from gbald.io._embeddings import EmbeddedRows, read_rows, rows_path, sample_digest
 from gbald.io._pools.molecules import molecule_step
 from gbald.io._pools.pool import MOLECULE, OpenedPool, PoolOptions, Schema
@@ -73,6 +73,8 @@ def _add_embedded(pool: OpenedPool, rows: EmbeddedRows) -> None:
     if rows.encoder["kind"] == MOLECULE:
         pool.smiles, pool.array_step = pool.shown[0], molecule_step(rows.shown)
         pool.unreadable = list(map(int, rows.unreadable))
+        if pool.unreadable:
+            pool.notes.append(f"the SMILES of row {name_some(rows.unreadable)} cannot be parsed")
         return
     pool.array_step |= {"columns": [column.name for column in pool.shown], "encoder": rows.encoder}
     # A known vector shows whether the encoder has changed when it is used again.
