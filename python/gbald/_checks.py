@@ -60,7 +60,9 @@ def as_array(value: Data, name: str) -> Array:
     except ValueError as error:
         sizes = [np.size(np.asarray(row, dtype=object)) for row in value]
         row = next((i for i, size in enumerate(sizes) if size != sizes[0]), 0)
-        raise ValueError(f"{name} is ragged at row {row}; give every row one length") from error
+        raise ValueError(
+            f"{name} is ragged at row {row}; all rows must have the same length"
+        ) from error
     if is_frame(value) and array.dtype == np.float64 and array.ndim == 2:
         _check_integers_beside_floats(value, array, name)
     return array
@@ -269,7 +271,7 @@ def clamp_picks(n: Any, left: int) -> int:
     """``n`` as a count, cut to the ``left`` rows that can be picked, with a warning."""
     count = as_count(n, "n")
     if count > left:
-        warn(f"n={count}, but only {left} rows are left to pick; returning those")
+        warn(f"n={count}, but only {left} rows are left to pick, so all of them are returned")
     return min(count, left)
 
 

@@ -173,7 +173,9 @@ class Model:
         if prior is None:
             return rows, None
         if stacked.own_prior is None:
-            raise ValueError("this model was not fitted with a prior, so it cannot weigh one")
+            raise ValueError(
+                "this model was not fitted with a prior, so it cannot use one to predict"
+            )
         no_labels = as_labels(None, None, count(rows), stacked.task, stacked.classes)
         return rows, as_prior(prior, no_labels, count(rows))[0]
 

@@ -214,7 +214,7 @@ def test_a_set_of_tags_is_right_or_wrong_as_a_whole(tmp_path):
         ({"max_error": 5}, "such as 0.05, not 5"),
         ({"confidence": 0.95}, "names a column"),
         ({"confidence": "said"}, "which is no confidence"),
-        ({"task": "regression"}, "for classes and tags"),
+        ({"task": "regression"}, "counts wrong classes or tags"),
         ({"find": "refund"}, "chooses the rows itself"),
         ({"show": ["size", "sure"]}, "would sway the labellers"),
         ({"classes": ["yes", "no"]}, "holds no guess among the classes"),

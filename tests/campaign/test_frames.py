@@ -88,5 +88,5 @@ def test_sparse_rows_with_a_frame_that_describes_them(tmp_path):
     Campaign.create(tmp_path / "run", X, rows=rows)
     assert Campaign(tmp_path / "run").next(2).path.read_text().startswith("row,id,title,")
     np.save(tmp_path / "pool.npy", np.eye(3))
-    with pytest.raises(TypeError, match="pass its path"):
+    with pytest.raises(TypeError, match="Pass the path of its file"):
         Campaign.create(tmp_path / "other", open_source(tmp_path / "pool.npy"))

@@ -55,7 +55,7 @@ def test_every_answer_is_kept_with_its_author_and_a_decision_stands(project):
     assert campaign.teach(sheet).disputed == 1
     state = ask(campaign, "state")
     assert (state.labels, state.disputed, state.taken) == ({}, {0}, {0})
-    with pytest.raises(ValueError, match="name of who made it"):
+    with pytest.raises(ValueError, match="name of the person who made it"):
         campaign.teach({"005": "cat"}, decide=True)
     assert campaign.teach({"005": "cat"}, labeller="Chief", decide=True).added == 1
     for name in ("Cy", None):

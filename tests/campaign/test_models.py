@@ -97,7 +97,7 @@ def test_from_a_table_to_predictions_for_new_rows(task):
     save("short.csv", [{"age": 30}])
     assert "town" in run("predict model.gbald short.csv", 1)
     assert "not a gbald model" in run("predict pool.csv new.csv", 1)
-    assert "exists and is no model" in run("export run --model run/campaign.sqlite", 1)
+    assert "exists and is not a model" in run("export run --model run/campaign.sqlite", 1)
 
 
 def test_the_saved_model_is_that_of_fit():

@@ -73,7 +73,7 @@ def test_a_review_has_the_disputed_and_then_the_wrong(tmp_path, project):
     assert campaign.status().disputed == 0
     with pytest.warns(UserWarning, match="only 83 labels"):
         assert not set(campaign.review(100).rows) & set(decided)
-    with pytest.raises(ValueError, match="every label has had a second look"):
+    with pytest.raises(ValueError, match="every label has been reviewed already"):
         campaign.review()
 
 

@@ -122,7 +122,7 @@ def test_a_prior_guides_the_picks_as_far_as_the_labels_bear_it_out(strategy):
         picks = gbald.select(X, 10, labeled=range(60), labels=labels, **known)
         gaps = np.median(abs(X[picks]), axis=0)
         assert gaps[border] < 0.5 * gaps[1 - border]
-    with pytest.raises(ValueError, match="drop probs"):
+    with pytest.raises(ValueError, match="cannot be combined with probs"):
         gbald.select(X, 1, probs=known["prior"], **known)
 
 

@@ -34,7 +34,9 @@ def accepted_guesses(now: Snapshot, max_error: float, confidence: float) -> dict
     which it is judged.
     """
     if not now.settings.task.has_classes:
-        raise ValueError("a number is never exactly right, so `accept=` is for classes and tags.")
+        raise ValueError(
+            "`accept=` counts wrong classes or tags, so it cannot be used in a regression."
+        )
     audits = _audits_of_one_model(now)
     if not audits:
         raise ValueError(_why_no_audit(now, max_error))

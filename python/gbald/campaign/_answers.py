@@ -72,7 +72,7 @@ def teach(
 ) -> Lesson:
     """Read answers from a file, a frame or a mapping, and record them."""
     if decide and not labeller:
-        raise ValueError("a decision is kept with the name of who made it; pass `labeller=`.")
+        raise ValueError("a decision needs the name of the person who made it; pass `labeller=`.")
     with transaction(folder, write=True, dry_run=dry_run) as store:
         notes = finish_interrupted(store, folder)
         rules = rules_of(store, spelling, missing_label)

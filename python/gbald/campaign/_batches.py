@@ -282,8 +282,8 @@ def release(
                 has_label = not labeled and any(found[name] in with_label for name in wrong)
                 hint = "; `labeled=True` removes a label" if has_label else ""
                 raise ValueError(
-                    f"not {' or '.join(states)}{where}: {name_some(wrong)}. Nothing was "
-                    f"released{hint}."
+                    f"these rows are not {' or '.join(states)}{where}: {name_some(wrong)}. "
+                    f"Nothing was released{hint}."
                 )
             rows &= set(found.values())
         store.release([pick for pick in out if pick.row in rows], sorted(answered & rows))

@@ -123,7 +123,7 @@ def declare(store: Store, added: dict[str, str], closed: bool | None) -> None:
     so_far = store.classes() if closed else settings.classes
     names = list(dict.fromkeys([*so_far, *added]))
     if closed and not names:
-        raise ValueError("a closed list needs classes; name them first.")
+        raise ValueError("the list of classes is empty, so it cannot be closed. Add classes first.")
     store.set(
         classes=names,
         closed=closed,

@@ -50,7 +50,10 @@ def check_output(folder: Path, path: Path, *, is_labels: bool) -> None:
     elif is_labels:
         check_folder(path)
     else:
-        raise ValueError(f"{path} can hold only people's decisions; for more, write a table.")
+        raise ValueError(
+            f"{path} can hold only people's decisions. For predictions, answers or the "
+            "history, write a table such as a .csv file."
+        )
     with transaction(folder) as store:
         pool = StoredPool.load(store).files(folder)
         sheets = [folder / batch.file for batch in store.batches() if batch.file]
@@ -63,7 +66,10 @@ def write_columns(folder: Path, path: Path, columns: Columns, source: OpenedPool
     columns = as_cells(columns)
     if _is_ris(path):
         if source is None or source.table is None or not source.table.records:
-            raise ValueError(f"{path} needs the records of a pool in RIS; write a table instead.")
+            raise ValueError(
+                f"{path} can be written only if the pool is a list of references. Write a "
+                "table such as a .csv file instead."
+            )
         reasons = dict(zip(columns["row"], columns.get(UNSETTLED, ()), strict=False))
         doubts = {row: reason for row, reason in reasons.items() if reason}
         # A reference manager filters by the label's note, so a disputed record gets none.
@@ -96,7 +102,9 @@ def check_model_path(path: Path) -> None:
         try:
             load_model(path)
         except ValueError:
-            raise FileExistsError(f"{path} exists and is no model; choose another name.") from None
+            raise FileExistsError(
+                f"{path} exists and is not a model, so it is not overwritten. Choose another name."
+            ) from None
 
 
 def save_model(now: Snapshot, path: Path) -> None:

@@ -33,13 +33,13 @@ def check_guess_settings(settings: Settings) -> None:
         raise TypeError(f"`confidence=` names a column, not {settings.confidence_column!r}.")
     if settings.max_error is None:
         if settings.confidence_column:
-            raise ValueError("`confidence=` serves a check of the guesses; add `max_error=0.05`.")
+            raise ValueError("`confidence=` is used only to check guesses; add `max_error=0.05`.")
         return
     if not settings.prior_column:
         raise ValueError("`max_error=` checks a model's labels; name their column in `guesses=`.")
     if not settings.task.has_classes:
         raise ValueError(
-            "a number is never exactly right, so `max_error=` is for classes and tags."
+            "`max_error=` counts wrong classes or tags, so it cannot be used in a regression."
         )
     if settings.find or settings.strategy != "auto":
         raise ValueError("`max_error=` chooses the rows itself; leave out `find=` and `strategy=`.")

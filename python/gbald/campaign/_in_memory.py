@@ -57,7 +57,10 @@ def put_on_disk(
         return path
 
     if isinstance(pool, Source):
-        raise TypeError("pool would be loaded and copied whole; pass its path instead.")
+        raise TypeError(
+            "this pool is on disk, and would have to be loaded and copied whole. Pass the "
+            "path of its file instead."
+        )
     if is_frame(rows := options.rows):
         options = replace(options, rows=save(ROWS_FILE, lambda path: _write_frame(rows, path)))
     if isinstance(pool, str | os.PathLike):

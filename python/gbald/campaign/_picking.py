@@ -316,7 +316,7 @@ def plan_review(
     rows = [row for row in in_order if row not in barred][:n]
     if not rows:
         now.required_model("a review needs")
-        raise NothingToHandOut("every label has had a second look, or is out for one.")
+        raise NothingToHandOut("every label has been reviewed already, or is being reviewed.")
     guesses = now.model.second_guesses(rows) if now.model else [""] * len(rows)
     columns = {
         "current": [label_text(now.labels.get(row, "")) for row in rows],

@@ -257,7 +257,7 @@ class Snapshot:
         if self.model is None:
             is_class = self.settings.task.one_class_per_row
             what = "labels in two classes or more" if is_class else "labels that are not all alike"
-            raise ValueError(f"{purpose} {what}; teach some first.")
+            raise ValueError(f"{purpose} {what}. Label more rows and teach them first.")
         return self.model
 
     def fit(self, labels: Mapping[int, Label]) -> Fit | None:

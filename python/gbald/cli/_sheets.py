@@ -51,7 +51,10 @@ def announce(batch: Batch, output: Path | None, task: str) -> None:
     from gbald.cli._output import print_text
 
     say_notes(batch.notes)
-    say(f"Batch {batch.number}: {count(len(batch.rows), 'row')} to {task}, then `gbald teach`.")
+    say(
+        f"Batch {batch.number}: {count(len(batch.rows), 'row')} to {task}. When the sheet is "
+        "filled in, pass it to `gbald teach`."
+    )
     if str(output) == "-":
         print_text(batch.path.read_text(encoding="utf-8-sig"))
     else:

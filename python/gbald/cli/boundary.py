@@ -13,10 +13,12 @@ def command(
     pool: options.PoolPath,
     output: options.Output = None,
     k: Annotated[int, typer.Option("-k", help="How many neighbours of each row to look at.")] = 20,
-    inner: Annotated[float, typer.Option(help="The share of rows that are core.")] = 0.7,
-    outer: Annotated[float, typer.Option(help="The share of rows that are not noise.")] = 0.95,
+    inner: Annotated[float, typer.Option(help="The share of rows to mark as core.")] = 0.7,
+    outer: Annotated[
+        float, typer.Option(help="The share of rows to mark as core or boundary.")
+    ] = 0.95,
     detector: Annotated[
-        str, typer.Option(help="The method: `gal`, `border`, `brim`, `spinver` or `berge`.")
+        str, typer.Option(help="How to score rows: `gal`, `border`, `brim`, `spinver` or `berge`.")
     ] = "gal",
     metric: options.Metric = None,
     seed: options.Seed = 0,

@@ -49,7 +49,7 @@ def command(
     from gbald.campaign import Campaign
 
     if close and reopen:
-        raise ValueError("pass either --close or --open.")
+        raise ValueError("--close and --open are opposites; pass only one of them.")
     campaign = Campaign(folder)
     if rename:
         say(f"Changed the label of {count(campaign.rename(*rename), 'row')}.")

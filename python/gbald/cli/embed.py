@@ -17,7 +17,9 @@ def command(
     ],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="The .npy file to write. By default DATA's name."),
+        typer.Option(
+            "--output", "-o", help="The .npy file to write. By default it is named after DATA."
+        ),
     ] = None,
     text_column: Annotated[
         list[str] | None,
@@ -52,7 +54,7 @@ def command(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Turn a text column or an image folder into a pool of embeddings.
+    """Turn texts or images into vectors (embeddings) that the other commands can use.
 
     Run it again to resume after an interruption, or to add new rows: finished work is kept.
     A column of SMILES becomes fingerprints instead, which later commands need not parse again.

@@ -16,7 +16,7 @@ def command(
     labeller: sheets.Labeller = None,
     strategy: Annotated[
         str | None,
-        typer.Option(help="Another strategy for this batch. `random` makes it an audit."),
+        typer.Option(help="Use this strategy for this batch only. With `random`, it is an audit."),
     ] = None,
     probs: options.Probs = None,
     image_url: sheets.ImageUrl = None,
@@ -27,12 +27,13 @@ def command(
     ] = False,
     resend: Annotated[
         int | None,
-        typer.Option(metavar="BATCH", help="Instead of -n: write this batch's pending rows again."),
+        typer.Option(metavar="BATCH", help="Write this batch's pending rows again, and pick none."),
     ] = None,
 ) -> None:
-    """Pick rows and write them to a sheet, or to Label Studio tasks.
+    """Pick the next rows to label, and write them to a sheet or as Label Studio tasks.
 
-    Prints the file's path. The rows are pending until they are taught or released.
+    It prints the file's path. Fill in the `label` column, and pass the file to `gbald teach`. Until
+    then the rows are pending, and are not picked again.
     """
     from gbald.campaign import Campaign
 

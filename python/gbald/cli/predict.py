@@ -14,13 +14,14 @@ from gbald.cli._console import say_notes
 def command(
     model: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="A model from `export --model`.", show_default=False),
+        typer.Argument(metavar="FILE", help="A file from `export --model`.", show_default=False),
     ],
     data: Annotated[
         Path,
         typer.Argument(
             metavar="DATA",
-            help="Rows like the model's pool: a table, texts, a folder of images or an array.",
+            help="The rows to predict, of the same kind as the model's pool: a table, an array "
+            "or a folder of images.",
             show_default=False,
         ),
     ],

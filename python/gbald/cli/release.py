@@ -38,6 +38,9 @@ def command(
     names_rows = batch is not None or bool(ids)
     says_nothing = not (names_rows or everything or skipped or labeled)
     if says_nothing or (everything and names_rows):
-        raise ValueError("say which rows to release: --batch or --id, or else --all or --skipped.")
+        raise ValueError(
+            "say which rows to release. Name some with --batch or --id, or release every "
+            "pending row with --all, or every skipped row with --skipped."
+        )
     released = Campaign(folder).release(ids or None, batch=batch, skipped=skipped, labeled=labeled)
     print(f"Released {count(len(released), 'row')}.")

@@ -75,7 +75,10 @@ def make_pool(
     scored = np.arange(size)
     if prior is not None:
         if not (probs is None and uncertainty is None and model is None):
-            raise ValueError("prior guides the built-in model; drop probs, uncertainty and model")
+            raise ValueError(
+                "prior is used by the built-in model, so it cannot be combined with probs, "
+                "uncertainty or model"
+            )
         if known is None:
             known = as_labels(None, None, size, kind, classes)
         prior, known = as_prior(prior, known, size)
