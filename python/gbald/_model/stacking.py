@@ -1,4 +1,10 @@
-"""Fitting the built-in model: fit each part, weigh the parts, and judge each label."""
+"""Fitting the built-in model: fit each part, weigh the parts, and judge each label.
+
+The trees and the shrunk part are only for tables: dense rows with up to 128 columns of numbers, and
+up to 32 classes. The graph has 3,000 rows of the pool, and the smooth part learns a scale for each
+of up to 1,024 columns. Beyond 2,304 labels those two are fitted to a basis of 1,536, and beyond
+3,072 labels in over 384 classes only the linear part is fitted.
+"""
 
 from __future__ import annotations
 
