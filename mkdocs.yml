@@ -28,6 +28,7 @@ nav:
           - trust.md
       - checking-guesses.md
       - finding.md
+      - best-values.md
       - model.md
       - gpu.md
       - Rerun the papers:

@@ -9,6 +9,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from molecules import library, write_library
 from published_files import images
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -97,6 +98,8 @@ WRITERS = {
     "embeddings.npy": lambda path: np.save(path, _numbers(8)),
     "headlines.csv": _guessed,
     "labels.csv": lambda path: _write_csv(path, "row,label", enumerate("abab")),
+    "library.csv": write_library,
+    "measured.csv": lambda path: _write_csv(path, "smiles,pki", [*library().items()][:30]),
     "new-tickets.csv": lambda path: _messages(path, 20),
     "photos/": _photos,
     "points.txt": lambda path: np.savetxt(path, _numbers(3)),

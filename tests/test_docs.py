@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 import gbald
 from deep.tiny_models import write_image_model, write_text_model
 from gbald.cli import build_app
+from molecules import measure
 from published_files import write_all
 from stand_ins import WRITERS, run_example, write_cifar_subset
 
@@ -67,6 +68,8 @@ def test_python_runs(page):
 def test_commands_run(page, data, tmp_path, monkeypatch):
     """Run the page's lines that start with ``gbald`` or ``python examples/``, in their order."""
     script = code(page, SHELL)
+    if "library.csv" in script:
+        pytest.importorskip("rdkit")
     monkeypatch.setenv("GBALD_DATA", str(data))
     monkeypatch.syspath_prepend(ROOT)
     if "gbald embed" in script:
@@ -101,6 +104,8 @@ def run_gbald(words, data):
         words = [*words, f"--data={data}", "--scale=tiny", "--device=cpu", "--show-settings"]
     elif name == "league":
         words = [*words, "--seeds=1", "--rounds=2"]
+    elif name == "teach" and "smiles" in Path(arguments[-1]).read_text("utf-8"):
+        measure(arguments[-1])
     elif name == "teach":
         is_search = "relevant" in gbald.Campaign(arguments[0]).classes()
         fill_in(Path(arguments[-1]), ("relevant", "not relevant") if is_search else "ab")

@@ -58,8 +58,8 @@ def fit(
             which a frame may name. With no labels, the model predicts the prior. Its weight then
             depends on how well it predicts the labels.
         metric: With ``"cosine"``, rows are scaled to unit length. Under any other metric of
-            ``select``, the model reads the columns as they are.
-            The default is Euclidean, or Tanimoto for a table of SMILES.
+            ``select``, rows count as alike if that metric says so. The default is Euclidean, or
+            Tanimoto for a table of SMILES.
         seed: The same input and seed give the same model, at any thread count.
 
     Example:

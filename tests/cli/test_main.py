@@ -63,8 +63,12 @@ def test_texts_go_to_saved_predictions_on_the_base_install(tmp_path):
 
 def test_a_missing_extra_gives_its_install_command(tmp_path):
     (tmp_path / "pool.xlsx").touch()
-    for command, extra in ((["select", "-n", 1], "tables"), (["embed"], "embed")):
-        result = without(HEAVY, *command, tmp_path / "pool.xlsx")
+    (tmp_path / "texts.csv").write_text("text\nMy card is late\nMy card is lost\n")
+    for command, name, extra in (
+        (["select", "-n", 1], "pool.xlsx", "tables"),
+        (["embed"], "texts.csv", "embed"),
+    ):
+        result = without(HEAVY, *command, tmp_path / name)
         (error,) = result.stderr.decode().splitlines()
         assert result.returncode == 1
         assert f'pip install ".[{extra}]"' in error

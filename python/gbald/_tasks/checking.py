@@ -13,7 +13,7 @@ from gbald._checks import as_array, as_rows, first_occurrences
 from gbald._tasks.base import Label, Labels, Task
 from gbald._tasks.classification import CLASSIFICATION, COLLECTIONS, as_classes
 from gbald._tasks.new_classes import admit_classes
-from gbald._tasks.no_label import find_non_labels
+from gbald._tasks.no_label import find_non_labels, is_failure
 from gbald._tasks.rules import Rules, as_missing_labels, name_of
 from gbald._typing import Array, Data, Indices
 
@@ -67,7 +67,8 @@ def admit_measurements(
 ) -> tuple[Labels, Indices]:
     """Do what ``admit_labels`` does, and also return the rows whose measurement failed.
 
-    Those are the rows of ``labeled`` that have no value, and any row whose value is infinite.
+    Those are the rows of ``labeled`` that have no value, and any row that has an infinity or
+    the word ``failed``.
     """
     if isinstance(labels, Labels):
         known, tried = labels, as_rows(labeled, "labeled", n_rows)
@@ -92,8 +93,8 @@ def _admit(
     rules = Rules(task, declared, missing=as_missing_labels(missing_label), keeps_zeros=True)
     rows, cells = _pair(labeled, labels, n_rows, task)
 
-    is_infinite = _is_infinite(cells) if may_fail else np.zeros(len(rows), bool)
-    is_gap = _is_empty(cells) | is_infinite
+    has_failed = _has_failed(cells) if may_fail else np.zeros(len(rows), bool)
+    is_gap = _is_empty(cells) | has_failed
     texts, codes = _coded_texts(cells[~is_gap], rules)
     uses = Counter({"": n_rows - len(codes)})  # All other rows count as empty cells.
     for text, size in zip(texts, np.bincount(codes).tolist(), strict=True):
@@ -112,7 +113,7 @@ def _admit(
     if task.has_classes and names is None:
         are_examples = labels is not None and len(labels) < n_rows
         admit_classes(_class_uses(known), replace(rules, are_examples=are_examples))
-    return known, rows[is_infinite if labeled is None else is_gap]
+    return known, rows[has_failed if labeled is None else is_gap]
 
 
 def _class_names(labels: Data | None, task: Task, classes: Data | None) -> Array | None:
@@ -178,8 +179,12 @@ def _is_empty(cells: Array) -> Array:
     return np.asarray(is_empty.all(axis=tuple(range(1, cells.ndim))))
 
 
-def _is_infinite(cells: Array) -> Array:
-    return np.fromiter((str(cell) in ("inf", "-inf") for cell in cells.tolist()), bool, len(cells))
+def _has_failed(cells: Array) -> Array:
+    marks = (
+        is_failure(cell) if isinstance(cell, str) else str(cell) in ("inf", "-inf")
+        for cell in cells.tolist()
+    )
+    return np.fromiter(marks, bool, len(cells))
 
 
 def _is_empty_cell(cell: Any) -> bool:

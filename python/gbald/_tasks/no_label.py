@@ -22,6 +22,7 @@ from gbald._tasks.rules import DECLARE, Rules, plain_words
 from gbald._wording import name_some
 
 _SKIP_WORDS = ("skip", "skipped", "?")
+_FAILURE_WORDS = ("failed", "fail")
 # What programs write for a missing value. Nobody calls a class that.
 _ALWAYS_MISSING = re.compile(
     r"|nan|(?-i:NaT)|<na>|\\n|#n/a|#(?:div/0|value|ref|num|null)!|#name\?", re.IGNORECASE
@@ -44,8 +45,19 @@ _FEWEST_MEASUREMENTS = 5
 
 
 def is_skip(text: str, rules: Rules) -> bool:
-    """Say whether a labeller has set the row aside."""
-    return text not in rules.known and plain_words(text) in _SKIP_WORDS
+    """Say whether a labeller has set the row aside, or could not measure it."""
+    is_skipped = text not in rules.known and plain_words(text) in _SKIP_WORDS
+    return is_skipped or (not rules.task.has_classes and is_failure(text))
+
+
+def is_failure(text: str) -> bool:
+    """Say whether a cell among measurements says that the measurement failed."""
+    return plain_words(text) in _FAILURE_WORDS
+
+
+def sets_row_aside(text: str, rules: Rules) -> bool:
+    """Say whether a row must not be picked again. Outside a campaign, a skip is just a gap."""
+    return is_skip(text, rules) and (rules.expects_skips or is_failure(text))
 
 
 def find_non_labels(uses: Counter[str], rules: Rules, *, is_whole_pool: bool) -> set[str]:

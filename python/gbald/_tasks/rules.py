@@ -47,6 +47,8 @@ class Rules:
     keeps_zeros: bool = False
     #: Whether the labels are not a whole column of the pool, and so may be one example a class.
     are_examples: bool = False
+    #: Whether several values for one row in one file are repeated measurements, and no mistake.
+    has_repeats: bool = False
 
     @property
     def known(self) -> set[str]:

@@ -10,10 +10,11 @@ from dataclasses import replace
 from typing import Any
 
 from gbald._wording import count
-from gbald.campaign import Snapshot, Status, estimate, measure, summary, tally
+from gbald.campaign import Best, Snapshot, Status, estimate, measure, number_text, summary, tally
 
 #: The thread rests this many times as long as it has measured, to leave the processor to others.
 _REST = 3
+_BEST_ROWS = 5
 _NO_FIGURES: dict[str, Any] = {
     "hint": "",
     "doubts": [],
@@ -21,6 +22,7 @@ _NO_FIGURES: dict[str, Any] = {
     "estimate": None,
     "agreement": None,
     "curve": None,
+    "best": None,
 }
 
 
@@ -78,6 +80,15 @@ def _figures(now: Snapshot, status: Status) -> dict[str, Any]:
         "estimate": {"title": said.title, "figure": figure, "detail": detail},
         "agreement": _agreement(status),
         "curve": {"read": search.read, "finds": search.curve} if search else None,
+        "best": _best(status.best) if status.best and status.best.rows else None,
+    }
+
+
+def _best(best: Best) -> dict[str, Any]:
+    """Return the ids and values of the best rows, and the best value after each round."""
+    return {
+        "rows": [[found.id, number_text(found.value)] for found in best.rows[:_BEST_ROWS]],
+        "curve": [found.best_so_far for found in best.rounds],
     }
 
 
@@ -88,7 +99,7 @@ def _present_accuracy(now: Snapshot, status: Status) -> tuple[str, str] | None:
     So the model is fitted to all labels but the audit's, and guesses the audit's rows again.
     """
     audit = status.estimates
-    if audit is None or status.search or now.is_blind:
+    if audit is None or status.search or status.best or now.is_blind:
         return None
     picks = now.picks[audit.batch]
     rows = [pick.row for pick in picks]

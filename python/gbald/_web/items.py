@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import io
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ import pyarrow.compute as pc
 
 from gbald._web.number_formats import as_displayed
 from gbald.campaign import Workspace
-from gbald.io import IMAGE_COLUMN, OpenedPool, decode_image
+from gbald.io import IMAGE_COLUMN, OpenedPool
 
 #: What the page is told of one row, as JSON.
 Item = dict[str, Any]
@@ -28,9 +27,9 @@ def items(workspace: Workspace, rows: Sequence[int]) -> list[Item]:
     """Return each row's id and shown cells. ``main`` names the cells that are its text."""
     source = workspace.source
     cells = source.cells(rows)
-    has_images = bool(source.image_folder) and IMAGE_COLUMN in cells
-    if has_images:
-        del cells[IMAGE_COLUMN]
+    has_images, unreadable = source.has_pictures, set(source.unreadable)
+    if source.image_folder:
+        cells.pop(IMAGE_COLUMN, None)
     for column in source.shown:
         if column.name in cells:
             cells[column.name] = as_displayed(column, rows, cells[column.name])
@@ -45,7 +44,7 @@ def items(workspace: Workspace, rows: Sequence[int]) -> list[Item]:
                 "row": row,
                 "id": source.ids[row],
                 "revision": workspace.revision,
-                "image": has_images,
+                "image": has_images and row not in unreadable,
                 "fields": list(fields.items()),
                 "main": list(fields) if is_lone_cell else read_by_model or long_texts,
             }
@@ -56,20 +55,17 @@ def items(workspace: Workspace, rows: Sequence[int]) -> list[Item]:
 def _text_columns(source: OpenedPool) -> set[str]:
     """Return the columns whose words or embeddings are features."""
     words = {column.name for column, kind in source.kinds.items() if kind == "words"}
-    embedded = source.array_step.get("columns", []) if source.array_step else []
+    embedded = (
+        source.array_step.get("columns", []) if source.array_step and not source.smiles else []
+    )
     return words.union(embedded)
 
 
 def image(source: OpenedPool, row: int, size: str) -> bytes:
     """Return a row's picture as a JPEG. It is decoded, so no other kind of file can be served."""
-    folder = source.image_folder
-    paths = source.cells([row]).get(IMAGE_COLUMN) if folder and row < len(source.ids) else None
-    if not (folder and paths) or ".." in Path(paths[0]).relative_to(folder).parts:
-        raise ValueError(f"the pool has no image for row {row}.")
     if size not in IMAGE_SIZES:
         raise ValueError(f"the size must be one of {', '.join(IMAGE_SIZES)}.")
-    picture, data = decode_image(Path(paths[0]).read_bytes()), io.BytesIO()
-    picture.thumbnail((IMAGE_SIZES[size], IMAGE_SIZES[size]))
+    picture, data = source.picture(row, IMAGE_SIZES[size]), io.BytesIO()
     picture.save(data, "JPEG", quality=95, subsampling=0)
     return data.getvalue()
 

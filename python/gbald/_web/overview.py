@@ -25,6 +25,7 @@ def read_overview(store: Store) -> dict[str, Any]:
         "task": settings.task.name,
         "control": "yes or no" if screening else _control(settings),
         "screening": screening,
+        "seeks_best": bool(settings.direction),
         "classes": classes,
         "descriptions": settings.descriptions,
         "closed": settings.closed,

@@ -66,7 +66,8 @@ class RefillWorker:
                 self.snapshot = fitted
         self._queues.drop_settled_rows()
         # A search and a check of a model's labels have tests of their own, and need no audit.
-        if not fitted.is_blind and fitted.model is not None and fitted.settings.find is None:
+        is_search = fitted.settings.find is not None or fitted.settings.direction
+        if not (is_search or fitted.is_blind) and fitted.model is not None:
             self._keep_audit_going(fitted)
         self.snapshot, self.has_run = fitted, True
         for queue in sorted(self._queues.present(), key=lambda queue: len(queue.waiting)):

@@ -126,7 +126,7 @@ class LabelService:
         counts, now = self._read_counts(), self._refiller.snapshot
         # Two numbers that are close are no dispute.
         disputed = counts["disputed"] if now.settings.task.has_classes else len(now.contested)
-        has_images = bool(self._source.image_folder)
+        has_images = self._source.has_pictures
         return {
             **counts,
             **self._measurer.figures(counts),

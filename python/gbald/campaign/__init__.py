@@ -45,6 +45,7 @@ from gbald.campaign._predict_file import predict_file as predict_file
 from gbald.campaign._predictions import tally as tally
 from gbald.campaign._snapshot import Snapshot as Snapshot
 from gbald.campaign._snapshot import Workspace as Workspace
+from gbald.campaign._status import Best as Best
 from gbald.campaign._status import Status
 from gbald.campaign._status import Summary as Summary
 from gbald.campaign._status import as_json as as_json
@@ -52,6 +53,7 @@ from gbald.campaign._status import estimate as estimate
 from gbald.campaign._status import findings as findings
 from gbald.campaign._status import headline as headline
 from gbald.campaign._status import measure as measure
+from gbald.campaign._status import number_text as number_text
 from gbald.campaign._status import summary as summary
 from gbald.campaign._status import tables as tables
 from gbald.campaign._store import AUDIT as AUDIT

@@ -53,6 +53,7 @@ def rules_of(store: Store, spelling: str | None = None, missing_label: Any = Non
         spelling=spelling,
         missing=as_missing_labels(missing_label),
         expects_skips=True,
+        has_repeats=bool(settings.direction),
     )
 
 

@@ -47,7 +47,7 @@ from gbald.io import (
     tidy,
     write_table,
 )
-from gbald.strategies import Strategy, resolve
+from gbald.strategies import Strategy, declared, resolve
 
 
 class Campaign:
@@ -92,7 +92,7 @@ class Campaign:
         strategy: str = "auto",
         metric: Metric | None = None,
         seed: int = 0,
-        task: TaskName = "classification",
+        task: TaskName | None = None,
         closed: bool = False,
         prior_from_names: bool = False,
         guesses: str | None = None,
@@ -115,7 +115,8 @@ class Campaign:
             show: The columns that labellers see. By default the embedded text or image, or every
                 column of a table but its ids, labels and embeddings.
             strategy, metric, seed: As in ``gbald.select``, for every batch.
-            task: ``"classification"``, ``"multilabel"`` for tags, or ``"regression"``.
+            task: ``"classification"``, ``"multilabel"`` for tags, or ``"regression"``. By default
+                the first, or the last with the strategies ``"maximize"`` and ``"minimize"``.
             closed: Refuse labels that are not among ``classes``.
             prior_from_names: Before there are labels, predict the class whose name is most similar
                 to each text. Descriptions in ``classes`` are always used in that way.
@@ -132,13 +133,13 @@ class Campaign:
         """
         if not isinstance(strategy, str):
             raise TypeError("a campaign stores its strategy by name; pass an object to next().")
-        resolve(strategy)
+        usual_task = declared(resolve(strategy), "tasks")[0]
         described, wanted = as_classes(classes), tidy(as_text(find)) or None
         settings = Settings(
             strategy="find" if wanted and strategy == "auto" else strategy,
             seed=as_seed(seed),
             created=iso_time(time.time()),
-            task=as_task(task),
+            task=as_task(usual_task if task is None else task),
             classes=list(described),
             closed=bool(closed),
             descriptions={name: text for name, text in described.items() if text},
@@ -276,7 +277,8 @@ class Campaign:
         Args:
             answers: A returned sheet, a Label Studio export (a file or a folder), a data frame, or
                 a mapping from id to label. An empty label leaves its row pending; ``"skip"`` sets
-                it aside.
+                it aside, and so does ``"failed"`` among numbers. In a search for the best values,
+                several lines for one row give their median.
             id_column, label_column: The file's columns, if they are not ``id`` and ``label``.
             spelling: For ``Cat`` beside ``cat``: ``"refuse"``, ``"merge"`` or ``"keep"``.
             overwrite: Take the answers as given now, even those that were corrected since.

@@ -72,6 +72,8 @@ def learn(
 
     notes += _notes_on_answers_not_taken(votes, fresh, after, ids)
     notes += _notes_on_corrections(corrected, ids)
+    if rules.has_repeats and any(a.row in corrected and not a.labeller for a in fresh):
+        notes.append("if those are repeated measurements, teach one file with a line for each")
     notes += _notes_on_disputes(disputed, after, ids)
     classes_used = {name for outcome in after.values() for name in classes_in(outcome.label)}
     return Lesson(

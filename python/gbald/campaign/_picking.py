@@ -52,7 +52,7 @@ from gbald.campaign._store import (
     transaction,
 )
 from gbald.io import StrPath, as_text, fold, label_text, on_cluster, read_probs
-from gbald.strategies import Find, Random, Strategy, resolve
+from gbald.strategies import Find, Random, Strategy, declared, resolve
 
 #: The rows of these doubts are handed out by ``pick``. Disputes go out in a review instead.
 _TO_BE_READ = (SKIPPED, UNDECIDED, RELEASED, NO_ABSTRACT, OTHER_WORDS)
@@ -257,10 +257,13 @@ def _select(
     if is_unseen and now.settings.task.one_class_per_row:
         # `Find` cannot know that the class was declared, and may take another label for its name.
         labels = dict.fromkeys(labels, opposite_of(str(target)))
+    # A search for the best values learns from the rows that were tried without giving one.
+    is_search = bool(labels and declared(strategy, "direction"))
     with on_cluster(how.scheduler, source) as X:
         return select(
             X,
             n,
+            labeled=[*labels, *now.state.skipped] if is_search else None,
             labels=labels_by_row(labels, len(source), now.settings.task),
             probs=probs,
             pending=sorted((now.unavailable | barred) - labels.keys()) or None,

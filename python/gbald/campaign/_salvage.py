@@ -18,7 +18,7 @@ from typing import NamedTuple
 from gbald._wording import count, name_some
 from gbald.campaign._store import FIRST_REMOVED, Answer, Missing, Store, recovered
 from gbald.campaign._stored_pool import StoredPool
-from gbald.io import Outcome, settle, tidy, with_names
+from gbald.io import Outcome, tidy, with_names
 
 
 class Remains(NamedTuple):
@@ -47,7 +47,7 @@ def read_remains(folder: Path) -> Remains:
         by_row = defaultdict(list)
         for answer in store.answers():
             by_row[answer.row].append(answer)
-        from_answers = {row: settle(a.vote for a in given) for row, given in by_row.items()}
+        from_answers = {row: store.outcome_of(a.vote for a in by_row[row]) for row in by_row}
         outcomes, unconfirmed = _outcomes(store, missing, from_answers)
         pool = StoredPool.load(store) if store.pool() else None
         ids = _ids(folder, store, pool, missing, outcomes)

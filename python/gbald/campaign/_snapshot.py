@@ -270,7 +270,8 @@ class Snapshot:
 
     def suggestions(self, rows: RowList, k: int = 3) -> list[list[tuple[Any, float]]]:
         """Return what ``Fit.suggestions`` does, or empty lists if there is no model to show."""
-        if self.is_blind or self.model is None:
+        # A guess is no help to someone who measures.
+        if self.is_blind or self.settings.direction or self.model is None:
             return [[] for _ in rows]
         return self.model.suggestions(rows, k)
 

@@ -86,6 +86,7 @@ def _create(
     """Read and check the pool, write the campaign file, and return the pool."""
     path, options = on_disk.path, on_disk.options
     known = [*settings.classes, settings.find] if settings.find else settings.classes
+    options = replace(options, has_repeats=bool(settings.direction))
     source = open_pool(path, replace(options, task=settings.task.name, classes=known))
     check_metric(resolve(settings.strategy), source.metric)
     settings = replace(settings, metric=source.metric)
@@ -121,6 +122,8 @@ def _create(
 
 
 def _check_settings(settings: Settings, has_examples: bool) -> None:
+    if settings.direction and settings.task.has_classes:
+        raise ValueError(f"{settings.strategy} searches among numbers; pass `task='regression'`.")
     if not 0 <= settings.overlap <= 1:
         raise ValueError(f"overlap is a share of rows, from 0 to 1, not {settings.overlap}.")
     if not 0 < settings.recall < 1:

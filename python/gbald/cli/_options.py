@@ -93,11 +93,16 @@ Metric = Annotated[
 ]
 Strategy = Annotated[
     str,
-    typer.Option(help="How to pick: `auto`, `gbald`, `gal`, `margin`, `find`, `random` and more."),
+    typer.Option(
+        help="How to pick: `auto`, `gbald`, `gal`, `margin`, `find`, `random` and more. `maximize` "
+        "and `minimize` search for the best values."
+    ),
 ]
-Task = Annotated[
-    str, typer.Option(help="`classification`, `multilabel` (tags) or `regression` (numbers).")
-]
+TASK_HELP = (
+    "`classification`, `multilabel` (tags) or `regression` (numbers). By default the first, or the "
+    "last in a search for the best values."
+)
+Task = Annotated[str | None, typer.Option(help=TASK_HELP)]
 Device = Annotated[
     str | None, typer.Option(help="Where to compute: `cpu` (the default), `cuda` or `cuda:N`.")
 ]

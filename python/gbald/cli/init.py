@@ -83,9 +83,7 @@ def command(
     recall: Annotated[
         float, _option(_FINDING, "The share of that class's rows to find before stopping.")
     ] = 0.95,
-    task: Annotated[
-        str, _option(_LABELS, "`classification`, `multilabel` (tags) or `regression` (numbers).")
-    ] = "classification",
+    task: Annotated[str | None, _option(_LABELS, options.TASK_HELP)] = None,
     show: Annotated[
         list[str] | None,
         typer.Option(

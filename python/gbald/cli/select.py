@@ -16,7 +16,7 @@ def command(
     output: options.Output = None,
     probs: options.Probs = None,
     strategy: options.Strategy = "auto",
-    task: options.Task = "classification",
+    task: options.Task = None,
     find: Annotated[
         str | None, typer.Option(metavar="CLASS", help="Pick the likeliest rows of this class.")
     ] = None,
@@ -44,7 +44,7 @@ def command(
     from gbald.cli._output import check_output, emit
     from gbald.io import PoolOptions, beside, label_text, on_cluster, open_pool, read_probs
     from gbald.kernels import check_device
-    from gbald.strategies import Find, name_of, resolve
+    from gbald.strategies import Find, check_declared, declared, name_of, resolve
 
     check_output(output, pool, probs, reading["labels"], reading["rows"])
     check_picture_path(plot)
@@ -52,7 +52,10 @@ def command(
     chosen = resolve(strategy)
     if (find or query) and strategy not in ("auto", "find"):
         raise ValueError(f"--find and --query use the strategy find, not {strategy}.")
-    source = open_pool(pool, PoolOptions(**reading, task=task, metric=metric))  # type: ignore[arg-type]
+    task, seeks_best = task or declared(chosen, "tasks")[0], bool(declared(chosen, "direction"))
+    check_declared(chosen, task)
+    reading |= {"task": task, "metric": metric, "has_repeats": seeks_best}
+    source = open_pool(pool, PoolOptions(**reading))
     if find or query:
         chosen = Find(find, query=queries_like(source.recipe, [query]) if query else None)
     say_notes(source.notes)
@@ -62,9 +65,10 @@ def command(
         picks = gbald.select(
             X,
             n,
+            labeled=[*source.labels, *source.failed] if seeks_best and source.labels else None,
             labels=labels_by_row(source.labels, len(source), as_task(task)),
             probs=read_probs(probs, source.ids, source.id_name) if probs else None,
-            pending=source.unreadable or None,
+            pending=[*source.unreadable, *source.failed] or None,
             strategy=chosen,
             metric=source.metric,
             seed=seed,

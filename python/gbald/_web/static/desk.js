@@ -59,7 +59,8 @@ export function drawDesk() {
   $("#back").disabled = opened !== null || rowBefore() === undefined;
   $("#undo").disabled = !given.length;
   $("#add-note").disabled = $("#skip").disabled = !shown.item;
-  $("#skip span").textContent = { opened: "Close", past: "Forward" }[shown.mode] ?? "Skip";
+  const skip = page.campaign?.seeks_best ? "Failed" : "Skip";
+  $("#skip span").textContent = { opened: "Close", past: "Forward" }[shown.mode] ?? skip;
   if (!isSame) focusControl();
 }
 

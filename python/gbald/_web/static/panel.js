@@ -9,8 +9,10 @@ export function drawPanel() {
   $("#campaign").textContent = name;
   $("#disputed").textContent = disputed ? number(disputed) : "";
   $("#labeled").textContent = number(labeled);
+  const [done, setAside] = page.campaign.seeks_best ? ["measured", "failed"] : ["labelled", "skipped"];
   $("#of").textContent =
-    `of ${count(rows, "row")} labelled` + (skipped ? `, ${number(skipped)} skipped` : "");
+    `of ${count(rows, "row")} ${done}` + (skipped ? `, ${number(skipped)} ${setAside}` : "");
+  $("#see-skipped").textContent = `See the ${setAside} rows`;
   $("#see-skipped").hidden = !skipped;
   $("#people").textContent = people.length > 1 ? `Here now: ${people.join(", ")}` : "";
 
@@ -23,6 +25,7 @@ export function drawPanel() {
   drawFigure($("#estimate"), page.campaign.estimate);
   drawFigure($("#agreement"), page.campaign.agreement);
   drawCurve(page.campaign.curve);
+  drawBest(page.campaign.best);
   drawTally(counts);
 }
 
@@ -45,6 +48,20 @@ function drawCurve(curve) {
   $("#curve path").setAttribute("d", `M0,${y(0)} ${steps.join(" ")} H100`);
   const since = finds.length ? `; ${number(read - finds.at(-1))} read since the last find` : "";
   $("#curve p").textContent = `${number(finds.length)} found in ${count(read, "row")} read${since}`;
+}
+
+/** `curve` has the best value after each round, and `rows` the best rows' ids and values. */
+function drawBest(best) {
+  $("#best").hidden = !best;
+  if (!best) return;
+  const { curve, rows } = best;
+  const [low, high] = [Math.min(curve[0], curve.at(-1)), Math.max(curve[0], curve.at(-1))];
+  const y = (value) => (high > low ? 46 - (44 * (value - low)) / (high - low) : 25);
+  const steps = curve.map((value, round) => `V${y(value)} H${(100 * (round + 1)) / curve.length}`);
+  $("#best path").setAttribute("d", `M0,${y(curve[0])} ${steps.join(" ")}`);
+  $("#best p").textContent = `From ${curve[0]} to ${curve.at(-1)} in ${count(curve.length, "round")}`;
+  const line = ([id, value]) => make("li", {}, breakable(`id ${id}`), make("span", {}, value));
+  fill($("#best ul"), ...rows.map(line));
 }
 
 function drawTally(counts) {

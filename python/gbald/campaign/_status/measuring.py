@@ -18,6 +18,7 @@ from gbald.campaign._predictions import tally
 from gbald.campaign._search import CONFIDENCE, Search, describe_search, measure_search
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._status.audits import Estimates, Unfinished, estimate, latest_audit
+from gbald.campaign._status.best import Best, describe_progress, find_best
 from gbald.campaign._status.stopping import Change, judge
 from gbald.campaign._store import LABELED, PENDING, SKIPPED, BatchRecord
 from gbald.io import classes_in
@@ -116,6 +117,9 @@ class Status:
         check: In a check of a model's labels: about how many rows are ``remaining`` for people,
             how many guesses are ``accepted``, how many ``tests`` are back and have ``failed``, and
             whether it ``is_done`` for its ``max_error``. Else None.
+        best: In a search for the best values: the ten best ``rows``, each with its ``id`` and
+            ``value``, and for each of the ``rounds`` its ``median``, ``best`` and ``best_so_far``.
+            ``coverage`` is then 0, and ``skipped`` counts the failed measurements. Else None.
         agreement: Of the ``rows`` with several labellers, how many are ``unanimous``, and
             Krippendorff's ``alpha``. None without such rows.
         labellers: Each one's ``name``, ``answers``, those ``shared``, and ``reliability``.
@@ -154,6 +158,7 @@ class Status:
     doubts: list[Doubt] = field(default_factory=list)
     check: CheckProgress | None = None
     unreadable: int = 0
+    best: Best | None = None
 
 
 def as_json(value: Any) -> Any:
@@ -171,7 +176,8 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
     """Return the status."""
     settings, state, size = now.settings, now.state, now.workspace.size
     sample = sample_rows(settings.seed, np.arange(size), SAMPLE_ROWS)
-    coverage, distance = _coverage(now, sample)
+    best = find_best(now) if settings.direction else None
+    coverage, distance = (0.0, None) if best else _coverage(now, sample)
     weak_classes, confusions = _weaknesses(now)
     doubts, search = open_doubts(now), None
     check, unreadable = check_progress(now), len(now.unavailable - state.taken)
@@ -180,7 +186,10 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
         changes, verdict, may_stop = [], describe_check(check), check.is_done and not doubts
         caveats = [doubt.text for doubt in doubts]
     elif settings.find is None:
-        changes, verdict, may_stop = judge(now, sample, has_doubts=bool(doubts))
+        if best:
+            changes, verdict, may_stop = [], describe_progress(best), False
+        else:
+            changes, verdict, may_stop = judge(now, sample, has_doubts=bool(doubts))
         caveats = [doubt.text for doubt in doubts]
         if len(now.labels) + len(state.skipped) + unreadable == size:
             verdict, may_stop = "Every row has an answer.", not doubts
@@ -216,6 +225,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
         unfinished=unfinished,
         search=search,
         check=check,
+        best=best,
         agreement=now.settlement.agreement,
         labellers=_labellers(now),
         weak_classes=weak_classes,

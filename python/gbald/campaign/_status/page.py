@@ -20,13 +20,14 @@ from gbald._plots import (
 from gbald._wording import count, quote
 from gbald.campaign._search import Search
 from gbald.campaign._snapshot import Snapshot
+from gbald.campaign._status.best import Best, best_plot, number_text
 from gbald.campaign._status.measuring import Status
 from gbald.campaign._status.stopping import SETTLED
 from gbald.campaign._status.wording import findings, headline, tables
-from gbald.io import IMAGE_COLUMN, OpenedPool, check_folder, classes_in, decode_image
+from gbald.io import OpenedPool, check_folder, classes_in
 
 _BLUE, _GREY = "#0072b2", "#6b6b6b"
-_EXAMPLE_LETTERS, _PICTURE_PIXELS = 200, 160
+_EXAMPLE_LETTERS, _PICTURE_PIXELS, _MOLECULE_PIXELS = 200, 160, 330
 _HELD_OUT_NOTE = "Each row is predicted without its own label. Picked rows are harder than most."
 
 
@@ -44,6 +45,10 @@ def write_page(path: Path, now: Snapshot, status: Status) -> None:
     blocks: list[Block] = []
     if status.search:
         blocks.append(_recall_curve(status.search, status.rows))
+    elif status.best and status.best.rows:
+        blocks.append(best_plot(now, status.best))
+        if source.has_pictures:
+            blocks.append(_pictures_of_best(status.best, source))
     elif status.changes:
         blocks.append(_changes(status))
     if status.weak_classes:
@@ -72,15 +77,21 @@ def _confusions(status: Status, source: OpenedPool) -> Examples:
     return Examples("Confused pairs", groups, "Either the model or the label is wrong.")
 
 
+def _pictures_of_best(best: Best, source: OpenedPool) -> Examples:
+    pictures = [
+        (f"id {found.id}: {number_text(found.value)}", _example(source, found.row))
+        for found in best.rows
+    ]
+    return Examples("Pictures of the best rows", {f"The {best.goal} value first": pictures})
+
+
 def _example(source: OpenedPool, row: int) -> str | bytes:
     """Return a row's picture, or else the start of what a labeller sees of it."""
     cells = {name: cell for name, (cell,) in source.cells([row]).items()}
-    if source.image_folder and IMAGE_COLUMN in cells:
-        with contextlib.suppress(OSError):
-            picture = decode_image(Path(cells[IMAGE_COLUMN]).read_bytes())
-            picture.thumbnail((_PICTURE_PIXELS, _PICTURE_PIXELS))
-            picture.save(jpeg := io.BytesIO(), "jpeg")
-            return jpeg.getvalue()
+    with contextlib.suppress(OSError, ValueError):
+        pixels = _MOLECULE_PIXELS if source.smiles else _PICTURE_PIXELS
+        source.picture(row, pixels).save(jpeg := io.BytesIO(), "jpeg", quality=90)
+        return jpeg.getvalue()
     if len(cells) == 1:
         (text,) = cells.values()
     else:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gbald._tasks import as_task
 from gbald._wording import count
+from gbald.campaign._status.best import number_text
 from gbald.campaign._status.measuring import Status
 from gbald.campaign._status.wording import changes_since
 
@@ -38,6 +39,11 @@ def summary(status: Status) -> Summary:
         figure = f"{check.remaining:,}" if check.is_done else f"about {check.remaining:,}"
         detail = f"until at most {100 * check.max_error:g}% of all labels are wrong"
         return Summary("Rows to check", figure, detail, status.may_stop, status.verdict, doubts)
+    if best := status.best:
+        figure = number_text(best.rows[0].value) if best.rows else ""
+        detail = f"for id {best.rows[0].id}" if best.rows else "Nothing has been measured yet."
+        title = f"{best.goal.capitalize()} value"
+        return Summary(title, figure, detail, status.may_stop, status.verdict, doubts)
     has_classes = as_task(status.task).has_classes
     title = "Accuracy" if has_classes else "Mean error"
     figure, detail = _audit_figure(status, ".0%" if has_classes else ".3g", level)

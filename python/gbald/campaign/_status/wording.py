@@ -12,6 +12,7 @@ from gbald._tasks import as_task
 from gbald._wording import count, quote
 from gbald.campaign._doubts import APPENDED, EDITED, OTHER_WORDS, SECOND_READING
 from gbald.campaign._status.audits import Estimates
+from gbald.campaign._status.best import best_tables, describe_best
 from gbald.campaign._status.measuring import NEIGHBOURHOOD, Status
 
 #: How many weak classes are named, and into how many parts the recall curve is cut.
@@ -22,27 +23,34 @@ def headline(status: Status) -> str:
     """Return the counts of rows in one sentence."""
     counted = (status.labeled, status.pending, status.skipped, status.unreadable, status.free)
     tied = status.rows - sum(counted)
-    parts = [f"{status.pending:,} pending", f"{status.skipped:,} skipped"]
+    done, set_aside = ("measured", "failed") if status.best else ("labelled", "skipped")
+    parts = [f"{status.pending:,} pending", f"{status.skipped:,} {set_aside}"]
     if tied:
         parts.append(f"{tied:,} tied")
     if status.unreadable:
         parts.append(f"{status.unreadable:,} unreadable")
     parts.append(f"{status.free:,} free")
-    return f"{status.labeled:,} of {count(status.rows, 'row')} labelled, {', '.join(parts)}."
+    return f"{status.labeled:,} of {count(status.rows, 'row')} {done}, {', '.join(parts)}."
 
 
 def findings(status: Status, folder: Path = Path("DIR")) -> dict[str, str]:
     """Return a sentence or two on each topic that there is something to say about."""
     sentences = {
         "Next step": _next_step(status, shlex.quote(str(folder))),
+        "Best so far": describe_best(status.best) if status.best else "",
         "When to stop": status.hint,
         "Recall curve": _recall_curve(status),
         "Accuracy": _accuracy(status),
         "Labellers": _agreement(status),
         "Weak classes": _weak_classes(status),
-        "Coverage": "" if status.search or status.check else _coverage(status),
+        "Coverage": _coverage(status) if _is_for_a_model(status) else "",
     }
     return {topic: sentence for topic, sentence in sentences.items() if sentence}
+
+
+def _is_for_a_model(status: Status) -> bool:
+    """Say whether the labels serve to train a model, and not a search or a check."""
+    return not (status.search or status.check or status.best)
 
 
 def _next_step(status: Status, folder: str) -> str:
@@ -50,7 +58,8 @@ def _next_step(status: Status, folder: str) -> str:
         return f"Take the labels: `gbald export {folder} -o labels.csv`."
     # Unlike `status.pending`, this counts rows that have an answer and are out for another.
     if out := sum(batch.pending for batch in status.batches):
-        return f"Label the {count(out, 'row')} handed out, then `gbald teach {folder} FILE`."
+        verb = "Measure" if status.best else "Label"
+        return f"{verb} the {count(out, 'row')} handed out, then `gbald teach {folder} FILE`."
     if status.disputed:
         return f"Settle {count(status.disputed, 'disputed row')}: `gbald review {folder}`."
     doubts = {doubt.kind: doubt.rows for doubt in status.doubts if doubt.kind != APPENDED}
@@ -69,7 +78,7 @@ def _next_step(status: Status, folder: str) -> str:
         return f"Hand out the rows in doubt: `gbald next {folder} -n {size} --doubts`."
     if status.free and not status.may_stop:
         return f"Hand out rows: `gbald next {folder} -n 50`."
-    if status.search or not status.free:
+    if status.search or status.best or not status.free:
         return f"Take the labels: `gbald export {folder} -o labels.csv`."
     if not status.estimates or status.estimates.later_labels or status.estimates.appended:
         return f"Measure the model: `gbald audit {folder} -n 100`."
@@ -99,7 +108,7 @@ def _accuracy(status: Status) -> str:
             f"Audit {audit.batch} is partly back, with {back}; an estimate before it is whole "
             "would be biased."
         )
-    if not (sentences or status.search or status.check):
+    if not sentences and _is_for_a_model(status):
         return (
             "Chosen rows are not a fair sample, so an accuracy measured on them would be biased. "
             "For an estimate, label a batch from `gbald audit`."
@@ -187,12 +196,13 @@ def _coverage(status: Status) -> str:
 
 
 def tables(status: Status) -> list[Table]:
-    """Return the tables of labellers, classes and batches, leaving out one that is empty."""
+    """Return the tables of best rows, labellers, classes and batches, as far as they have rows."""
     labellers = [
         [name, f"{answers:,}", f"{shared:,}", "" if reliability is None else f"{reliability:.0%}"]
         for name, answers, shared, reliability in status.labellers
     ]
     found = [
+        *(best_tables(status.best) if status.best else ()),
         Table("Labellers", ["labeller", "answers", "shared", "reliability"], labellers),
         _classes(status),
         _batches(status),
@@ -213,6 +223,8 @@ def _batches(status: Status) -> Table:
         totals = [f"{sum(column):,}" for column in zip(*counts, strict=True)]
         rows.append([numbers, last.time[:10], first.strategy, *totals, Path(first.file).name])
     header = ["batch", "date", "strategy", "rows", "labelled", "pending", "skipped", "file"]
+    if status.best:
+        header[4:7] = "measured", "pending", "failed"
     return Table("Batches", header, rows)
 
 

@@ -29,7 +29,7 @@ from gbald.campaign._store.records import (
     Taken,
     iso_time,
 )
-from gbald.io import COMPARED_CHARACTERS, Outcome, fold, settle, with_names
+from gbald.io import COMPARED_CHARACTERS, Outcome, Vote, fold, settle, with_names
 
 
 def _encode(label: Label | None) -> str | None:
@@ -248,12 +248,19 @@ class Store(Queries):
             self._settle({answer.row: ("undo", answer.labeller)})
         return bool(found)
 
+    def outcome_of(self, votes: Iterable[Vote]) -> Outcome:
+        """Return what a row's answers come to. Repeated measurements differ without a dispute."""
+        outcome = settle(votes)
+        if outcome.is_disputed and self.settings().direction:
+            return outcome._replace(is_disputed=False)
+        return outcome
+
     def _settle(self, causes: Mapping[int, tuple[str, str]]) -> None:
         """Work out the rows' labels again, and log each change with its source and labeller."""
         before, after = self.outcomes(causes), {}
         for row, answers in self.heard(causes).items():
             if votes := [answer.vote for answer in answers if not answer.is_withdrawn]:
-                after[row] = settle(votes)
+                after[row] = self.outcome_of(votes)
         self._tables.drop("rows", before.keys() - after.keys())
         self._put_outcomes(after)
         self._log(

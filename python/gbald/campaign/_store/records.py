@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from gbald._tasks import CLASSIFICATION, Label, Task
 from gbald._typing import Metric
 from gbald.io import Vote
+from gbald.strategies import declared, resolve
 
 #: The states in the history.
 PENDING, LABELED, SKIPPED, RELEASED = "pending", "labeled", "skipped", "released"
@@ -69,6 +70,11 @@ class Settings:
     query: str | None = None
     recall: float = 0.95
     overlap: float = 0.0
+
+    @property
+    def direction(self) -> int:
+        """1 in a search for the highest values, -1 for the lowest, and 0 in any other campaign."""
+        return int(declared(resolve(self.strategy), "direction"))
 
 
 @dataclass(frozen=True)

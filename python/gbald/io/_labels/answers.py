@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import statistics
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gbald._tasks import Label, Rules
-from gbald._wording import name_some, quote
+from gbald._wording import count, name_some, quote
 from gbald.io._labels import labelstudio, tools
 from gbald.io._labels.columns import (
     ID_KEY,
@@ -109,8 +111,12 @@ def read_answers(
     is_ours = bool(matcher.key and matcher.numbers) and not table.get(ID_KEY)
     is_sheet = is_ours and not table.get("score", "prediction", "label_source", "decision")
     is_tasks_by_position = bool(table.get(ID_KEY)) and not target.id_name
+    given_by_line = _every_vote(matcher, rows, responses, labels)
+    if rules.has_repeats and not is_record_of_answers(table):
+        given_by_line = _with_medians(given_by_line, table.notes, target.ids)
+    votes = _votes(matcher, given_by_line)
     return Answers(
-        _votes(matcher, rows, responses, labels),
+        votes,
         answered_rows | blank_rows,
         blank=len(blank_rows),
         is_ours=is_ours,
@@ -165,16 +171,36 @@ def _point_to_filled_columns(table: Table, labels: Column, target: Target) -> No
         )
 
 
-def _votes(
-    matcher: Matcher, rows: dict[int, int], responses: tools.Responses, labels: list[Label | None]
-) -> list[Vote]:
+def _with_medians(
+    votes: list[tuple[int, Vote]], notes: list[str], ids: Sequence[str]
+) -> list[tuple[int, Vote]]:
+    """Replace each value by the median of all that its labeller has measured for its row."""
+    values = defaultdict(list)
+    for _, vote in votes:
+        if isinstance(vote.label, float):
+            values[vote.row, vote.labeller].append(vote.label)
+    medians = {
+        key: float(f"{statistics.median(found):.15g}")
+        for key, found in values.items()
+        if len(found) > 1
+    }
+    if repeated := dict.fromkeys(ids[row] for row, _ in medians):
+        rows = f"{count(len(repeated), 'row')} ({name_some(repeated)})"
+        notes.append(f"took the median of the repeated measurements of {rows}")
+    return [
+        (line, vote._replace(label=medians.get((vote.row, vote.labeller), vote.label)))
+        for line, vote in votes
+    ]
+
+
+def _votes(matcher: Matcher, given_by_line: list[tuple[int, Vote]]) -> list[Vote]:
     """Return the answers, with who gave them and when. One that is repeated counts once."""
     table = matcher.table
     is_record = is_record_of_answers(table)
     joins_tags = tools.asks_tag_by_tag(table)
     votes: dict[tuple[Any, ...], Vote] = {}
     first_lines: dict[tuple[Any, ...], int] = {}
-    for line, vote in _every_vote(matcher, rows, responses, labels):
+    for line, vote in given_by_line:
         is_some_tags = joins_tags and isinstance(vote.label, tuple)
         key: tuple[Any, ...] = (vote.row, vote.labeller, vote.time, vote.is_decision)
         if is_some_tags:

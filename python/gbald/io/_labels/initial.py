@@ -31,6 +31,7 @@ def pool_labels(
     """Return a pool's labels by row, the answers behind them, and notes.
 
     They come from its own label ``column``, overridden by ``labels``: a file, a frame or a mapping.
+    An answer without a label is a failed measurement.
     """
     if column is None and labels is None:
         return {}, [], []
@@ -48,7 +49,7 @@ def pool_labels(
         if table:
             check_numbers_before_gap(answers.rows_by_number_alone, table.first_row_after_gap)
         notes += answers.notes
-        votes = _overridden(votes, [v for v in answers.votes if v.label is not None], ids, notes)
+        votes = _overridden(votes, answers.votes, ids, notes)
     if table and labels is None and table.delimiter is None and table.layout.sheet is None:
         rules = replace(rules, keeps_zeros=True)  # It is neither delimited text nor a workbook.
     if names := admit((vote.label for vote in votes), rules, notes):
@@ -59,6 +60,8 @@ def pool_labels(
     if rules.task.has_classes:
         classes = {name for label in set(by_row.values()) for name in classes_in(label)}
         summary += f", in {count(len(classes), 'class', 'classes')}"
+    if failed := {vote.row for vote in votes if vote.label is None} - by_row.keys():
+        summary += f", and {len(failed):,} failed"
     return by_row, votes, [*notes, summary]
 
 
@@ -80,7 +83,7 @@ def _own_votes(table: Table, column: Column, rules: Rules, notes: list[str]) -> 
     return [
         Vote(rows[place], label, labellers[place] if labellers else "")
         for place, label in enumerate(labels)
-        if label not in (None, BLANK)
+        if label != BLANK
     ]
 
 
@@ -103,10 +106,10 @@ def _settled(votes: list[Vote], ids: Sequence[str], notes: list[str]) -> dict[in
     labels, ties = {}, []
     for row, of_row in sorted(by_row.items()):
         label = of_row[0].label if len(of_row) == 1 else settle(of_row).label
-        if label is None:
-            ties.append(ids[row])
-        else:
+        if label is not None:
             labels[row] = label
+        elif any(vote.label is not None for vote in of_row):
+            ties.append(ids[row])
     if ties:
         notes.append(f"left out, because labellers are split evenly: {name_some(ties, 20)}")
     return labels

@@ -22,6 +22,7 @@ from gbald._tasks import (
     find_non_labels,
     is_skip,
     plain_words,
+    sets_row_aside,
     split_tags,
 )
 from gbald._wording import name_some, quote
@@ -104,7 +105,7 @@ def read_labels(
     meanings: dict[str, Label | None] = {}
     for cell, text in texts.items():
         if text in non_labels:
-            meanings[cell] = None if is_skip(text, rules) else BLANK
+            meanings[cell] = None if sets_row_aside(text, rules) else BLANK
             continue
         try:
             meanings[cell] = rules.task.parse(text, reader)
@@ -180,7 +181,8 @@ class _CellReader:
         if not readings(value):
             raise ValueError(
                 f"{quote(value)} is not a number, and the task is regression. If it means that a "
-                "row has no label, pass it as `missing_label=`."
+                "row has no label, pass it as `missing_label=`. For a failed measurement, write "
+                "'failed'."
             )
         fitting = [parse_number(value, mark) for mark in self._decimal_marks]
         numbers = [number for number in readings(value) if number in fitting]

@@ -15,8 +15,9 @@ from scipy import sparse
 from gbald._checks import check_choice, is_frame
 from gbald._tasks import SPELLING_RULES, Label, Rules, as_missing_labels, as_task
 from gbald._typing import Data, Metric
-from gbald.io._embeddings import IMAGE_COLUMN
+from gbald.io._embeddings import IMAGE_COLUMN, decode_image
 from gbald.io._labels import Vote, as_text
+from gbald.io._pools.fingerprints import draw_molecule
 from gbald.io._pools.steps import Step, Values
 from gbald.io._tables import Column, Layout, Table, TableOptions, tidy
 from gbald.kernels import metric_named
@@ -27,6 +28,8 @@ Names = Sequence[str] | str
 Recipe = dict[str, Any]
 #: The kind of a column of SMILES, and of the step that makes its fingerprints.
 MOLECULE = "molecule"
+#: A larger drawing of a molecule would show no more.
+_MOST_DRAWN_PIXELS = 900
 _EXPECTED_TYPES = (
     (("standardize", "header"), (bool,), "True or False"),
     (("sheet", "delimiter", "decimal", "encoding"), (str,), "a string"),
@@ -61,8 +64,9 @@ class PoolOptions:
     features_optional: bool = False
     smiles_column: str | None = None
     metric: Metric | None = None
-    #: No arguments of ``read_pool`` either: whether to look for a column of SMILES, and a file in
-    #: which to keep the fingerprints.
+    #: No arguments of ``read_pool`` either: whether a row may have been measured several times,
+    #: whether to look for a column of SMILES, and a file in which to keep the fingerprints.
+    has_repeats: bool = False
     finds_molecules: bool = True
     fingerprint_cache: Path | None = None
 
@@ -110,6 +114,7 @@ class PoolOptions:
             is_listed=bool(classes),
             spelling=self.spelling,
             missing=as_missing_labels(self.missing_label),
+            has_repeats=self.has_repeats,
         )
 
     @property
@@ -179,6 +184,17 @@ class OpenedPool:
         return [part.to_pylist() if isinstance(part, pa.Array) else part for part in parts]
 
     @property
+    def has_pictures(self) -> bool:
+        """Whether what labellers see of a row includes its image or its molecule."""
+        has_images = self.image_folder and any(c.name == IMAGE_COLUMN for c in self.shown)
+        return bool(has_images) or self.smiles in self.shown
+
+    @property
+    def failed(self) -> list[int]:
+        """The rows whose measurement failed, ascending."""
+        return sorted({vote.row for vote in self.votes if vote.label is None} - self.labels.keys())
+
+    @property
     def id_name(self) -> str | None:
         """The name of the id column, if there is one."""
         return self.id_column.name if self.id_column else None
@@ -208,6 +224,19 @@ class OpenedPool:
             if self.image_folder and column.name == IMAGE_COLUMN:
                 found[column.name] = [str(self.image_folder / c) for c in found[column.name]]
         return found
+
+    def picture(self, row: int, pixels: int) -> Any:
+        """Return a row's image or molecule as a Pillow image, with at most ``pixels`` a side."""
+        if self.has_pictures and row < len(self):
+            if self.smiles:
+                return draw_molecule(self.smiles.take([row])[0], min(pixels, _MOST_DRAWN_PIXELS))
+            assert self.image_folder is not None
+            path = Path(self.cells([row])[IMAGE_COLUMN][0])
+            if ".." not in path.relative_to(self.image_folder).parts:
+                picture = decode_image(path.read_bytes())
+                picture.thumbnail((pixels, pixels))
+                return picture
+        raise ValueError(f"the pool has no image for row {row}.")
 
 
 def _row_hashes(rows: Any) -> Any:

@@ -26,6 +26,7 @@ class PoolFile:
         metric: The metric to pass on: the one asked for, or ``"tanimoto"`` for molecules.
         unreadable: The rows whose SMILES cannot be parsed. They are zeros; pass them as
             ``pending``, so that they are not picked.
+        failed: In a regression, the rows whose cell says ``failed``.
     """
 
     X: Data = field(repr=False)
@@ -35,6 +36,7 @@ class PoolFile:
     notes: list[str]
     metric: Metric = "euclidean"
     unreadable: list[int] = field(default_factory=list, repr=False)
+    failed: list[int] = field(default_factory=list, repr=False)
 
 
 def read_pool(
@@ -106,4 +108,6 @@ def read_pool(
     pool = open_pool(path, PoolOptions(**options))
     labeled = np.array(list(pool.labels), dtype=np.int64)
     values = list(pool.labels.values())
-    return PoolFile(pool.X, pool.ids, labeled, values, pool.notes, pool.metric, pool.unreadable)
+    return PoolFile(
+        pool.X, pool.ids, labeled, values, pool.notes, pool.metric, pool.unreadable, pool.failed
+    )
