@@ -1,5 +1,5 @@
 site_name: gbald
-site_description: Choose which rows of a large unlabelled pool to label
+site_description: Fast kernels that choose the rows of a large data set that are worth paying for
 # Pages are plain files, so the built site can be read without a server.
 use_directory_urls: false
 exclude_docs: _site/
@@ -10,41 +10,38 @@ hooks: [docs/_site/pages.py]
 
 nav:
   - Home: index.md
-  - Tutorials:
-      - tutorial-text.md
-      - tutorial-images.md
-  - Tasks:
-      - Pick rows:
-          - python.md
-          - kernels.md
-          - command-line.md
-          - deep-learning.md
-          - large-pools.md
-          - integrations.md
-      - Label with a team:
-          - campaigns.md
-          - labelling-page.md
-          - label-studio.md
-          - trust.md
-      - checking-guesses.md
+  - Kernels and picks:
+      - kernels.md
+      - python.md
       - finding.md
       - best-values.md
-      - model.md
+      - command-line.md
+      - large-pools.md
       - gpu.md
-      - Rerun the papers:
-          - experiments.md
-          - datasets.md
+      - deep-learning.md
+      - integrations.md
+  - Labelling:
+      - tutorial-text.md
+      - tutorial-images.md
+      - campaigns.md
+      - labelling-page.md
+      - label-studio.md
+      - trust.md
+      - checking-guesses.md
+      - model.md
+  - Measurements:
+      - performance.md
+      - choosing-a-strategy.md
+      - experiments.md
+      - datasets.md
+      - reproduction.md
+      - departures.md
   - Reference:
       - strategies.md
       - input-files.md
-      - departures.md
       - upgrading.md
       - architecture.md
   - API reference: []
-  - Measurements:
-      - choosing-a-strategy.md
-      - performance.md
-      - reproduction.md
 
 validation:
   omitted_files: warn

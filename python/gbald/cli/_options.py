@@ -64,8 +64,8 @@ PoolPath = Annotated[
     Path,
     typer.Argument(
         metavar="POOL",
-        help="An npy, npz, CSV, TSV, text, Parquet, JSON Lines, xlsx or RIS file; a Zarr array; "
-        "or a folder of Parquet shards.",
+        help="The rows to work on: an npy, npz, CSV, TSV, text, Parquet, JSON Lines, xlsx or RIS "
+        "file, a Zarr array, or a folder of Parquet files.",
         show_default=False,
     ),
 ]
@@ -87,8 +87,8 @@ Seed = Annotated[
 Metric = Annotated[
     str | None,
     typer.Option(
-        help="`euclidean`, `cosine`, `manhattan`, `hamming` or `tanimoto`. By default `euclidean`, "
-        "or `tanimoto` for molecules."
+        help="How to measure the distance between rows: `euclidean`, `cosine`, `manhattan`, "
+        "`hamming` or `tanimoto`. The default is `euclidean`, or `tanimoto` for molecules."
     ),
 ]
 Strategy = Annotated[
@@ -145,11 +145,13 @@ def _format(kind: Any, text: str, *flags: str) -> Any:
 _FILE_OPTIONS = {
     "id_column": _column("The column that names each row. By default one called `id` or the like."),
     "label_column": _column("The column with the labels. An empty cell is unlabelled."),
-    "labels": _option(Path | None, "Columns", "A file of ids and the labels so far."),
+    "labels": _option(
+        Path | None, "Columns", "A file with the ids and labels of the labelled rows."
+    ),
     "classes": Annotated[
         list[str] | None,
         typer.Option(
-            help="Names that are classes whatever they look like, such as `NA,EU`.",
+            help="Treat these names as classes, even if they look like missing values: `NA,EU`.",
             metavar="NAMES",
             rich_help_panel="Columns",
             callback=split_names,
@@ -162,18 +164,21 @@ _FILE_OPTIONS = {
         metavar="VALUE",
     ),
     "spelling": _option(
-        str, "Columns", "For `Cat` beside `cat` among the labels: `refuse`, `merge` or `keep`."
+        str,
+        "Columns",
+        "What to do if a class has two spellings, such as `Cat` and `cat`: `refuse` the file, "
+        "`merge` the two, or `keep` both.",
     ),
     "columns": _columns(
-        "Use only these as features, or join them to an array or to words: names or positions, "
-        "such as `age,3,5-9`."
+        "Use only these columns as features. Give names or positions, such as `age,3,5-9`. With an "
+        "array or `--text-column`, they are added to its features."
     ),
     "exclude": _columns("Do not use these as features or ids, and do not show them to labellers."),
-    "categorical": _columns("Treat these as categories, though they hold numbers."),
+    "categorical": _columns("Treat these columns as categories, though they hold numbers."),
     "text_columns": _option(
         list[str] | None,
         "Columns",
-        "Use the words of this column; can be repeated.",
+        "Use the words of this column as features. You can repeat the option.",
         "--text-column",
         metavar="COLUMN",
     ),
@@ -186,12 +191,16 @@ _FILE_OPTIONS = {
         "--standardize/--no-standardize",
     ),
     "rows": _option(
-        Path | None, "Columns", "For an array: a table with the id and text of each row."
+        Path | None, "Columns", "A table with the id and text of each row, if the pool is an array."
     ),
-    "sheet": _format(str | None, "The worksheet, or the array of an npz file.", "--sheet", "--key"),
+    "sheet": _format(
+        str | None, "Which worksheet to read, or which array of an npz file.", "--sheet", "--key"
+    ),
     "header": _format(bool | None, "Whether the table has a header.", "--header/--no-header"),
     "delimiter": _format(
-        str | None, "One character, or a name such as `tab`, `semicolon`, `space` or `none`."
+        str | None,
+        "What separates the cells: one character, or a name such as `tab`, `semicolon`, `space` "
+        "or `none`.",
     ),
     "decimal": _format(str | None, "The decimal mark: `point` or `comma`."),
     "encoding": _format(str | None, "The text encoding, such as `cp1251`."),

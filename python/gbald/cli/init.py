@@ -26,7 +26,7 @@ def command(
         list[str] | None,
         _option(
             _LABELS,
-            "Classes known in advance, such as `cat,dog`, or a file of them.",
+            "The classes that you know in advance: names such as `cat,dog`, or a file.",
             metavar="NAMES",
         ),
     ] = None,
@@ -45,7 +45,8 @@ def command(
         str | None,
         _option(
             _LABELS,
-            "A column with another model's guesses, for the model to start from.",
+            "A column with another model's labels. gbald's model starts from them, and "
+            "`--max-error` checks them.",
             metavar="COLUMN",
         ),
     ] = None,
@@ -53,13 +54,18 @@ def command(
         float | None,
         _option(
             _LABELS,
-            "Check `--guesses` until at most this share of all labels is wrong, such as 0.05.",
+            "Have people check `--guesses` until at most this share of all labels is wrong, "
+            "such as 0.05.",
             metavar="SHARE",
         ),
     ] = None,
     confidence: Annotated[
         str | None,
-        _option(_LABELS, "For `--max-error`: how sure each guess is.", metavar="COLUMN"),
+        _option(
+            _LABELS,
+            "A column that says how sure each guess is, for `--max-error`.",
+            metavar="COLUMN",
+        ),
     ] = None,
     overlap: Annotated[
         float, _option(_LABELS, "The share of rows, from 0 to 1, that two people should label.")
@@ -88,7 +94,8 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="COLUMNS",
-            help="The columns that labellers see. By default all but labels and `--exclude`.",
+            help="The columns that labellers see. By default they see all but the labels and "
+            "those in `--exclude`.",
         ),
     ] = None,
     strategy: options.Strategy = "auto",
@@ -103,7 +110,8 @@ def command(
 ) -> None:
     """Start a labelling campaign in a folder.
 
-    The pool is not copied. If its rows change later, each label stays with its row.
+    A campaign records which rows of the pool were handed out, and which labels came back. The
+    pool is not copied. If its rows change later, each label stays with its row.
     """
     from gbald.campaign import Campaign
 

@@ -18,11 +18,12 @@ def command(
     strategy: options.Strategy = "auto",
     task: options.Task = None,
     find: Annotated[
-        str | None, typer.Option(metavar="CLASS", help="Pick the likeliest rows of this class.")
+        str | None,
+        typer.Option(metavar="CLASS", help="Pick the rows that are likeliest to be of this class."),
     ] = None,
     query: Annotated[
         str | None,
-        typer.Option(help="Pick the likeliest rows for these words, in a pool of texts."),
+        typer.Option(help="In a pool of texts, pick those that best match these words."),
     ] = None,
     metric: options.Metric = None,
     seed: options.Seed = 0,
@@ -35,7 +36,8 @@ def command(
 ) -> None:
     """Pick the rows to label next.
 
-    Prints `row` (from 0, among the data rows), `id` and `score` as CSV, in pick order.
+    It prints the picks in order, as CSV. `row` counts the data rows from 0, `id` is the row's own
+    id, and a higher `score` is better.
     """
     import gbald
     from gbald._features import queries_like
