@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 
 add_library(gbald STATIC
+  src/allowance.cpp
   src/batch_bald.cpp
   src/context.cpp
   src/coverage.cpp

@@ -9,6 +9,8 @@
 // A gain is always the same float32 terms added in the same order, so neither the caches nor the
 // threads change a pick. On the graph (coverage_graph.hpp), every candidate has a list from the
 // start.
+//
+// Under a budget, the heap goes by gain per cost, and candidates that no longer fit are dropped.
 #include "gbald/coverage.hpp"
 
 #include <cmath>
@@ -28,6 +30,7 @@ class Coverage {
   Coverage(const CoverageProblem& problem, Context& context)
       : problem_(problem),
         context_(context),
+        allowance_(problem.allowance),
         frame_(problem.targets, {&problem.candidates, &problem.centres}),
         size_(problem.targets.size()),
         weights_(size_),
@@ -57,22 +60,25 @@ class Coverage {
     }
     cover_roughly(problem_, covered_, context_);
     first_copies_ = first_copies(problem_.candidates, context_);
+    if (allowance_) prefer_cheapest_copies();
     auto pairs = neighbor_pairs(problem_, first_copies_, covered_, context_);
     for (std::size_t row = 0; row < pairs.size(); ++row) {
       candidates_[row] = {.pairs = std::move(pairs[row]), .listed = true};
     }
   }
 
-  // The candidate with the largest gain; a gain of 0 if none is left.
+  // The best candidate and its gain; a gain of 0 if none is left.
   Scored best() {
     batch_ = matrix_ ? 1 : 16 * context_.threads();
     for (freshen_top(); floor_ > 0 && heap_.empty(); freshen_top()) lower_floor();
-    return heap_.empty() ? Scored{0, -1} : Scored{heap_.top().value * heaviest_, heap_.top().row};
+    if (heap_.empty()) return {0, -1};
+    return {candidates_[heap_.top().row].gain * heaviest_, heap_.top().row};
   }
 
   // With `everywhere`, it also covers the targets that the graph does not link to it.
   void take(Index row, bool everywhere) {
     candidates_[row].taken = true;
+    if (allowance_) allowance_->take(row);
     ++round_;
     const Candidate& candidate = candidates_[problem_.on_graph ? first_copies_[row] : row];
     if (candidate.listed && !everywhere) {
@@ -109,9 +115,31 @@ class Coverage {
   struct Candidate {
     std::vector<Pair> pairs;  // If `listed`, every target that it can still improve.
     Index round = -1;         // When its gain was last computed.
+    double gain = infinity;   // That gain, or a later bound on it.
     bool listed = false, taken = false;
     Index bounded_round = -1;  // When the matrix last bounded its gain.
   };
+
+  bool can_pick(Index row) const {
+    return !candidates_[row].taken && (!allowance_ || allowance_->fits(row));
+  }
+
+  // Notes a candidate's gain, and returns the value that orders the heap.
+  double set_gain(Index row, double gain) {
+    candidates_[row].gain = gain;
+    return allowance_ ? allowance_->per_cost(row, gain) : gain;
+  }
+
+  // On the graph one copy of a row stands for all, so it should be the cheapest that fits.
+  void prefer_cheapest_copies() {
+    const auto worth = [&](Index row) { return can_pick(row) ? allowance_->per_cost(row, 1) : 0; };
+    std::vector<Index> cheapest = range(0, Index(first_copies_.size()));
+    for (Index row = 0; row < Index(cheapest.size()); ++row) {
+      Index& best = cheapest[first_copies_[row]];
+      if (worth(row) > worth(best)) best = row;
+    }
+    for (Index& first : first_copies_) first = cheapest[first];
+  }
 
   void cover(Pair pair) {
     if (pair.value <= covered_[pair.target]) return;
@@ -128,14 +156,15 @@ class Coverage {
       to_measure.clear();
       to_bound.clear();
       while (!heap_.empty() && to_measure.size() < batch_ && to_bound.size() < bound_batch) {
-        const auto [gain, row] = heap_.top();
+        const Index row = heap_.top().row;
         Candidate& candidate = candidates_[row];
-        if (!candidate.taken && (candidate.round == round_ || gain == 0)) break;
+        const double gain = candidate.gain;
+        if (can_pick(row) && (candidate.round == round_ || gain == 0)) break;
         const bool needs_bound = matrix_ && !candidate.listed && candidate.bounded_round != round_;
         // Measuring is slow, so it waits until no bound that is still to come could be larger.
         if (!needs_bound && !to_bound.empty()) break;
         heap_.pop();
-        if (candidate.taken) continue;
+        if (!can_pick(row)) continue;
         if (needs_bound) {
           candidate.bounded_round = round_;
           to_bound.push_back({gain, row});
@@ -218,8 +247,9 @@ class Coverage {
   }
 
   void file(Scored gain) {
-    if (gain.value >= floor_) return heap_.push(gain);
-    waiting_[gain.row] = gain.value;
+    const double value = set_gain(gain.row, gain.value);
+    if (value >= floor_) return heap_.push({value, gain.row});
+    waiting_[gain.row] = value;
   }
 
   // Refreshes about the largest 1/16 of the waiting gains, on all threads, if they have lists.
@@ -238,7 +268,7 @@ class Coverage {
         due.push_back(row);
       }
       for (const Index row : due) {
-        waiting_[row] = gain_from_list(candidates_[row].pairs);
+        waiting_[row] = set_gain(row, gain_from_list(candidates_[row].pairs));
         candidates_[row].round = round_;
       }
     });
@@ -350,6 +380,7 @@ class Coverage {
 
   const CoverageProblem& problem_;
   Context& context_;
+  std::optional<Allowance> allowance_;
   const Frame frame_;
   const Index size_;
   double heaviest_;
@@ -377,6 +408,8 @@ void check(const CoverageProblem& problem) {
   require(problem.radius > 0, "the radius must be above 0");
   require(!needs_centre(problem.kernel) || problem.centres.size() > 0,
           "this kernel needs a centre");
+  require(!problem.allowance || problem.allowance->size() == problem.candidates.size(),
+          "the budget must be for the candidates");
 }
 
 }  // namespace
@@ -393,6 +426,7 @@ std::vector<double> coverage_gains(const CoverageProblem& problem, std::span<con
 
 Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Context& context) {
   check(problem);
+  require(eta == 1 || !problem.allowance, "the geodesic step cannot keep to a budget");
   Picks picks;
   if (problem.targets.size() == 0 || problem.candidates.size() == 0) return picks;
   Coverage coverage(problem, context);

@@ -2,6 +2,7 @@
 // low dimension, and laziness in high. A picked row's distance is -1.
 #include "gbald/maxmin.hpp"
 
+#include <cmath>
 #include <queue>
 
 #include "geodesic.hpp"
@@ -15,7 +16,7 @@ namespace {
 template <class T>
 class BoxEngine {
  public:
-  BoxEngine(const Rows& rows, const Rows& /*centres*/, Context& context)
+  BoxEngine(const Rows& rows, Context& context)
       : rows_(rows),
         tree_(rows, 320, context),
         by_column_(rows.size() * rows.columns()),
@@ -57,6 +58,7 @@ class BoxEngine {
   }
 
   Scored farthest() const { return farthest_[0]; }
+  double squared_distance(Scored best) const { return best.value; }
 
  private:
   struct Reached {
@@ -151,10 +153,15 @@ void meet_centres(const Frame& frame, Strip& strip, const Panels& centres, Index
 // A row's distance only shrinks, so an old one is an upper bound, and a row need not meet new
 // centres until that bound is the largest. Most rows meet only a few of the centres, in tiles.
 // The rows whose bound is at least floor_ are in a heap; the floor drops when it runs empty.
+//
+// Under a budget, the heap and the floor go by distance per cost, and rows that no longer fit are
+// dropped.
 class LazyEngine {
  public:
-  LazyEngine(const Rows& rows, const Rows& centres, Context& context)
+  LazyEngine(const Rows& rows, const Rows& centres, Context& context,
+             std::optional<Allowance> allowance = {})
       : rows_(rows),
+        allowance_(std::move(allowance)),
         frame_(rows, {&centres}),
         centres_(frame_),
         context_(context),
@@ -168,15 +175,19 @@ class LazyEngine {
 
   void add_pick(Index row) {
     distances_[row] = -1;
+    if (allowance_) allowance_->take(row);
     add_centre(rows_, row);
   }
 
+  double squared_distance(Scored best) const { return distances_[best.row]; }
+
+  // The best row and its priority, which is -1 if no row is left.
   Scored farthest() {
     for (std::size_t batch = strip_rows;; batch *= 2) {
       stale_.clear();
       while (!heap_.empty() && stale_.size() < batch) {
         const Scored top = heap_.top();
-        if (distances_[top.row] >= 0) {
+        if (can_pick(top.row)) {
           if (is_fresh(top.row)) break;
           stale_.push_back(top.row);
         }
@@ -184,29 +195,39 @@ class LazyEngine {
       }
       if (stale_.empty()) {
         if (!heap_.empty()) return heap_.top();
+        if (floor_ == 0) return {-1, -1};
         lower_floor();
         batch = strip_rows;
       }
       refresh();
       for (const Index row : stale_) {
-        if (distances_[row] >= floor_) heap_.push({distances_[row], row});
+        if (const double value = priority(row); value >= floor_) heap_.push({value, row});
       }
     }
   }
 
  private:
+  bool can_pick(Index row) const {
+    return distances_[row] >= 0 && (!allowance_ || allowance_->fits(row));
+  }
+
+  double priority(Index row) const {
+    if (!allowance_) return distances_[row];
+    return can_pick(row) ? allowance_->per_cost(row, std::sqrt(distances_[row])) : -1;
+  }
+
   bool is_fresh(Index row) const { return seen_[row] == centres_.size() || distances_[row] == 0; }
 
   // Lists about the largest 1/32 of the bounds, or 1,000, in stale_.
   void lower_floor() {
     std::vector<double> sample;
-    for (const Index row : random_.spread(rows_.size(), 1024)) sample.push_back(distances_[row]);
+    for (const Index row : random_.spread(rows_.size(), 1024)) sample.push_back(priority(row));
     const Index count = Index(sample.size());
     const Index rank = std::min(std::max(count / 32, 1000 * count / rows_.size()), count / 8);
     std::nth_element(sample.begin(), sample.begin() + rank, sample.end(), std::greater{});
     floor_ = std::max(sample[rank], 0.0);
     for (Index row = 0; row < rows_.size(); ++row) {
-      if (distances_[row] >= floor_) stale_.push_back(row);
+      if (priority(row) >= floor_) stale_.push_back(row);
     }
   }
 
@@ -234,6 +255,7 @@ class LazyEngine {
   }
 
   const Rows& rows_;
+  std::optional<Allowance> allowance_;
   const Frame frame_;
   Panels centres_;
   Context& context_;
@@ -247,8 +269,8 @@ class LazyEngine {
 };
 
 template <class Engine>
-Picks run(const Rows& rows, Rows centres, Index n, double eta, double floor, Context& context) {
-  Engine engine(rows, centres, context);
+Picks run(Engine engine, const Rows& rows, const Rows& centres, Index n, double eta, double floor,
+          Context& context) {
   Geodesic geodesic(rows, centres, eta, true, context);
   // In a shuffled order: along sorted centres, each would change half of the rows.
   std::vector<Index> order = range(0, centres.size());
@@ -264,26 +286,39 @@ Picks run(const Rows& rows, Rows centres, Index n, double eta, double floor, Con
     context.check();
     const Scored best = engine.farthest();
     if (best.value < floor) break;
-    const Index pick = geodesic.step(best.row, best.value, picks);
+    const Index pick = geodesic.step(best.row, engine.squared_distance(best), picks);
     if (i + 1 < n) engine.add_pick(pick);
   }
   return picks;
+}
+
+void check(const Rows& rows, const Rows& centres, Index n) {
+  require_comparable(rows, centres);
+  require(centres.size() > 0, "max-min search needs a centre");
+  require(n >= 0 && n <= rows.size(), "n must be from 0 to the number of rows");
 }
 
 }  // namespace
 
 Picks farthest_first(const Rows& rows, const Rows& centres, Index n, double eta, Context& context,
                      double floor) {
-  require_comparable(rows, centres);
-  require(centres.size() > 0, "max-min search needs a centre");
-  require(n >= 0 && n <= rows.size(), "n must be from 0 to the number of rows");
+  check(rows, centres, n);
   if (n == 0) return {};
   if (!rows.is_euclidean() || rows.columns() >= 8 || n + centres.size() < 8) {
-    return run<LazyEngine>(rows, centres, n, eta, floor, context);
+    return run(LazyEngine(rows, centres, context), rows, centres, n, eta, floor, context);
   }
   return rows.is_unit() || rows.dtype() == Dtype::f64
-             ? run<BoxEngine<double>>(rows, centres, n, eta, floor, context)
-             : run<BoxEngine<float>>(rows, centres, n, eta, floor, context);
+             ? run(BoxEngine<double>(rows, context), rows, centres, n, eta, floor, context)
+             : run(BoxEngine<float>(rows, context), rows, centres, n, eta, floor, context);
+}
+
+Picks farthest_first(const Rows& rows, const Rows& centres, Index n, Allowance allowance,
+                     Context& context, double floor) {
+  check(rows, centres, n);
+  require(allowance.size() == rows.size(), "the budget must be for the same rows");
+  if (n == 0) return {};
+  return run(LazyEngine(rows, centres, context, std::move(allowance)), rows, centres, n, 1,
+             std::max(floor, 0.0), context);
 }
 
 void lower_distances(const Rows& rows, const Rows& centres, double* nearest, Context& context) {

@@ -10,6 +10,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from gbald import strategies
+from gbald._budget import Budget
 from gbald._fit import Model, fit, load_model
 from gbald._select import select
 from gbald._selection import Selection
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from gbald.campaign import Campaign
 
 __all__ = [
+    "Budget",
     "Campaign",
     "Clustering",
     "Duplicates",

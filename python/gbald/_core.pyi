@@ -19,6 +19,28 @@ class Rows:
     def indexed(self, run: Runtime) -> Rows: ...
     def values(self) -> Floats: ...
 
+class Allowance:
+    """What is left of a budget. Empty ``costs`` or ``groups`` mean that it has none."""
+
+    def __init__(
+        self,
+        size: int,
+        n: int,
+        costs: Floats,
+        total: float,
+        groups: Indices,
+        at_least: Indices,
+        at_most: Indices,
+        free: Indices,
+    ) -> None: ...
+    def is_affordable(self) -> bool: ...
+    def cost_set_aside(self) -> float: ...
+    def among(self, rows: Indices) -> Allowance: ...
+    def fits(self, rows: Indices) -> Array: ...
+    def per_cost(self, rows: Indices, gains: Floats) -> Floats: ...
+    def take_in_turn(self, rows: Indices) -> tuple[Indices, Allowance]:
+        """The positions of the rows that fit at their turn, and what is left after them."""
+
 MAX_MAGNITUDE: float
 
 def seconds_in_parallel() -> float: ...
@@ -50,6 +72,9 @@ def kmeans(
 def farthest_first(
     rows: Rows, centres: Rows, n: int, eta: float, floor: float, run: Runtime
 ) -> tuple[Indices, Floats, Indices]: ...
+def farthest_within(
+    rows: Rows, centres: Rows, n: int, allowance: Allowance, floor: float, run: Runtime
+) -> tuple[Indices, Floats, Indices]: ...
 def lowered_distances(rows: Rows, centres: Rows, nearest: Floats, run: Runtime) -> Floats: ...
 def greedy_coverage(
     targets: Rows,
@@ -62,6 +87,7 @@ def greedy_coverage(
     eta: float,
     run: Runtime,
     on_graph: bool = ...,
+    allowance: Allowance | None = ...,
 ) -> tuple[Indices, Floats, Indices]: ...
 def gaussian_gains(
     targets: Rows, weights: Floats, covered: Floats, candidates: Rows, radius: float, run: Runtime

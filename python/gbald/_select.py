@@ -3,19 +3,27 @@
 from functools import partial
 from typing import Any
 
-from gbald._checks import clamp_picks
-from gbald._features import as_features, metric_for, queries_like, with_unreadable
+from gbald._budget import Budget, columns_of
+from gbald._features import as_features, like, metric_for, queries_like, with_unreadable
 from gbald._frames import check_positions
 from gbald._selection import Selection, no_picks, with_info
 from gbald._tasks import TaskName
 from gbald._typing import Data, Metric
 from gbald.kernels import Points, expect_sampling, runtime
-from gbald.strategies import Strategy, check_declared, checked_picks, declared, make_pool, resolve
+from gbald.strategies import (
+    Strategy,
+    check_declared,
+    checked_picks,
+    declared,
+    make_pool,
+    resolve,
+    within_budget,
+)
 
 
 def select(
     X: Data,
-    n: int,
+    n: int | Budget,
     *,
     labeled: Data | None = None,
     labels: Data | None = None,
@@ -25,6 +33,7 @@ def select(
     candidates: Data | None = None,
     uncertainty: Data | None = None,
     weights: Data | None = None,
+    target: Data | None = None,
     strategy: str | Strategy = "auto",
     task: TaskName = "classification",
     classes: Data | None = None,
@@ -45,7 +54,8 @@ def select(
             matrix, or a pandas, polars or Arrow table. Images are flattened. A memory-mapped, Zarr
             or Dask array, or the result of ``open_source``, is read in blocks, and
             ``info["passes"]`` counts the passes. So is ``probs``.
-        n: How many to pick. If fewer are left, those are returned with a warning.
+        n: How many to pick, or a ``Budget`` with costs and quotas. If fewer rows are left, those
+            are returned with a warning.
         labeled: The labelled rows, as row numbers (positions, in a frame too) or a boolean mask.
         labels: Their labels, in the same order; or without ``labeled``, one for every row, missing
             where there is none yet. A strategy that needs predictions and gets no ``probs`` fits
@@ -59,7 +69,10 @@ def select(
         candidates: Rows to which the picks are limited.
         uncertainty: (M,) non-negative values in place of ``probs``, such as the standard
             deviations of a regression. For ``"auto"``.
-        weights: (N,) non-negative values, higher for rows that matter more. For ``"auto"``.
+        weights: (N,) non-negative values, higher for rows that matter more. Rows of weight 0 are
+            picked last. For ``"auto"``.
+        target: Rows like those that the picks should serve, such as a sample of what a model will
+            meet: a matrix or table with the columns of ``X``, or a list of texts. For ``"auto"``.
         strategy: One of ``strategy_names()``, a configured object from ``gbald.strategies``, or
             any object with ``select(pool, n) -> Selection``.
         task: ``"classification"``, whose labels are integers or strings; ``"multilabel"``, with a
@@ -89,7 +102,9 @@ def select(
         set()
     """
     chosen = resolve(strategy)
-    check_declared(chosen, task, X=X, probs=probs, uncertainty=uncertainty, weights=weights)
+    check_declared(
+        chosen, task, X=X, n=n, probs=probs, uncertainty=uncertainty, weights=weights, target=target
+    )
     check_positions(
         X,
         labeled=labeled,
@@ -100,6 +115,7 @@ def select(
         prior=prior,
         uncertainty=uncertainty,
         weights=weights,
+        **columns_of(n),
     )
     X, recipe = as_features(X, labels, metric)
     metric, pending = metric_for(recipe, metric), with_unreadable(pending, X, recipe)
@@ -115,6 +131,7 @@ def select(
             candidates=candidates,
             uncertainty=uncertainty,
             weights=weights,
+            target=None if target is None else like(recipe, target),
             metric=metric,
             seed=seed,
             task=task,
@@ -125,7 +142,7 @@ def select(
             may_fail=bool(declared(chosen, "direction")),
             encode=partial(queries_like, recipe) if recipe and recipe["text"] else None,
         )
-        count = clamp_picks(n, len(pool.candidates))
+        pool, count = within_budget(pool, n)
         if pool.labels is not None and isinstance(pool.features, Points):
             # A model scales its inputs by a sample, which is then drawn in the same pass over X.
             expect_sampling(pool.points, count, pool.covered, pool.seed)

@@ -9,14 +9,15 @@ from reference.pools import AWKWARD, pool
 
 
 def assert_greedy(X, picks, metric="euclidean", labeled=(), weights=None, tolerance=1e-4):
-    """Each pick lowers the sum as far as any row would, and scores what it gains."""
+    """Each pick lowers the sum as far as any row with a weight would, and scores what it gains."""
     matrix = metrics.distances(X, X, metric)
     squares = 2 * matrix if metric == "cosine" else matrix**2
     weights, centres = np.ones(len(X)) if weights is None else weights, list(labeled)
     for pick, score in zip(picks, picks.scores, strict=True):
         sums = metrics.facility_sums(squares, weights, centres)
         before = sums[centres[0]] if centres else 2 * sums.min()
-        assert before - sums[pick] == pytest.approx(before - sums.min(), rel=tolerance, abs=0)
+        least = sums[weights > 0].min()
+        assert before - sums[pick] == pytest.approx(before - least, rel=tolerance, abs=0)
         assert score == pytest.approx(before - sums[pick], rel=tolerance, abs=0)
         centres.append(pick)
     assert len(set(centres)) == len(centres)

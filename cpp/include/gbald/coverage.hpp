@@ -1,6 +1,9 @@
 // Greedy weighted coverage.
 #pragma once
 
+#include <optional>
+
+#include "gbald/allowance.hpp"
 #include "gbald/picks.hpp"
 #include "gbald/rows.hpp"
 
@@ -33,6 +36,8 @@ struct CoverageProblem {
   // Gains are those on a graph of near pairs, in near linear time. That suits a large problem with
   // a pick or a centre for every few targets.
   bool on_graph = false;
+  // A budget for the candidates. Each step then takes the largest gain per cost that still fits.
+  std::optional<Allowance> allowance = {};
 };
 
 // Picks up to n candidates, each with the largest sum of weight * max(0, kernel - best kernel so

@@ -33,7 +33,7 @@ from gbald._model.quick import (
     unlabelled_guide,
     variance_matrix,
 )
-from gbald._model.rows import Rows, count, open_rows, per_row, take
+from gbald._model.rows import Rows, count, nearest, open_rows, per_row, take
 from gbald._model.scaling import Scaling, fit_scaling, scaled_sample
 from gbald._model.stacked import StackedModel, plain_reader
 from gbald._model.storing import read_model, write_model
@@ -58,6 +58,7 @@ __all__ = [
     "kernel_logits",
     "likeliest",
     "logistic",
+    "nearest",
     "one_thread",
     "open_rows",
     "outputs",

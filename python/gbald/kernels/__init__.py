@@ -4,9 +4,17 @@ A kernel checks its arguments, opens its input as ``Points`` or ``Probs``, and i
 methods alone. Where the data is and what computes on it is the business of ``points/``.
 """
 
+from gbald.kernels.allowance import UNLIMITED, Allowance, open_budget
 from gbald.kernels.boundary import boundary_points, check_shares, rank_at
 from gbald.kernels.clustering import kmeans
-from gbald.kernels.coverage import budget_radius, cover, draw_sample, expect_sampling
+from gbald.kernels.coverage import (
+    budget_radius,
+    cover,
+    draw_sample,
+    expect_sampling,
+    fill_by_farthest,
+    weighted_rows_first,
+)
 from gbald.kernels.distances import pairwise_distances
 from gbald.kernels.duplicates import Duplicates, find_duplicates
 from gbald.kernels.ellipsoid import DEFAULT_CENTERS, CoresetSettings, coreset, ellipsoid_coreset
@@ -26,6 +34,7 @@ from gbald.kernels.points import (
     check_disagreement,
     check_samples,
     metric_named,
+    open_beside,
     open_points,
     open_probs,
     probs_at,
@@ -39,6 +48,8 @@ from gbald.kernels.uncertainty import bald_scores, batch_bald
 
 __all__ = [
     "DEFAULT_CENTERS",
+    "UNLIMITED",
+    "Allowance",
     "Clustering",
     "CoresetSettings",
     "Duplicates",
@@ -64,11 +75,14 @@ __all__ = [
     "expect_sampling",
     "facility_location",
     "farthest_first",
+    "fill_by_farthest",
     "find_duplicates",
     "k_centers",
     "kmeans",
     "knn",
     "metric_named",
+    "open_beside",
+    "open_budget",
     "open_points",
     "open_probs",
     "pairwise_distances",
@@ -80,4 +94,5 @@ __all__ = [
     "simd_levels",
     "thread_count",
     "tour_scores",
+    "weighted_rows_first",
 ]

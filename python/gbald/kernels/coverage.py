@@ -1,11 +1,14 @@
 """Greedy weighted coverage, and the radius that suits a label budget."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gbald._checks import without
-from gbald._random import priority_sample, sample_rows
+from gbald._random import sample_rows
 from gbald._selection import Selection, chain, no_picks, with_info
 from gbald._typing import Floats, Indices
+from gbald.kernels.allowance import UNLIMITED, Allowance
 from gbald.kernels.maxmin import farthest_first
 from gbald.kernels.points import CoverageKernel, CoverageProblem, Points
 
@@ -61,16 +64,17 @@ def draw_sample(
     free: Indices,
     seed: int,
     exact_rows: int = SAMPLE_ROWS,
+    budget: Allowance = UNLIMITED,
 ) -> tuple[Indices, Floats, Indices, bool]:
     """The rows to cover, their weights, the rows on offer, and whether any were left out."""
     size = _sample_rows(n, len(centres), exact_rows)
     wanted = weights > 0
     wanted[centres] = False
     rows = np.flatnonzero(wanted)
-    targets, target_weights = priority_sample(seed, rows, weights[rows], size)
+    targets, target_weights = budget.sample_to_cover(rows, weights[rows], n, size, seed)
     offered = targets
-    if not np.array_equal(free, rows):
-        offered, _ = priority_sample(seed, free, np.maximum(weights[free], 1e-300), size)
+    if budget.is_limited or not np.array_equal(free, rows):
+        offered = budget.sample_to_offer(free, weights[free], n, size, seed)
     return targets, target_weights, offered, max(len(rows), len(free)) > size
 
 
@@ -86,6 +90,7 @@ def cover(
     eta: float = 1.0,
     exact_rows: int = SAMPLE_ROWS,
     seed: int = 0,
+    budget: Allowance = UNLIMITED,
 ) -> Selection:
     """Greedily maximise Σ_i w_i max(0, k(i, x) − c_i) over x among the ascending ``free`` rows.
 
@@ -97,21 +102,28 @@ def cover(
     Beyond ``exact_rows`` rows it works on a priority sample, which grows with the picks and
     centres. Once they take it beyond 20,000 rows, gains count only pairs in a neighbour graph, in
     near linear time. Scores are the gains. Once every gain is 0 it goes on by farthest point,
-    with a score of 0.
+    with a score of 0. Under a ``budget`` it goes by gain ÷ cost, and may end before ``n`` picks.
     """
     if n == 0:
         return no_picks()
     weights = np.ones(len(points)) if weights is None else weights
     targets, target_weights, offered, sampled = draw_sample(
-        weights, n, centres, free, seed, exact_rows
+        weights, n, centres, free, seed, exact_rows, budget
     )
     on_graph = GRAPH_ROWS < len(targets) <= 8 * (n + len(centres))
     problem = CoverageProblem(
-        target_weights, points.take(offered), points.take(centres), kernel, radius, eta, on_graph
+        target_weights,
+        points.take(offered),
+        points.take(centres),
+        kernel,
+        radius,
+        eta,
+        on_graph,
+        budget.among(offered),
     )
     picks, gains, best = points.take(targets).greedy_coverage(problem, n)
     found = Selection(offered[picks], gains)
-    result = fill_by_farthest(points, found, n, centres, free, eta=eta, seed=seed)
+    result = fill_by_farthest(points, found, n, centres, free, eta=eta, seed=seed, budget=budget)
     moved = int((picks != best).sum()) + result.info.get("moved", 0)
     return with_info(result, radius=radius, sampled=sampled, rows_used=len(targets), moved=moved)
 
@@ -125,10 +137,38 @@ def fill_by_farthest(
     *,
     eta: float = 1.0,
     seed: int = 0,
+    budget: Allowance = UNLIMITED,
 ) -> Selection:
-    """Bring ``picks`` up to ``n`` with the rows farthest from all so far, which score 0."""
+    """Bring ``picks`` up to ``n`` with the rows farthest from all so far, which score 0.
+
+    ``budget`` is what was allowed before those picks.
+    """
     if len(picks) == n:
         return picks
     left, covered = without(free, picks.indices), np.r_[centres, picks.indices]
-    rest = farthest_first(points, n - len(picks), covered, left, eta=eta, seed=seed)
+    budget = budget.after(picks.indices)
+    rest = farthest_first(points, n - len(picks), covered, left, eta=eta, seed=seed, budget=budget)
     return chain(picks, Selection(rest.indices, np.zeros(len(rest)), rest.info))
+
+
+def weighted_rows_first(
+    pick: Callable[[int, Indices], Selection],
+    points: Points,
+    n: int,
+    centres: Indices,
+    free: Indices,
+    weights: Floats | None,
+    budget: Allowance,
+) -> Selection:
+    """Run ``pick(count, rows)`` on the free rows that have a weight, and add others only if needed.
+
+    Money that is too little for another row with a weight is left unspent.
+    """
+    weighted = free if weights is None else free[weights[free] > 0]
+    if len(weighted) in (0, len(free)):
+        return pick(n, free)
+    picks = pick(min(n, len(weighted)), weighted)
+    if len(picks) < len(weighted) and budget.has_total and not budget.after(picks.indices).is_short:
+        return picks
+    filled = fill_by_farthest(points, picks, n, centres, free, budget=budget)
+    return Selection(filled.indices, filled.scores, picks.info)

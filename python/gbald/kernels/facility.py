@@ -4,13 +4,16 @@ import functools
 
 import numpy as np
 
-from gbald._checks import as_rows, as_seed, clamp_picks, other_rows, without
+from gbald._budget import Budget, columns_of
+from gbald._checks import as_rows, as_seed, other_rows, without
+from gbald._frames import check_positions
 from gbald._random import priority_sample
 from gbald._selection import Selection, chain, no_picks, with_info
 from gbald._typing import Data, Device, Floats, Indices, Metric
-from gbald.kernels.coverage import GRAPH_ROWS, fill_by_farthest
+from gbald.kernels.allowance import Allowance, open_budget
+from gbald.kernels.coverage import GRAPH_ROWS, fill_by_farthest, weighted_rows_first
 from gbald.kernels.points import CoverageProblem, Points, open_points, runtime
-from gbald.kernels.weights import as_shares, sample_by_distance
+from gbald.kernels.weights import as_shares, distance_boosts, sample_by_distance
 
 #: Beyond ``GRAPH_ROWS`` rows, a sample has that many, or this many for each pick if that is more.
 ROWS_PER_PICK = 64
@@ -20,7 +23,7 @@ _OFFERED_PER_PICK = 8
 
 def facility_location(
     X: Data,
-    n: int,
+    n: int | Budget,
     *,
     labeled: Data | None = None,
     weights: Data | None = None,
@@ -42,9 +45,11 @@ def facility_location(
 
     Args:
         X: (N, D) rows, labelled ones included. It may be larger than memory, as in ``select``.
-        n: How many to pick.
+        n: How many to pick, or a ``Budget``. With costs, each pick has the largest gain ÷ cost.
+            With nothing labelled, the first pick's gain is counted from the worst first pick.
         labeled: Row numbers or a boolean mask: rows that count as picked already.
-        weights: (N,) non-negative values. A weight of 2 counts as two copies of the row.
+        weights: (N,) non-negative values. A weight of 2 counts as two copies of the row. Rows of
+            weight 0 are picked last.
         metric: As in ``knn``. Under ``"cosine"``, d² is 2 (1 − cos), as between unit rows.
         seed: Decides the sample.
         n_threads, progress, device: As in ``knn``.
@@ -58,44 +63,66 @@ def facility_location(
         >>> facility_location([[0.0], [1.0], [2.0], [10.0], [11.0], [12.0], [13.0]], 2).indices
         array([3, 1])
     """
+    check_positions(X, **columns_of(n))
     with runtime(n_threads, progress, "Facility location", device) as run:
         points = open_points(X, metric, run)
         centres = as_rows(labeled, "labeled", len(points))
         free = other_rows(len(points), centres)
         shares, heaviest = as_shares(weights, len(points))
-        picks = _locate(points, clamp_picks(n, len(free)), centres, free, shares, as_seed(seed))
+        count, budget = open_budget(n, len(points), free, shares)
+        locate = functools.partial(_locate, points, centres, shares, as_seed(seed), budget)
+        picks = weighted_rows_first(locate, points, count, centres, free, shares, budget)
     return Selection(picks.indices, picks.scores * heaviest, {**picks.info, **run.info})
 
 
 def _locate(
-    points: Points, n: int, centres: Indices, free: Indices, weights: Floats, seed: int
+    points: Points,
+    centres: Indices,
+    weights: Floats,
+    seed: int,
+    budget: Allowance,
+    n: int,
+    free: Indices,
 ) -> Selection:
-    if n == 0:
+    if n == 0 or not budget.fits(free).any():
         return no_picks()
     if len(centres):
-        return _add_picks(points, n, centres, free, weights, _gaps(points, centres), seed)
-    first = _best_single_row(points, weights, seed)
+        return _add_picks(points, n, centres, free, weights, _gaps(points, centres), seed, budget)
+    first = _best_single_row(points, free, weights, n, seed, budget)
     squares = _gaps(points, first)
-    rest = _add_picks(points, n - 1, first, without(free, first), weights, squares, seed)
+    others, left = without(free, first), budget.after(first)
+    rest = _add_picks(points, n - 1, first, others, weights, squares, seed, left)
     return chain(Selection(first, np.array([(weights * squares).sum()])), rest)
 
 
-def _best_single_row(points: Points, weights: Floats, seed: int) -> Indices:
+def _best_single_row(
+    points: Points, free: Indices, weights: Floats, n: int, seed: int, budget: Allowance
+) -> Indices:
     if points.metric.euclidean:  # The sum grows with the squared distance from the mean.
         mean = points.at(points.mean(weights)[None])
-        return np.array([points.exact_squares(mean).argmin()])
-    everyone = np.arange(len(points))
-    rows, shares = priority_sample(seed, everyone, weights, GRAPH_ROWS)
-    sample = points.take(rows)
-    sums = np.empty(len(sample))
+        rows, sums = budget.fitting(free), points.exact_squares(mean)[:, 0]
+        return _best_first_pick(rows, sums[rows], budget)
+    targets, shares = priority_sample(seed, free, weights[free], GRAPH_ROWS)
+    rows = budget.sample_to_offer(free, weights[free], n, GRAPH_ROWS, seed)
+    sample, offered = points.take(targets), points.take(rows)
+    sums = np.empty(len(rows))
     # A few hundred candidates at a time, whose distances take 32 MB.
-    for places, block in sample.blocks(len(sample) // 16 + 1):
+    for places, block in offered.blocks(len(sample) // 16 + 1):
         sums[places] = np.square(sample.distances(block)).T @ shares
+    if budget.is_limited:
+        return _best_first_pick(rows, sums, budget)
     # These sums are right to float32 rounding, so the few that may be the least are made exact.
     likely = np.argsort(sums, kind="stable")[:16]
     likely = np.sort(likely[sums[likely] <= sums.min() * (1 + 1e-5)])
-    exact = (sample.take(likely).exact_squares(sample) * shares).sum(axis=1)
+    exact = (offered.take(likely).exact_squares(sample) * shares).sum(axis=1)
     return np.array([rows[likely[exact.argmin()]]])
+
+
+def _best_first_pick(rows: Indices, sums: Floats, budget: Allowance) -> Indices:
+    """Return the row that lowers the sum most for its cost, counting from the largest sum."""
+    values = budget.per_cost(rows, sums.max() - sums)
+    tied = np.flatnonzero(values == values.max())  # The subtraction can round sums together.
+    return rows[tied[[sums[tied].argmin()]]]
 
 
 def _gaps(points: Points, centres: Indices) -> Floats:
@@ -117,12 +144,15 @@ def _add_picks(
     weights: Floats,
     squares: Floats,
     seed: int,
+    budget: Allowance,
 ) -> Selection:
     """Greedy picks among the ``free`` rows, whose ``squares`` are to the nearest of the centres."""
     size = max(GRAPH_ROWS, ROWS_PER_PICK * n + len(centres))
     targets, shares, sampled = free, weights[free], len(free) > size
     if sampled and shares.any():
-        places, shares = sample_by_distance(shares, squares[free], size, seed)
+        places, shares = sample_by_distance(
+            shares, squares[free], size, seed, budget.among(free), n
+        )
         targets = free[places]
     on_graph = len(targets) > GRAPH_ROWS
     picks = no_picks()
@@ -133,10 +163,17 @@ def _add_picks(
         problem = CoverageProblem(
             shares, sample, points.take(centres), "quadratic", unit**0.5, on_graph=on_graph
         )
-        offered = _thinned(sample, problem, n) if on_graph else np.arange(len(targets))
-        found, gains, _ = sample.greedy_coverage(problem._replace(offered=sample.take(offered)), n)
-        picks = Selection(targets[offered[found]], gains * unit)
-    picks = fill_by_farthest(points, picks, n, centres, free)
+        offered = targets[_thinned(sample, problem, n)] if on_graph else targets
+        if budget.is_limited:
+            # The sample may lack cheap rows, and thinning knows nothing of costs or groups.
+            count = _OFFERED_PER_PICK * n // 2 if on_graph else size
+            likely = weights[free] * distance_boosts(weights[free], squares[free])
+            suited = budget.sample_to_offer(free, likely, n, count, seed)
+            offered = np.union1d(offered, suited) if on_graph else suited
+        problem = problem._replace(offered=points.take(offered), budget=budget.among(offered))
+        found, gains, _ = sample.greedy_coverage(problem, n)
+        picks = Selection(offered[found], gains * unit)
+    picks = fill_by_farthest(points, picks, n, centres, free, budget=budget)
     return with_info(Selection(picks.indices, picks.scores), sampled=sampled, on_graph=on_graph)
 
 

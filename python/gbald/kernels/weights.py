@@ -3,8 +3,8 @@
 import numpy as np
 
 from gbald._checks import as_row_values
-from gbald._random import priority_sample
 from gbald._typing import Data, Floats, Indices
+from gbald.kernels.allowance import UNLIMITED, Allowance
 
 
 def as_shares(weights: Data | None, size: int) -> tuple[Floats, float]:
@@ -21,16 +21,27 @@ def as_shares(weights: Data | None, size: int) -> tuple[Floats, float]:
 
 
 def sample_by_distance(
-    weights: Floats, squares: Floats, size: int, seed: int
+    weights: Floats,
+    squares: Floats,
+    size: int,
+    seed: int,
+    budget: Allowance = UNLIMITED,
+    n: int = 0,
 ) -> tuple[Indices, Floats]:
     """Up to ``size`` ascending rows, with weights that keep every weighted sum unbiased.
 
     Half of a row's chance comes from its weight, and half from its weight times its squared
     distance to some centre. So a small cluster far from the rest is not missed. That is the
-    lightweight coreset of Bachem, Lucic and Krause (arXiv 1702.08248).
+    lightweight coreset of Bachem, Lucic and Krause (arXiv 1702.08248). Groups that need some
+    of the ``n`` picks of a ``budget`` get more rows.
     """
     rows = np.flatnonzero(weights)
-    mean_square = np.average(squares[rows], weights=weights[rows]) or 1.0
-    boosts = 1 + squares / mean_square
-    sample, chances = priority_sample(seed, rows, weights[rows] * boosts[rows], size)
+    boosts = distance_boosts(weights, squares)
+    sample, chances = budget.sample_to_cover(rows, weights[rows] * boosts[rows], n, size, seed)
     return sample, chances / boosts[sample]
+
+
+def distance_boosts(weights: Floats, squares: Floats) -> Floats:
+    """Return the factors by which ``sample_by_distance`` raises the chances of far rows."""
+    rows = np.flatnonzero(weights)
+    return 1 + squares / (np.average(squares[rows], weights=weights[rows]) or 1.0)

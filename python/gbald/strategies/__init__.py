@@ -12,6 +12,7 @@ these modules and saved runs these classes, so neither is ever renamed.
 """
 
 from gbald.strategies._arguments import make_pool as make_pool
+from gbald.strategies._arguments import within_budget as within_budget
 from gbald.strategies._auto import Auto
 from gbald.strategies._badge import BADGE
 from gbald.strategies._base import Strategy

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from gbald._checks import as_row_values, as_rows, as_seed, first_occurrences, other_rows
-from gbald._model import as_prior, check_estimator, count, open_rows, probs_from_prior
+from gbald._budget import Budget
+from gbald._checks import as_array, as_row_values, as_rows, as_seed, first_occurrences, other_rows
+from gbald._model import Rows, as_prior, check_estimator, count, open_rows, probs_from_prior
 from gbald._tasks import TaskName, admit_labels, admit_measurements, as_labels, as_task
 from gbald._typing import Data, Indices, Metric
-from gbald.kernels import Runtime, metric_named
-from gbald.strategies._pool import Call, Pool, as_probs
+from gbald.kernels import Points, Runtime, metric_named, open_beside, open_budget
+from gbald.strategies._pool import Call, Pool, as_probs, changed
 
 
 def make_pool(
@@ -25,6 +26,7 @@ def make_pool(
     candidates: Data | None = None,
     uncertainty: Data | None = None,
     weights: Data | None = None,
+    target: Data | None = None,
     metric: Metric = "euclidean",
     seed: int = 0,
     task: TaskName = "classification",
@@ -109,7 +111,34 @@ def make_pool(
         tags=tags,
         model=model,
         failed=failed,
+        target=None if target is None else _open_target(target, features, metric),
     )
+
+
+def within_budget(pool: Pool, n: int | Budget) -> tuple[Pool, int]:
+    """Return the pool with what ``n`` allows, and the most picks that it can get."""
+    most, budget = open_budget(n, count(pool.features), pool.candidates, pool.weights)
+    return changed(pool, budget=budget), most
+
+
+def _open_target(target: Data, features: Rows, metric: Metric) -> Rows:
+    """Return the target's rows in the same form as the pool's, dense or sparse."""
+    if not hasattr(target, "ndim"):
+        target = as_array(target, "target")
+    if target.shape[:1] == (0,):
+        raise ValueError("target has no rows; give rows like those that the picks should serve")
+    if isinstance(features, Points):
+        return open_beside(features, target, "target")
+    rows = open_rows(
+        target.reshape(1, -1) if target.ndim == 1 else target,
+        metric,
+        None,
+        name="target",
+        sparse=True,
+    )
+    if rows.shape[1] != features.shape[1]:
+        raise ValueError(f"target has {rows.shape[1]} columns, but X has {features.shape[1]}")
+    return rows
 
 
 def _scored_rows(name: str, count: int, size: int, listed: Indices | None) -> Indices:

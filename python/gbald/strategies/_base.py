@@ -28,8 +28,9 @@ class Strategy(Protocol):
     - ``needs``: ``"nothing"``, ``"predictions"`` (the default) or ``"draws"``: what a loop
       computes from its model.
     - ``tasks``: the tasks that it serves; by default all.
-    - ``takes``: which of ``"uncertainty"`` and ``"weights"`` it reads. The others are refused. A
-      class that defines ``select`` without declaring this takes both.
+    - ``takes``: which of ``"uncertainty"``, ``"weights"``, ``"budget"`` and ``"target"`` it reads
+      from the pool. The others are refused. A class that defines ``select`` without declaring this
+      takes the first two. ``pool.best`` keeps a ranking within the budget.
     - ``streams``: whether it can work on rows that are read in blocks, which it does if it leaves
       ``pool.X`` and ``pool.probs`` alone. False by default.
     - ``any_metric``: whether it serves the metrics other than ``"euclidean"`` and ``"cosine"``,
@@ -40,7 +41,10 @@ class Strategy(Protocol):
     """
 
     def select(self, pool: Pool, n: int) -> Selection:
-        """Pick ``n`` distinct rows among ``pool.candidates``; 1 ≤ n ≤ their number."""
+        """Pick ``n`` distinct rows among ``pool.candidates``; 1 ≤ n ≤ their number.
+
+        Under a budget with a total, ``n`` is the most that can fit, and there may be fewer picks.
+        """
         ...
 
 

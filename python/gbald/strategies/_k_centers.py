@@ -14,9 +14,11 @@ class KCenters(Declarations):
     """``"k_centers"``: see ``gbald.k_centers``."""
 
     tasks = TASK_NAMES
-    takes = ()
+    takes = ("budget",)
     any_metric = True
     streams = True
 
     def select(self, pool: Pool, n: int) -> Selection:
-        return farthest_first(pool.points, n, pool.covered, pool.candidates, seed=pool.seed)
+        return farthest_first(
+            pool.points, n, pool.covered, pool.candidates, seed=pool.seed, budget=pool.budget
+        )

@@ -32,7 +32,7 @@ class MaxHerding(Declarations):
     """
 
     tasks = TASK_NAMES
-    takes = ()
+    takes = ("budget",)
     any_metric = True
     bandwidth: float | None = None
 
@@ -49,6 +49,7 @@ class MaxHerding(Declarations):
             radius=self.bandwidth or unit_bandwidth(pool),
             exact_rows=EXACT_ROWS,
             seed=pool.seed,
+            budget=pool.budget,
         )
 
 

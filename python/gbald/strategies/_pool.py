@@ -13,9 +13,20 @@ import numpy as np
 
 from gbald._checks import as_matrix, check_choice
 from gbald._model import DRAWS, Predictor, Rows, count, per_row, take, train
+from gbald._selection import Selection
 from gbald._tasks import Labels, Task, TaskName, as_task
 from gbald._typing import Array, Data, Floats, Indices, Metric
-from gbald.kernels import Measure, Points, Probs, Runtime, check_disagreement, open_probs, runtime
+from gbald.kernels import (
+    UNLIMITED,
+    Allowance,
+    Measure,
+    Points,
+    Probs,
+    Runtime,
+    check_disagreement,
+    open_probs,
+    runtime,
+)
 from gbald.strategies._reduction import reduced
 from gbald.strategies._tag_probs import TagProbs
 
@@ -95,6 +106,10 @@ class Pool:
         tags: The names of the columns of multi-label ``labels``, or None.
         model: The caller's unfitted estimator, or None.
         failed: Rows whose measurement gave no value, if the strategy declares a ``direction``.
+        budget: What a ``Budget`` allows; with a plain ``n``, everything. ``fits(rows)`` is a mask
+            of those that can be picked next, ``per_cost(rows, gains)`` orders them by gain ÷ cost,
+            and ``after(picks)`` returns what is then left. Whatever else it has is internal.
+        target: The rows that the picks should serve, in the form of ``features``, or None.
     """
 
     X: Floats
@@ -113,6 +128,8 @@ class Pool:
     tags: Array | None = None
     model: Any = None
     failed: Indices = field(default_factory=lambda: np.empty(0, np.int64))
+    budget: Allowance = UNLIMITED
+    target: Rows | None = None
     if not TYPE_CHECKING:  # To a type checker these would be defaults.
         X = _OnDemand(_read_only)
         probs = _OnDemand(_values)
@@ -145,6 +162,21 @@ class Pool:
     def positions(self, rows: Indices) -> Indices:
         """Where ``rows`` are in ``probs`` or ``uncertainty``; every candidate has a place."""
         return self._places[rows]
+
+    def best(self, scores: Floats, n: int, *, per_cost: bool = False) -> Selection:
+        """Up to ``n`` candidates with the highest ``scores``, passing over any that do not fit.
+
+        There is a score for each candidate. With ``per_cost`` they must not be negative, and they
+        are divided by the budget's costs for the ranking.
+        """
+        rows, scores = self.candidates, np.asarray(scores)
+        if scores.shape != rows.shape:
+            raise ValueError(
+                f"scores has shape {scores.shape}, but there are {len(rows)} candidates"
+            )
+        values = self.budget.per_cost(rows, scores) if per_cost else scores
+        places = self.budget.best(rows, values, n)
+        return Selection(rows[places], scores[places])
 
     def distances(self, rows: Indices, others: Indices) -> Floats:
         """(len(rows), len(others)) distances; under the cosine, those between unit rows."""
@@ -234,11 +266,16 @@ def rows_of_texts(pool: Pool, texts: list[str], name: str) -> Data:
     return pool._call.encode(texts)
 
 
+def changed(pool: Pool, **fields: Any) -> Pool:
+    """The same pool with other values in some fields. ``dataclasses.replace`` would read ``X``."""
+    other = copy.copy(pool)
+    vars(other).update(fields)
+    return other
+
+
 def without_labels(pool: Pool) -> Pool:
-    """The same pool, whose labelled rows are only covered. ``replace`` would read ``X``."""
-    blind = copy.copy(pool)
-    vars(blind).update(labels=None, _labels=None)
-    return blind
+    """The same pool, whose labelled rows are only covered."""
+    return changed(pool, labels=None, _labels=None)
 
 
 def labels_of(pool: Pool) -> Labels | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gbald._checks import as_number
 from gbald._random import row_uniforms
-from gbald._selection import Selection, top
+from gbald._selection import Selection
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool
 from gbald.strategies._random import cold_start
@@ -16,7 +16,8 @@ from gbald.strategies._random import cold_start
 class PowerBALD(Declarations):
     """``"power_bald"``: draw rows without replacement, in proportion to BALD to a power.
 
-    Scores are ``beta`` log BALD plus Gumbel noise. The cold start is random.
+    Scores are ``beta`` log BALD plus Gumbel noise. The cold start is random. Under a budget
+    with costs, BALD ÷ cost takes the place of BALD.
 
     Attributes:
         beta: The power. 0 is random sampling, and large values approach ``"bald"``.
@@ -24,7 +25,7 @@ class PowerBALD(Declarations):
 
     needs = "draws"
     tasks = ("classification", "multilabel")
-    takes = ()
+    takes = ("budget",)
     any_metric = True
     beta: float = 1.0
 
@@ -35,7 +36,8 @@ class PowerBALD(Declarations):
         if not pool.can_predict:
             return cold_start(pool, n)
         rows = pool.candidates
-        bald = np.maximum(pool.scores("bald", rows), np.finfo(np.float64).tiny)
+        bald = pool.budget.per_cost(rows, pool.scores("bald", rows))
+        bald = np.maximum(bald, np.finfo(np.float64).tiny)
         # Fresh noise each round, or a loop with one seed would favour the same rows throughout.
         noise = -np.log(-np.log(row_uniforms(pool.seed, rows, f"gumbel {len(pool.covered)}")))
-        return top(rows, self.beta * np.log(bald) + noise, n)
+        return pool.best(self.beta * np.log(bald) + noise, n)

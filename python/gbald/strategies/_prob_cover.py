@@ -33,7 +33,7 @@ class ProbCover(Declarations):
     """
 
     tasks = TASK_NAMES
-    takes = ()
+    takes = ("budget",)
     radius: float | None = None
     purity: float = 0.95
     n_classes: int | None = None
@@ -55,6 +55,7 @@ class ProbCover(Declarations):
             kernel="ball",
             exact_rows=EXACT_ROWS,
             seed=pool.seed,
+            budget=pool.budget,
         )
 
     def _pure_radius(self, pool: Pool) -> float:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gbald._random import row_uniforms
-from gbald._selection import Selection, top, with_info
+from gbald._selection import Selection, with_info
 from gbald._tasks import TASK_NAMES
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool
@@ -11,15 +11,18 @@ from gbald.strategies._pool import Pool
 
 @dataclass(frozen=True)
 class Random(Declarations):
-    """``"random"``: uniform picks without replacement, scored by the random key that chose them."""
+    """``"random"``: uniform picks without replacement, scored by the random key that chose them.
+
+    Under a budget it passes over the rows that do not fit, and does not prefer cheap ones.
+    """
 
     tasks = TASK_NAMES
-    takes = ()
+    takes = ("budget",)
     any_metric = True
     streams = True
 
     def select(self, pool: Pool, n: int) -> Selection:
-        return top(pool.candidates, row_uniforms(pool.seed, pool.candidates, "random"), n)
+        return pool.best(row_uniforms(pool.seed, pool.candidates, "random"), n)
 
 
 def cold_start(pool: Pool, n: int) -> Selection:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gbald._budget import is_limited
 from gbald._checks import check_choice
 from gbald._selection import Selection
 from gbald._source import MappedArray, as_source
@@ -20,9 +21,15 @@ def check_declared(strategy: Strategy, task: str, **arguments: Data | None) -> N
     if task not in declared(strategy, "tasks"):
         able = [key for key, kind in REGISTRY.items() if task in kind.tasks]
         raise ValueError(f"{title} cannot serve task={task!r}; use one of {', '.join(able)}")
-    for name in ("uncertainty", "weights"):
+    for name in ("uncertainty", "weights", "target"):
         if arguments.get(name) is not None and name not in declared(strategy, "takes"):
             raise ValueError(f"{title} does not use {name}; drop it or use strategy='auto'")
+    if is_limited(arguments.get("n")) and "budget" not in declared(strategy, "takes"):
+        able = [key for key, kind in REGISTRY.items() if "budget" in kind.takes]
+        raise ValueError(
+            f"{title} cannot keep to a budget with costs or groups; use one of {', '.join(able)}. "
+            "A strategy of your own declares takes = ('budget',)"
+        )
     for name in () if declared(strategy, "streams") else ("X", "probs"):
         source = as_source(arguments.get(name))
         if source is not None and not isinstance(source, MappedArray):
@@ -41,7 +48,7 @@ def check_metric(strategy: Strategy, metric: str) -> None:
 
 
 def checked_picks(strategy: Strategy, pool: Pool, n: int) -> Selection:
-    """Run a strategy, and make sure that it gave ``n`` distinct candidates."""
+    """Run a strategy, and make sure that it gave ``n`` distinct candidates, or met its budget."""
     name = f"strategy {type(strategy).__name__}"
     check_metric(strategy, pool.metric)
     try:
@@ -53,14 +60,22 @@ def checked_picks(strategy: Strategy, pool: Pool, n: int) -> Selection:
     if not isinstance(result, Selection):
         raise TypeError(f"{name} must return a gbald.Selection, not {type(result).__name__}")
     distinct = len(np.unique(result.indices))
-    if len(result) != n or distinct != n:
+    expected = min(len(result), n) if pool.budget.has_total else n
+    if len(result) != expected or distinct != expected:
         raise ValueError(
-            f"{name} must return {n} distinct rows, but gave {len(result)} with {distinct} distinct"
+            f"{name} must return {expected} distinct rows, but gave {len(result)} with {distinct} "
+            "distinct"
         )
     places = np.searchsorted(pool.candidates, result.indices).clip(max=len(pool.candidates) - 1)
     wrong = result.indices[pool.candidates[places] != result.indices]
     if len(wrong):
         raise ValueError(f"{name} picked row {wrong[0]}, which is not among pool.candidates")
+    try:
+        left = pool.budget.after(result.indices)
+    except ValueError as error:
+        raise ValueError(f"{name} broke the budget: {error}") from None
+    if left.is_short:
+        raise ValueError(f"{name} broke the budget: a group has fewer picks than its at_least")
     return result
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from gbald._checks import as_positive, check_choice
 from gbald._interrupt import interruptible
 from gbald._model import quiet_fit
-from gbald._selection import Selection, top
+from gbald._selection import Selection
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool, learnable
 from gbald.strategies._random import cold_start
@@ -22,7 +22,7 @@ class SVMMargin(Declarations):
 
     It fits its own models to ``labels`` and does not read ``probs``; with under two labelled
     classes it picks at random. Scores are −|f(x)|. This definition was not checked against the
-    original paper.
+    original paper. Under a budget it passes over the rows that do not fit.
 
     Attributes:
         kernel: ``"rbf"``, or ``"linear"`` on rows scaled to unit mean square norm.
@@ -31,7 +31,7 @@ class SVMMargin(Declarations):
             over the mean square distance to the mean row.
     """
 
-    takes = ()
+    takes = ("budget",)
     kernel: Literal["rbf", "linear"] = "rbf"
     C: float = 1.0
     gamma: float | None = None
@@ -66,4 +66,4 @@ class SVMMargin(Declarations):
                 for part, block in distance_blocks(offered, labelled):
                     similarity = np.exp(-gamma * np.square(block / scale))
                     gaps[part] = np.abs(similarity @ duals + biases).min(axis=1)
-        return top(pool.candidates, -gaps, n)
+        return pool.best(-gaps, n)

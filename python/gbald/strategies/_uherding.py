@@ -36,7 +36,7 @@ class UHerding(Declarations):
     """
 
     needs = "predictions"
-    takes = ()
+    takes = ("budget",)
     any_metric = True
     bandwidth: float | None = None
     temperature: float | None = None
@@ -55,7 +55,14 @@ class UHerding(Declarations):
             weights[pool.scored] = 1 - (ranked[:, -1] - ranked[:, -2])
         radius = self.bandwidth or _least_gap(points.take(pool.labeled)) or unit_bandwidth(pool)
         picks = cover(
-            points, n, pool.covered, pool.candidates, radius=radius, weights=weights, seed=pool.seed
+            points,
+            n,
+            pool.covered,
+            pool.candidates,
+            radius=radius,
+            weights=weights,
+            seed=pool.seed,
+            budget=pool.budget,
         )
         return with_info(picks, temperature=temperature)
 

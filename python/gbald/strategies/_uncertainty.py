@@ -2,12 +2,13 @@
 
 With no predictions and under two labelled classes they pick at random, and set
 ``info["cold_start"]``. With tags, a score is the mean over the tags, each read as two classes.
+Under a budget with costs, the rows are ranked by score ÷ cost.
 """
 
 from dataclasses import dataclass
 from typing import ClassVar
 
-from gbald._selection import Selection, top
+from gbald._selection import Selection
 from gbald.kernels import Measure
 from gbald.strategies._base import Declarations, Needs
 from gbald.strategies._pool import Pool
@@ -18,7 +19,7 @@ from gbald.strategies._random import cold_start
 class _MostUncertain(Declarations):
     needs: ClassVar[Needs] = "predictions"
     tasks = ("classification", "multilabel")
-    takes = ()
+    takes = ("budget",)
     any_metric = True
     streams = True
     _measure: ClassVar[Measure]
@@ -26,7 +27,7 @@ class _MostUncertain(Declarations):
     def select(self, pool: Pool, n: int) -> Selection:
         if not pool.can_predict:
             return cold_start(pool, n)
-        return top(pool.candidates, pool.scores(self._measure, pool.candidates), n)
+        return pool.best(pool.scores(self._measure, pool.candidates), n, per_cost=True)
 
 
 class BALD(_MostUncertain):

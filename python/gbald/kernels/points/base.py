@@ -12,6 +12,7 @@ import numpy as np
 from gbald import _core
 from gbald._checks import as_count, check_choice
 from gbald._typing import Array, Floats, Indices, Method
+from gbald.kernels.allowance import UNLIMITED, Allowance
 from gbald.kernels.points.metrics import EUCLIDEAN, Metric
 from gbald.kernels.points.run import Runtime
 
@@ -72,6 +73,8 @@ class CoverageProblem(NamedTuple):
     eta: float = 1.0
     #: Whether gains count only the pairs of a neighbour graph, which takes near linear time.
     on_graph: bool = False
+    #: What may be picked of ``offered``. Each step then takes the largest gain per cost that fits.
+    budget: Allowance = UNLIMITED
 
 
 class Points(ABC):
@@ -191,6 +194,10 @@ class Points(ABC):
         the last pick, and at first the last centre. There must be a centre.
         """
         return self._fallback().farthest(centres, n, eta)
+
+    def farthest_within(self, centres: Points, n: int, budget: Allowance) -> Picks:
+        """Up to ``n`` times, the row with the largest such distance per cost that still fits."""
+        return self._fallback().farthest_within(centres, n, budget)
 
     def greedy_coverage(self, problem: CoverageProblem, n: int) -> Picks:
         """Up to ``n`` of the offered points to cover these rows, for as long as any gains."""

@@ -8,6 +8,7 @@ from gbald import _core
 from gbald._checks import as_array, as_matrix, check_row_count, other_rows
 from gbald._selection import largest
 from gbald._typing import Array, Data, Floats, Indices, Method
+from gbald.kernels.allowance import Allowance
 from gbald.kernels.points.base import (
     Clustering,
     CoverageProblem,
@@ -73,6 +74,14 @@ class NativePoints(Points):
         """It stops early at a squared distance below ``floor``."""
         return _core.farthest_first(self._rows, _rows_of(centres), n, eta, floor, self.run.core)
 
+    def farthest_within(
+        self, centres: Points, n: int, budget: Allowance, floor: float = 0.0
+    ) -> Picks:
+        """It stops early at a ``budget.per_cost`` of the distance that is below ``floor``."""
+        assert budget.core is not None
+        others = _rows_of(centres)
+        return _core.farthest_within(self._rows, others, n, budget.core, floor, self.run.core)
+
     def greedy_coverage(self, problem: CoverageProblem, n: int) -> Picks:
         return _core.greedy_coverage(
             self._rows,
@@ -85,6 +94,7 @@ class NativePoints(Points):
             problem.eta,
             self.run.core,
             problem.on_graph,
+            problem.budget.core,
         )
 
     def gaussian_gains(

@@ -77,13 +77,16 @@ class _Guess:
     insiders: Indices
 
 
+def shortlist_size(n: int, columns: int, local: bool) -> int:
+    size = int(np.clip(4 * n, *SHORTLIST_ROWS))
+    return max(size, LOCAL_CELLS // columns) if local else size
+
+
 def farthest_by_shortlist(
     points: Points, centres: Floats, n: int, eta: float, local: bool
 ) -> Picks:
     """``Points.farthest``, with the very picks of the core."""
-    size = int(np.clip(4 * n, *SHORTLIST_ROWS))
-    if local:
-        size = max(size, LOCAL_CELLS // points.columns)
+    size = shortlist_size(n, points.columns, local)
     share = _SPARE * size / len(points)
 
     def scan(new_centres: Floats, picks: Indices, guess: _Guess | None, state: Any) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 
 from gbald._source import Merge, Source
 from gbald._typing import Array, Floats, Indices, Method
+from gbald.kernels.allowance import Allowance
 from gbald.kernels.points import blockwise
 from gbald.kernels.points.backend import Backend
 from gbald.kernels.points.base import (
@@ -28,6 +29,7 @@ from gbald.kernels.points.probs import Measure, Probs, probs_array, probs_shape
 from gbald.kernels.points.run import Runtime
 from gbald.kernels.points.shortlist import farthest_by_shortlist
 from gbald.kernels.points.stream import Reader, Stream
+from gbald.kernels.points.within_budget import farthest_in_passes
 
 #: A view of up to this many rows is a sample, unless it is most of the pool.
 SAMPLE_ROWS = 50_000
@@ -111,6 +113,11 @@ class StreamedPoints(Points):
             return self.loaded().farthest(centres, n, eta)
         local = not self._stream.source.distributed
         return farthest_by_shortlist(self, centres.values(), n, eta, local)
+
+    def farthest_within(self, centres: Points, n: int, budget: Allowance) -> Picks:
+        if not self._in_passes:
+            return super().farthest_within(centres, n, budget)
+        return farthest_in_passes(self, centres.values(), n, budget)
 
     def lloyd(self, start: Floats, weights: Floats, iterations: int) -> Clustering:
         if not self._in_passes:

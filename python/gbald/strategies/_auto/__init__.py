@@ -2,7 +2,7 @@
 
 ``sample`` draws the rows to work on. ``classes`` gives them their weights and their place in the
 space of ``directions``, and this file covers them. Numbers have picks of their own, in
-``regression``.
+``regression``. ``target`` finds the rows that are like those of a target.
 """
 
 from dataclasses import dataclass
@@ -10,17 +10,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbald._checks import without
-from gbald._selection import Selection, chain, with_info
+from gbald._selection import Selection, chain, no_picks, with_info
 from gbald._tasks import TASK_NAMES
 from gbald._typing import Indices
-from gbald.kernels import budget_radius, cover, expect_sampling, farthest_first
+from gbald.kernels import (
+    budget_radius,
+    cover,
+    expect_sampling,
+    fill_by_farthest,
+    weighted_rows_first,
+)
 from gbald.strategies._auto.classes import Coverage, in_own_metric, what_to_cover
 from gbald.strategies._auto.directions import LEAST_COMPONENTS, MOST_COMPONENTS
 from gbald.strategies._auto.exchange import exchange
 from gbald.strategies._auto.regression import pick_for_regression
 from gbald.strategies._auto.sample import distinct, draw, need_of
+from gbald.strategies._auto.target import votes_for
 from gbald.strategies._base import Declarations
-from gbald.strategies._pool import Pool, task_of
+from gbald.strategies._pool import Pool, changed, task_of
 
 #: The bandwidth, as a share of the budget radius.
 RADIUS_SHARE = 0.8
@@ -54,6 +61,9 @@ class Auto(Declarations):
     Under the Manhattan, Hamming and Tanimoto metrics, d is that metric's distance between the rows
     as they are, for every task.
 
+    Under a budget, each pick has the largest gain ÷ cost that still fits. With a target, each of
+    its rows votes for its nearest candidates, and the votes multiply u. Rows of weight 0 come last.
+
     It scores every row once, and beyond 5,000 rows works on a sample drawn by u. Scores are the
     gains. ``info["radius"]`` is r, in a space where rows are about unit vectors, and
     ``info["used_model"]`` says whether any predictions or uncertainty were used.
@@ -61,25 +71,60 @@ class Auto(Declarations):
 
     needs = "predictions"
     tasks = TASK_NAMES
-    takes = ("uncertainty", "weights")
+    takes = ("uncertainty", "weights", "budget", "target")
     streams = True
     any_metric = True
 
     def select(self, pool: Pool, n: int) -> Selection:
         expect_sampling(pool.points, n, pool.covered, pool.seed)
-        components = min(max((len(pool.covered) + n) // 2, LEAST_COMPONENTS), MOST_COMPONENTS)
-        if not pool.points.metric.euclidean:
-            picks = _cover(in_own_metric(pool, n), n, pool.seed)
-        elif task_of(pool).has_classes or pool.uncertainty is not None:
-            picks = _cover(what_to_cover(pool, n, components), n, pool.seed)
-        else:
-            picks = _for_regression(pool, n, components)
-        if len(picks) == n:
-            return picks
-        # Nothing in the sample is worth picking any more, but rows outside it may still be new.
-        left, taken = without(pool.candidates, picks.indices), np.r_[pool.covered, picks.indices]
-        rest = farthest_first(pool.points, n - len(picks), taken, left, seed=pool.seed)
-        return with_info(chain(picks, Selection(rest.indices, np.zeros(len(rest)))), **picks.info)
+
+        def pick(count: int, rows: Indices) -> Selection:
+            among = changed(pool, candidates=rows)
+            picks = _worthwhile(among, count) if pool.target is None else _for_target(among, count)
+            # Nothing in the sample is worth picking any more, but rows outside it may still be new.
+            filled = fill_by_farthest(
+                pool.points, picks, count, pool.covered, rows, seed=pool.seed, budget=pool.budget
+            )
+            return Selection(filled.indices, filled.scores, picks.info)
+
+        return weighted_rows_first(
+            pick, pool.points, n, pool.covered, pool.candidates, pool.weights, pool.budget
+        )
+
+
+def _worthwhile(pool: Pool, n: int) -> Selection:
+    """Return up to ``n`` picks from a sample of the pool, for as long as they gain anything."""
+    components = min(max((len(pool.covered) + n) // 2, LEAST_COMPONENTS), MOST_COMPONENTS)
+    if not pool.points.metric.euclidean:
+        return _cover(in_own_metric(pool, n), n, pool.seed)
+    if task_of(pool).has_classes or pool.uncertainty is not None:
+        return _cover(what_to_cover(pool, n, components), n, pool.seed)
+    return _for_regression(pool, n, components)
+
+
+def _for_target(pool: Pool, n: int) -> Selection:
+    """Pick among the rows that the target votes for, with the votes as their weights.
+
+    Those rows may be too few, if they are copies or do not fit the budget. Then the target votes
+    again among the others, for more rows each time.
+    """
+    picks, left, reach = no_picks(), pool.candidates, n
+    while len(picks) < n and len(left := pool.budget.fitting(left)):
+        weights = np.zeros(len(pool.points))
+        weights[left] = votes_for(pool, left, reach)
+        if pool.weights is not None and pool.weights[left].any():
+            weights *= pool.weights / pool.weights.max()
+        voted = np.flatnonzero(weights)
+        found = _worthwhile(
+            changed(pool, candidates=voted, weights=weights), min(n - len(picks), len(voted))
+        )
+        picks = with_info(chain(picks, found), **picks.info)
+        if len(voted) == len(left) or reach > len(left):
+            break
+        left, reach = without(left, found.indices), 4 * reach
+        pending = np.r_[pool.pending, found.indices]
+        pool = changed(pool, pending=pending, budget=pool.budget.after(found.indices))
+    return picks
 
 
 def _for_regression(pool: Pool, n: int, components: int) -> Selection:
@@ -90,20 +135,27 @@ def _for_regression(pool: Pool, n: int, components: int) -> Selection:
 
 
 def _cover(coverage: Coverage, n: int, seed: int) -> Selection:
-    (rows, centres, free, typical, weights, info), space, used_model = coverage
+    (rows, centres, free, typical, weights, info, budget), space, used_model = coverage
     # Copies would shrink the radius to nothing, however far apart the other rows are.
     without_copies = space.take(distinct(space.first_copies()[typical]))
     radius = RADIUS_SHARE * budget_radius(without_copies, len(centres) + n, seed)
 
     def greedy(count: int, among: Indices) -> Selection:
         found = cover(
-            space, count, centres, among, radius=radius, weights=weights, exact_rows=len(rows)
+            space,
+            count,
+            centres,
+            among,
+            radius=radius,
+            weights=weights,
+            exact_rows=len(rows),
+            budget=budget,
         )
         return Selection(found.indices[found.scores > 0], found.scores[found.scores > 0])
 
     found = greedy(n, free)
     if not used_model and n <= EXCHANGE_PICKS:
-        better = exchange(space, found.indices, centres, free, weights, radius)
+        better = exchange(space, found.indices, centres, free, weights, radius, budget)
         found = greedy(len(found), np.sort(better))
     picks = Selection(rows[found.indices], found.scores)
     return with_info(picks, radius=radius, used_model=used_model, **info)

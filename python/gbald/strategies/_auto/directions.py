@@ -9,6 +9,7 @@ Raw Euclidean distance fails in three common ways, and each has a step here:
    dimension, where length matters too, the viewpoint is lifted away from the data.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,6 +51,21 @@ def fit_directions(points: Points, components: int, seed: int) -> Directions:
     scaling, values = scaled_sample(points, seed)
     axes, lift = _axes_and_lift(values, components, seed)
     return Directions(scaling.origin, axes / scaling.units, lift)
+
+
+def whole_directions(points: Points, components: int, seed: int) -> Callable[[Points], Floats]:
+    """Return a map from rows to float32 vectors, by steps 1 and 3. Their lengths are not 1."""
+    scaling, values = scaled_sample(points, seed)
+    _, lift = _axes_and_lift(values, components, seed)
+
+    def lifted(rows: Points) -> Floats:
+        vectors = np.empty((len(rows), rows.columns + 1), np.float32)
+        vectors[:, -1] = lift
+        for places, block in rows.blocks():
+            vectors[places, :-1] = scaling(block)
+        return vectors
+
+    return lifted
 
 
 def directions_of(features: Floats, typical: Indices, components: int, pool: Pool) -> Floats:

@@ -3,20 +3,26 @@
 import numpy as np
 
 from gbald._typing import Floats, Indices
-from gbald.kernels import Points
+from gbald.kernels import UNLIMITED, Allowance, Points
 
 _ALTERNATIVES = 48
 _PASSES = 2
 
 
 def exchange(
-    points: Points, picks: Indices, centres: Indices, free: Indices, weights: Floats, radius: float
+    points: Points,
+    picks: Indices,
+    centres: Indices,
+    free: Indices,
+    weights: Floats,
+    radius: float,
+    budget: Allowance = UNLIMITED,
 ) -> Indices:
     """Move each pick in turn to the nearby ``free`` row that covers most, given the others.
 
     A greedy search puts its first picks between clusters, where they serve several. Once those
     clusters have picks of their own, the early ones do more good elsewhere. The arguments are as
-    in ``cover``, whose Gaussian objective never falls.
+    in ``cover``, whose Gaussian objective never falls. The picks stay within the ``budget``.
     """
     wanted = np.setdiff1d(np.flatnonzero(weights), centres)
     if not len(wanted) or len(picks) < 2:
@@ -37,7 +43,8 @@ def exchange(
         for place in reversed(range(len(picks) - 1)):
             later[place] = np.maximum(later[place + 1], reach[place + 1])
         for place, nearby in enumerate(free[around]):
-            near = np.r_[picks[place], np.setdiff1d(nearby, picks)]
+            left = budget.after(np.delete(picks, place))
+            near = np.r_[picks[place], left.fitting(np.setdiff1d(nearby, picks))]
             others = np.maximum(earlier, later[place])
             if best := targets.gaussian_gains(shares, others, points.take(near), radius).argmax():
                 picks[place] = near[best]

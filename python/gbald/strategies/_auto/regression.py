@@ -17,10 +17,9 @@ from gbald._model import (
     unlabelled_guide,
     variance_matrix,
 )
-from gbald._random import priority_sample
 from gbald._selection import Selection
 from gbald._typing import Floats, Indices
-from gbald.kernels import Points
+from gbald.kernels import UNLIMITED, Allowance, Points
 from gbald.strategies._auto.sample import Sample
 from gbald.strategies._auto.spread import spread, strays
 from gbald.strategies._pool import Pool, learnable
@@ -44,10 +43,15 @@ def pick_for_regression(pool: Pool, n: int, sample: Sample, components: int) -> 
     if labels is not None:
         guide = regression_guide(pool.features, labels, inputs, pool.seed)
     space, weights = _space(pool, sample, inputs, guide, components), sample.weights
+    if sample.budget.is_limited and weights.any():
+        # Only rows with a weight are picked below, so those that are on offer for the sake of the
+        # budget get a usual one.
+        weights, undrawn = weights.copy(), sample.free[weights[sample.free] == 0]
+        weights[undrawn] = np.median(weights[weights > 0])
     if guide.variances is not None and guide.variances.any():
         weights = weights * (guide.variances / guide.variances.mean() + EVEN_SHARE)
     if n > MOST_PICKS or len(sample.centres) > MOST_LABELS:
-        return spread(space, n, sample.centres, sample.free, weights, pool.seed)
+        return spread(space, n, sample.centres, sample.free, weights, pool.seed, sample.budget)
     return _least_variance(space, n, sample._replace(weights=weights), guide.noise, pool.seed)
 
 
@@ -80,32 +84,48 @@ def _least_variance(space: Points, n: int, sample: Sample, noise: float, seed: i
     weights = np.zeros(len(space))
     weights[free[first_free]] = np.bincount(copy_of, sample.weights[free], len(first_free))
     rows = np.flatnonzero(weights)
-    rows, shares = priority_sample(seed, rows, weights[rows], VARIANCE_ROWS)
+    covered, shares = sample.budget.sample_to_cover(rows, weights[rows], n, VARIANCE_ROWS, seed)
+    if sample.budget.is_limited:
+        # The rows that suit the budget can be picked too, but their own variances do not count.
+        offered = sample.budget.sample_to_offer(rows, weights[rows], n, VARIANCE_ROWS // 2, seed)
+        others = np.setdiff1d(offered, covered)
+        covered, shares = np.r_[covered, others], np.r_[shares, np.zeros(len(others))]
+    rows = covered
     is_kept = ~strays(space.take(rows), seed)
     rows, shares = rows[is_kept], shares[is_kept]
     labelled = space.take(np.sort(sample.centres)).values()
     with one_thread():
         covariance = variance_matrix(space.take(rows).values(), labelled, NOISE_SHARE * noise)
-        picks, gains = reduce_variance(covariance, shares, NOISE_SHARE * noise, min(n, len(rows)))
+        picks, gains = reduce_variance(
+            covariance, shares, NOISE_SHARE * noise, min(n, len(rows)), sample.budget.among(rows)
+        )
     return Selection(rows[picks], gains)
 
 
 def reduce_variance(
-    covariance: Floats, weights: Floats, noise: float, n: int
+    covariance: Floats,
+    weights: Floats,
+    noise: float,
+    n: int,
+    budget: Allowance = UNLIMITED,
 ) -> tuple[Indices, Floats]:
     """Greedily pick the rows whose labels take most off the weighted sum of all the variances.
 
     A label at row j takes Σ_i w_i S_ij² / (S_jj + noise) off it, where S is the covariance given
     the picks so far. S is never formed: it is ``covariance`` less one outer product for each pick.
+    Under a ``budget`` it goes by gain ÷ cost, and ends when no row fits.
     """
     variances = covariance.diagonal().copy()
     sums = np.einsum("i,ij,ij->j", weights, covariance, covariance)
     factors = np.zeros((n, len(weights)))
     picks, gains = np.empty(n, np.int64), np.empty(n)
+    rows = np.arange(len(weights))
     for step in range(n):
         each_gain = sums.clip(0) / (variances.clip(0) + noise)
-        each_gain[picks[:step]] = -1
-        picks[step] = pick = each_gain.argmax()
+        if not len(rows := budget.fitting(rows)):
+            return picks[:step], gains[:step]
+        picks[step] = pick = rows[budget.per_cost(rows, each_gain[rows]).argmax()]
+        rows, budget = rows[rows != pick], budget.after(picks[step : step + 1])
         gains[step], earlier = each_gain[pick], factors[:step]
         factor = covariance[pick] - earlier[:, pick] @ earlier
         factor /= np.sqrt(max(variances[pick], 0) + noise)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gbald._random import sample_rows
 from gbald._typing import Floats, Indices
-from gbald.kernels import draw_sample
+from gbald.kernels import Allowance, draw_sample
 from gbald.strategies._pool import Pool
 
 #: Every row's uncertainty is raised by this share of the mean, since a model can be sure and wrong.
@@ -24,6 +24,7 @@ class Sample(NamedTuple):
         free: The rows that can be picked.
         typical: Rows that were drawn evenly, whatever their need.
         weights: The need that each row stands for: its own, and that of rows which were not drawn.
+        budget: What may be picked.
     """
 
     rows: Indices
@@ -32,6 +33,7 @@ class Sample(NamedTuple):
     typical: Indices
     weights: Floats
     info: dict[str, Any]
+    budget: Allowance
 
 
 def need_of(pool: Pool, unsure: Floats | None) -> Floats:
@@ -56,14 +58,17 @@ def with_doubt(unsure: Floats) -> Floats:
 def draw(pool: Pool, n: int, need: Floats) -> Sample:
     """Draw rows by their need. A small pool is taken whole."""
     covered, size = pool.covered, len(need)
-    targets, shares, offered, sampled = draw_sample(need, n, covered, pool.candidates, pool.seed)
+    targets, shares, offered, sampled = draw_sample(
+        need, n, covered, pool.candidates, pool.seed, budget=pool.budget
+    )
     typical = sample_rows(pool.seed, np.arange(size), max(RADIUS_ROWS, 4 * (len(covered) + n)))
     rows = distinct(np.r_[targets, offered, covered, typical])
     positions, weights = np.empty(size, np.int64), np.zeros(len(rows))
     positions[rows] = np.arange(len(rows))
     weights[positions[targets]] = shares
     info = {"sampled": sampled, "rows_used": len(targets)}
-    return Sample(rows, positions[covered], positions[offered], positions[typical], weights, info)
+    centres, free, budget = positions[covered], positions[offered], pool.budget.among(rows)
+    return Sample(rows, centres, free, positions[typical], weights, info, budget)
 
 
 def reweighed(sample: Sample, drawn_by: Floats | None, unsure: Floats) -> Sample:

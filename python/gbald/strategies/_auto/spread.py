@@ -7,7 +7,7 @@ import numpy as np
 
 from gbald._selection import Selection, largest
 from gbald._typing import Array, Floats, Indices
-from gbald.kernels import Points
+from gbald.kernels import UNLIMITED, Allowance, Points
 
 #: A row is a stray if its third neighbour is this many times as far as for nine rows in ten.
 STRAY = 3.0
@@ -16,15 +16,23 @@ _CLUSTERS_A_PICK = 16
 
 
 def spread(
-    space: Points, n: int, centres: Indices, free: Indices, weights: Floats, seed: int
+    space: Points,
+    n: int,
+    centres: Indices,
+    free: Indices,
+    weights: Floats,
+    seed: int,
+    budget: Allowance = UNLIMITED,
 ) -> Selection:
     """Up to ``n`` of the ``free`` rows: each time, the farthest one in the largest clusters.
 
     A row belongs to its nearest centre or pick, and adds its weight times its squared distance to
     that cluster's size. It stops when only copies, strays and rows of no weight are left.
+    Under a ``budget``, a cluster's row is the one that fits and adds most for its cost.
     """
     offered, shares = space.take(free), np.where(strays(space, seed), 0, weights)[free]
     picks, scores = np.empty(0, np.int64), np.empty(0)
+    shares[~budget.fits(free)] = 0
     if not shares.any():
         return Selection(picks, scores)
     start = space.take(centres) if len(centres) else space.at(np.zeros((1, space.columns)))
@@ -33,7 +41,10 @@ def spread(
     while len(picks) < n and (gains := shares * np.square(gaps)).any():
         sizes, known = np.bincount(clusters, gains), len(centres) + len(picks)
         count = min(known // _CLUSTERS_A_PICK + 1, n - len(picks), int(np.count_nonzero(sizes)))
-        new = _best_of_each(gains, clusters)[largest(sizes, count)]
+        new = _best_of_each(budget.per_cost(free, gains), clusters)[largest(sizes, count)]
+        new = new[budget.best(free[new], -np.arange(count, dtype=np.float64), count)]
+        budget = budget.after(free[new])
+        shares[~budget.fits(free)] = 0
         picks, scores, shares[new] = np.r_[picks, new], np.r_[scores, gains[new]], 0
         near, reach = (column[:, 0] for column in offered.take(new).neighbors(1, offered))
         closer = (reach < gaps) | (known == 0)  # The mean row was no centre.

@@ -13,6 +13,7 @@ from torch import Tensor
 from gbald import _core
 from gbald._checks import check_row_count
 from gbald._typing import Data, Floats, Indices, Method
+from gbald.kernels.allowance import Allowance
 from gbald.kernels.points import blockwise
 from gbald.kernels.points.base import (
     Clustering,
@@ -45,6 +46,7 @@ from gbald.kernels.points.metrics import Metric
 from gbald.kernels.points.native import as_stored
 from gbald.kernels.points.run import Runtime
 from gbald.kernels.points.shortlist import farthest_by_shortlist
+from gbald.kernels.points.within_budget import farthest_in_passes
 
 #: With up to this many columns the core's trees skip nearly all pairs. That is worth a copy to the
 #: host from this many queries or picks on, in a pool of at least as many rows.
@@ -142,11 +144,14 @@ class DevicePoints(Points):
         picks, squares = maxmin.farthest(self._rows, self._rows_of(centres), n, self.run)
         return picks, squares, picks
 
+    def farthest_within(self, centres: Points, n: int, budget: Allowance) -> Picks:
+        return farthest_in_passes(self, centres.values(), n, budget)
+
     @guarded
     def greedy_coverage(self, problem: CoverageProblem, n: int) -> Picks:
         if not (len(self) and len(problem.offered)):
             return np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64)
-        if problem.on_graph:
+        if problem.on_graph or problem.budget.is_limited:
             return super().greedy_coverage(problem, n)
         offered, centres = self._rows_of(problem.offered), self._rows_of(problem.centres)
         covering = coverage.Coverage(

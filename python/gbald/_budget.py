@@ -1,0 +1,161 @@
+"""``Budget``: how much may be picked, in rows, in cost, and from each group."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gbald._checks import as_array, as_count, as_number, as_row_values, is_frame
+from gbald._typing import Data, Floats, Indices
+
+#: One number for every group, or a number for each of the groups that are named.
+Quota = int | Mapping[Any, int]
+
+#: A group without a limit may have this many picks, which is more than any pool has rows.
+_NO_LIMIT = 2**31
+
+
+class Budget:
+    """Limits on the picks. Pass it as ``n`` to ``select``, ``k_centers`` or ``facility_location``.
+
+    Each step of a search takes the row with the largest gain per cost among those that still fit.
+    Room and money are kept for the groups that are short of picks. A budget that cannot be met is
+    refused, with the reason. Only the new picks count, and not labelled or pending rows.
+
+    Args:
+        n: How many rows to pick. With ``total`` it is an upper limit, and picking stops at
+            whichever is reached first. It can be left out if ``total`` or ``at_most`` limits the
+            picks.
+        costs: (N,) what each row costs, such as tokens or minutes. Zero is allowed.
+        total: The most that the picks may cost together. Rounding is forgiven, so three costs of
+            0.1 fit a total of 0.3.
+        groups: (N,) the group of each row, as numbers or strings. The rows where it is missing
+            form one group, whose name is ``None``.
+        at_least: The fewest picks from a group: one number for every group, or a mapping from some
+            groups to numbers.
+        at_most: The most picks from a group, in the same form.
+
+    Example:
+        >>> import gbald
+        >>> X = [[0.0], [1.0], [5.0], [9.0]]
+        >>> budget = Budget(costs=[1, 1, 1, 8], total=3, groups=list("aabb"), at_most={"a": 1})
+        >>> gbald.k_centers(X, budget, labeled=[0]).indices.tolist()
+        [2, 1]
+    """
+
+    def __init__(
+        self,
+        n: int | None = None,
+        *,
+        costs: Data | None = None,
+        total: float | None = None,
+        groups: Data | None = None,
+        at_least: Quota | None = None,
+        at_most: Quota | None = None,
+    ) -> None:
+        if (costs is None) != (total is None):
+            raise ValueError(
+                "costs and total go together: give each row's cost, and the most to spend in all"
+            )
+        if (groups is None) != (at_least is None and at_most is None):
+            raise ValueError(
+                "groups goes with at_least or at_most: give each row's group, and a limit for them"
+            )
+        self.n = None if n is None else as_count(n, "n")
+        self.total = None if total is None else as_number(total, "total", 0)
+        self.costs, self.groups, self.at_least, self.at_most = costs, groups, at_least, at_most
+        self._costs = np.empty(0) if costs is None else as_row_values(costs, "costs")
+        self._names, self._numbers = _numbered([] if groups is None else groups)
+        self._fewest = _for_each_group(at_least, "at_least", self._names, 0)
+        self._most = _for_each_group(at_most, "at_most", self._names, _NO_LIMIT)
+        self._check_limits()
+
+    def __repr__(self) -> str:
+        limits = ("n", "total", "at_least", "at_most")
+        given = {name: getattr(self, name) for name in limits if getattr(self, name) is not None}
+        return f"Budget({', '.join(f'{name}={value!r}' for name, value in given.items())})"
+
+    def _check_limits(self) -> None:
+        is_capped = self.at_most is not None and (self._most < _NO_LIMIT).all()
+        if self.n is None and self.total is None and not is_capped:
+            raise ValueError(
+                "nothing limits this budget; give n, a total, or at_most for every group"
+            )
+        if (crossed := self._fewest > self._most).any():
+            group = crossed.argmax()
+            raise ValueError(
+                f"the budget cannot be met: group {self._names[group]!r} has "
+                f"at_least={self._fewest[group]}, but at_most={self._most[group]}"
+            )
+        if self.n is not None and self._fewest.sum() > self.n:
+            raise ValueError(
+                f"the budget cannot be met: at_least asks for {self._fewest.sum():,} rows over all "
+                f"groups, but n={self.n}"
+            )
+
+
+def is_limited(n: object) -> bool:
+    """Tell whether ``n`` is a budget that says more than a number of rows does."""
+    return isinstance(n, Budget) and not (n.costs is None and n.groups is None)
+
+
+def columns_of(n: int | Budget) -> dict[str, Data]:
+    """Return the costs and groups as the user gave them, by the names of their arguments."""
+    return {"costs": n.costs, "groups": n.groups} if isinstance(n, Budget) else {}
+
+
+def terms_of(budget: Budget) -> tuple[Floats, list[Hashable], Indices, Indices, Indices]:
+    """Return the costs, the groups' names, each row's group number, and each group's two limits.
+
+    Those that the budget lacks are empty.
+    """
+    return budget._costs, budget._names, budget._numbers, budget._fewest, budget._most
+
+
+def _numbered(groups: Data) -> tuple[list[Hashable], Indices]:
+    """Return the names of the groups, and for each row the position of its group among them."""
+    if isinstance(groups, list | tuple):  # NumPy would turn numbers and NaN beside text into text.
+        values = np.array(groups, dtype=object)
+    elif is_frame(groups) and hasattr(groups, "to_pylist") and hasattr(groups, "null_count"):
+        values = np.array(groups.to_pylist(), dtype=object)  # An Arrow column.
+    else:
+        values = as_array(groups, "groups")
+    if values.ndim != 1:
+        raise ValueError(f"groups must have one value a row, but its shape is {values.shape}")
+    if values.dtype.kind in "biu":
+        distinct = np.unique(values)
+        return distinct.tolist(), np.searchsorted(distinct, values).astype(np.int64, copy=False)
+    cells = values.tolist()
+    try:
+        found = dict.fromkeys(cells, 0)
+    except TypeError as error:
+        raise TypeError(f"groups must be numbers or strings, one for each row: {error}") from error
+    numbers: dict[Hashable, int] = {}
+    for cell in found:
+        found[cell] = numbers.setdefault(_name_of(cell), len(numbers))
+    return list(numbers), np.fromiter(map(found.__getitem__, cells), np.int64, len(cells))
+
+
+def _name_of(group: Any) -> Hashable:
+    """Return the value, or None if it is missing. NaN and its like do not equal themselves."""
+    group = group.item() if isinstance(group, np.generic) else group
+    return group if (group == group) is True else None
+
+
+def _for_each_group(
+    quota: Quota | None, name: str, groups: list[Hashable], default: int
+) -> Indices:
+    if quota is None:
+        return np.full(len(groups), default, np.int64)
+    if not hasattr(quota, "items"):
+        return np.full(len(groups), min(as_count(quota, name), _NO_LIMIT - 1), np.int64)
+    limits = np.full(len(groups), default, np.int64)
+    numbers = {group: number for number, group in enumerate(groups)}
+    for group, limit in quota.items():
+        if _name_of(group) not in numbers:
+            raise ValueError(
+                f"{name} names the group {group!r}, but no row is in it; the groups are "
+                f"{', '.join(map(repr, groups[:8]))}{', ...' if len(groups) > 8 else ''}"
+            )
+        limits[numbers[_name_of(group)]] = min(as_count(limit, f"{name}[{group!r}]"), _NO_LIMIT - 1)
+    return limits

@@ -1,0 +1,254 @@
+"""What is left of a budget while a search picks rows. The rules are in the core's allowance.hpp."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gbald import _core
+from gbald._budget import Budget, is_limited, terms_of
+from gbald._checks import clamp_picks, warn
+from gbald._random import priority_sample
+from gbald._selection import largest
+from gbald._typing import Array, Floats, Indices
+from gbald._wording import count
+
+#: A ranking is first sorted this far, and then four times as far each time.
+_FIRST_RANKS = 4096
+
+
+class Allowance:
+    """What a budget still allows. This class allows everything, and serves a plain ``n``.
+
+    It never changes: ``after`` returns a new one. Ask it only about rows that could be picked and
+    have not been. A search that takes rows that fit, until none does, meets the budget.
+    """
+
+    #: Whether there are costs or groups.
+    is_limited = False
+    #: Whether there are costs. Only then can the picks be fewer than ``open_budget`` says.
+    has_total = False
+    #: Whether a group still has fewer picks than its ``at_least``.
+    is_short = False
+    core: _core.Allowance | None = None
+
+    def fits(self, rows: Indices) -> Array:
+        """Return a mask of the rows that can be the next pick. One that cannot never will."""
+        return np.ones(len(rows), bool)
+
+    def fitting(self, rows: Indices) -> Indices:
+        """Return the rows that can be the next pick."""
+        return rows
+
+    def per_cost(self, rows: Indices, gains: Floats) -> Floats:
+        """Return values that order the rows by gain ÷ cost. The gains must not be negative."""
+        return gains
+
+    def after(self, picks: Indices) -> Allowance:
+        """Return what is left after these picks. It raises ``ValueError`` if they do not fit."""
+        return self
+
+    def among(self, rows: Indices) -> Allowance:
+        """Return the same for these rows, numbered from 0 in their order."""
+        return self
+
+    def best(self, rows: Indices, scores: Floats, n: int) -> Indices:
+        """Go down the scores, take up to ``n`` rows that fit, and return their positions."""
+        return largest(scores, n)
+
+    def sample_to_cover(
+        self, rows: Indices, weights: Floats, n: int, size: int, seed: int
+    ) -> tuple[Indices, Floats]:
+        """Return a ``priority_sample`` that has enough rows of the groups that need picks."""
+        return priority_sample(seed, rows, weights, size)
+
+    def sample_to_offer(
+        self, rows: Indices, weights: Floats, n: int, size: int, seed: int
+    ) -> Indices:
+        """Return up to ``size`` of the ascending rows, among which ``n`` good picks are likely."""
+        return priority_sample(seed, rows, np.maximum(weights, 1e-300), size)[0]
+
+
+UNLIMITED = Allowance()
+
+
+@dataclass(frozen=True, eq=False)
+class _Limited(Allowance):
+    """``groups`` has each row's group. A group needs ``short`` more picks, and may get ``room``."""
+
+    left: _core.Allowance
+    groups: Indices
+    short: Indices
+    room: Indices
+    has_total: bool
+
+    is_limited = True
+
+    @property
+    def core(self) -> _core.Allowance:  # type: ignore[override]
+        return self.left
+
+    @property
+    def is_short(self) -> bool:  # type: ignore[override]
+        return bool(self.short.any())
+
+    def fits(self, rows: Indices) -> Array:
+        return self.left.fits(rows)
+
+    def fitting(self, rows: Indices) -> Indices:
+        return rows[self.fits(rows)]
+
+    def per_cost(self, rows: Indices, gains: Floats) -> Floats:
+        return self.left.per_cost(rows, gains)
+
+    def after(self, picks: Indices) -> Allowance:
+        picks = np.asarray(picks, np.int64)
+        taken, left = self.left.take_in_turn(picks)
+        if len(taken) < len(picks):
+            raise ValueError(f"row {np.delete(picks, taken)[0]} does not fit the budget")
+        counts = np.bincount(self._groups_of(picks), minlength=len(self.room))
+        return replace(
+            self, left=left, short=np.maximum(self.short - counts, 0), room=self.room - counts
+        )
+
+    def among(self, rows: Indices) -> Allowance:
+        return replace(self, left=self.left.among(rows), groups=self._groups_of(rows))
+
+    def best(self, rows: Indices, scores: Floats, n: int) -> Indices:
+        left, places, found = self.left, np.arange(len(rows)), np.empty(0, np.int64)
+        ranks = _FIRST_RANKS
+        while len(places) and len(found) < n:
+            order = largest(scores, ranks)
+            taken, left = left.take_in_turn(rows[order])
+            found, ranks = np.r_[found, places[order[taken]]], 4 * ranks
+            is_open = left.fits(rows)
+            is_open[order] = False
+            rows, scores, places = rows[is_open], scores[is_open], places[is_open]
+        return found[:n]
+
+    def sample_to_cover(
+        self, rows: Indices, weights: Floats, n: int, size: int, seed: int
+    ) -> tuple[Indices, Floats]:
+        if len(rows) <= size or not self.is_short:
+            return priority_sample(seed, rows, weights, size)
+        boosts = np.maximum(self._boosts(rows, weights, n), 1)
+        sample, chances = priority_sample(seed, rows, weights * boosts[self.groups[rows]], size)
+        return sample, chances / boosts[self.groups[sample]]
+
+    def sample_to_offer(
+        self, rows: Indices, weights: Floats, n: int, size: int, seed: int
+    ) -> Indices:
+        fits = self.fits(rows)
+        if not fits.all():
+            rows, weights = rows[fits], weights[fits]
+        if len(rows) <= size:
+            return rows
+        chances = np.maximum(weights / (weights.max() or 1), 1e-100)
+        if self.has_total:
+            # Gain per cost strongly favours cheap rows, so half of the chance goes by 1 / cost².
+            # No row counts as cheaper than the n-th cheapest, or a few would get all of that half.
+            cheapness = self.per_cost(rows, np.ones(len(rows)))
+            nth = cheapness[largest(cheapness, n)[-1]]
+            if_cheap = chances * np.square(np.minimum(cheapness, nth) / nth)
+            chances = chances / chances.sum() + if_cheap / if_cheap.sum()
+        if len(self.room):
+            chances *= self._boosts(rows, chances, n)[self.groups[rows]]
+        return priority_sample(seed, rows, chances, size)[0]
+
+    def _groups_of(self, rows: Indices) -> Indices:
+        return self.groups[rows] if len(self.room) else self.groups
+
+    def _boosts(self, rows: Indices, weights: Floats, n: int) -> Floats:
+        """Return for each group its likely share of the picks, divided by its share of the weight.
+
+        Groups get picks in proportion to their weights, as far as their limits allow.
+        """
+        masses = np.bincount(self.groups[rows], weights, len(self.room))
+        unlimited = np.maximum(n * masses / masses.sum(), 1e-100)
+        if ((self.short <= unlimited) & (unlimited <= self.room)).all():
+            return np.ones(len(self.room))
+        low, high = -20.0, 20.0  # Bisect for the log of the factor at which the picks add up to n.
+        for _ in range(12):
+            middle = (low + high) / 2
+            picks = np.clip(unlimited * np.exp(middle), self.short, self.room)
+            low, high = (middle, high) if picks.sum() < n else (low, middle)
+        return picks / unlimited
+
+
+def open_budget(
+    n: int | Budget, size: int, free: Indices, weights: Floats | None = None
+) -> tuple[int, Allowance]:
+    """Return the most picks that are possible among the ``free`` rows, and what the budget allows.
+
+    A budget that cannot be met is refused. If it can be met without the rows whose ``weights`` are
+    0, it keeps money for the others.
+    """
+    if not isinstance(n, Budget):
+        return clamp_picks(n, len(free)), UNLIMITED
+    if not is_limited(n):
+        return clamp_picks(n.n, len(free)), UNLIMITED
+    budget = n
+    costs, _, groups, at_least, at_most = terms_of(budget)
+    for name, column in (("costs", costs), ("groups", groups)):
+        if getattr(budget, name) is not None and len(column) != size:
+            raise ValueError(f"{name} has {len(column):,} values, but X has {size:,} rows")
+    most = _most_picks(budget, free)
+    start = functools.partial(
+        _core.Allowance, size, most, costs, budget.total or 0, groups, at_least, at_most
+    )
+    left = start(free)
+    if not left.is_affordable():
+        raise ValueError(
+            f"the budget cannot be met: the cheapest rows that meet at_least cost "
+            f"{left.cost_set_aside():.12g}, but total={budget.total:.12g}"
+        )
+    if weights is not None and at_least.any():
+        weighted = free[weights[free] > 0]
+        are_enough = (_group_sizes(budget, weighted) >= at_least).all()
+        if are_enough and (without_weightless := start(weighted)).is_affordable():
+            left = without_weightless
+    allowance = _Limited(left, groups, at_least, at_most, has_total=budget.total is not None)
+    if budget.total is None or most == 0:
+        return most, allowance
+    cheapest = allowance.best(free, -costs[free], most)
+    if not len(cheapest):
+        allowed = free[at_most[groups[free]] > 0] if len(at_most) else free
+        raise ValueError(
+            f"the budget cannot be met: the cheapest row that can be picked costs "
+            f"{costs[allowed].min():.12g}, but total={budget.total:.12g}"
+        )
+    return len(cheapest), allowance
+
+
+def _group_sizes(budget: Budget, rows: Indices) -> Indices:
+    _, names, groups, _, _ = terms_of(budget)
+    return np.bincount(groups[rows] if names else groups, minlength=len(names))
+
+
+def _most_picks(budget: Budget, free: Indices) -> int:
+    """Return how many rows n and the groups allow, whatever they cost, or refuse the budget."""
+    _, names, _, at_least, at_most = terms_of(budget)
+    sizes = _group_sizes(budget, free)
+    if (too_small := sizes < at_least).any():
+        group = too_small.argmax()
+        raise ValueError(
+            f"the budget cannot be met: group {names[group]!r} has at_least={at_least[group]}, but "
+            f"only {count(sizes[group], 'row')} that can be picked"
+        )
+    room = int(np.minimum(sizes, at_most).sum()) if names else len(free)
+    if room == 0 < len(free) and budget.n != 0:
+        raise ValueError("the budget cannot be met: at_most allows no row that can be picked")
+    if budget.n is None:
+        if room == 0:
+            warn("no rows are left to pick")
+        return room
+    if budget.total is not None and room > 0:
+        return min(budget.n, room)
+    if room < min(budget.n, len(free)):
+        raise ValueError(
+            f"the budget cannot be met: n={budget.n}, but at_most allows only {count(room, 'row')} "
+            "of those that can be picked; lower n or leave it out"
+        )
+    return clamp_picks(budget.n, len(free))
