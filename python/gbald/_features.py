@@ -79,7 +79,7 @@ def like(recipe: Recipe | None, data: Data) -> Data:
     from gbald.io import check_features, text_rows_like
 
     if isinstance(data, (list, tuple)) and data and all(isinstance(item, str) for item in data):
-        return text_rows_like(recipe, data, _embed)
+        return text_rows_like(recipe, data, embed_items)
     check_features(recipe, data)
     return data
 
@@ -88,7 +88,7 @@ def open_like(recipe: Recipe, data: Data, **options: Any) -> OpenedPool:
     """Read new rows by a recipe, with their ids. The ``options`` are those of ``read_pool``."""
     from gbald.io import PoolOptions, open_rows_like
 
-    rows = open_rows_like(recipe, data, PoolOptions(**options), _embed)
+    rows = open_rows_like(recipe, data, PoolOptions(**options), embed_items)
     for message in rows.warnings:
         warn(message)
     return rows
@@ -100,10 +100,11 @@ def queries_like(recipe: Recipe | None, queries: list[str]) -> Data:
         return queries
     from gbald.io import text_rows_like
 
-    return text_rows_like(recipe, queries, partial(_embed, queries=True))
+    return text_rows_like(recipe, queries, partial(embed_items, queries=True))
 
 
-def _embed(step: dict[str, Any], items: Sequence[Any], queries: bool = False) -> Data:
+def embed_items(step: dict[str, Any], items: Sequence[Any], queries: bool = False) -> Data:
+    """Embed texts or images in the way that the step of a recipe records."""
     from gbald.deep import embed_like
 
     return embed_like(step["encoder"], items, known=step.get("known"), queries=queries)

@@ -15,6 +15,7 @@ import pkgutil
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -27,7 +28,7 @@ __all__ = ["main"]
 
 # The order of `gbald --help`; commands that are not named here follow alphabetically.
 _PANELS = {
-    "Working on one file": ("select", "boundary", "embed"),
+    "Working on one file": ("select", "dedupe", "boundary", "embed"),
     "Labelling": ("label", "init", "next", "teach", "status", "export", "predict"),
     "Checking and maintaining a campaign": (
         "review",
@@ -40,12 +41,16 @@ _PANELS = {
 }
 _OTHER_PANEL = "Studies"
 # The parameters under which commands take the user's data.
-_INPUTS = ("pool", "data", "rows", "labels", "probs")
+_INPUTS = ("pool", "data", "rows", "labels", "probs", "target")
+_LISTS_OF_INPUTS = ("datasets", "against", "avoid")
 
 
 def _input_files(arguments: dict[str, Any]) -> list[Any]:
     """Return the files whose readers are the only ones who may read what the command writes."""
-    return [*map(arguments.get, _INPUTS), *(arguments.get("datasets") or ())]
+    from_lists = [path for name in _LISTS_OF_INPUTS for path in arguments.get(name) or ()]
+    paths = [Path(path) for path in (*map(arguments.get, _INPUTS), *from_lists) if path]
+    # The file beside an embedded array holds the texts.
+    return [*paths, *(path.with_suffix(".rows.jsonl") for path in paths if path.suffix == ".npy")]
 
 
 def _describe(error: BaseException) -> str:

@@ -210,24 +210,29 @@ _DEFAULTS = {"spelling": "refuse"}
 
 def reads_file(*names: str) -> Callable[[Command], Command]:
     """Give a command these options for reading a file. It gets them as the dict ``reading``."""
+    return gives_options("reading", {name: _FILE_OPTIONS[name] for name in names})
+
+
+def gives_options(argument: str, options: dict[str, Any]) -> Callable[[Command], Command]:
+    """Give a command these annotated options. It gets them as one dict, in its ``argument``."""
 
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command, eval_str=True)
-        own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+        own = [parameter for name, parameter in signature.parameters.items() if name != argument]
         added = [
             inspect.Parameter(
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
                 default=_DEFAULTS.get(name),
-                annotation=_FILE_OPTIONS[name],
+                annotation=annotation,
             )
-            for name in names
+            for name, annotation in options.items()
         ]
 
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
-            reading = {name: arguments.pop(name) for name in names}
-            command(**arguments, reading=reading)
+            given = {name: arguments.pop(name) for name in options}
+            command(**arguments, **{argument: given})
 
         run.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}

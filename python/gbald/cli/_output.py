@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gbald._tasks import Label
@@ -15,6 +15,7 @@ from gbald.io import (
     check_table_path,
     guard,
     keep_untaught,
+    rows_path,
     write_csv,
     write_table,
 )
@@ -26,6 +27,24 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
         return
     check_not_among(output, inputs, "also an input")
     check_table_path(output)
+
+
+def check_new_files(
+    outputs: Sequence[Path | None], inputs: Sequence[Path | None], overwrite: bool
+) -> None:
+    """Refuse outputs that are inputs, each other or, without ``overwrite``, any existing file."""
+    given = [path for path in inputs if path]
+    sources = [*given, *(rows_path(path) for path in given if path.suffix.lower() == ".npy")]
+    seen = set()
+    for path in filter(None, outputs):
+        check_not_among(path, sources, "also an input")
+        if folders := [source for source in given if source.resolve() in path.resolve().parents]:
+            raise ValueError(f"{path} would become part of {folders[0]}; write it elsewhere.")
+        if path.resolve() in seen:
+            raise ValueError(f"{path} is named for two outputs; give each its own name.")
+        if path.is_file() and not overwrite:
+            raise FileExistsError(f"{path} exists already; name a new file, or pass --overwrite.")
+        seen.add(path.resolve())
 
 
 def emit(columns: Columns, output: Path | None, taught: Iterable[tuple[str, Label]] = ()) -> None:

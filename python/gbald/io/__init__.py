@@ -1,10 +1,15 @@
 """Reading users' files: arrays, and tables as people really save them.
 
 ``PoolFile`` and ``read_pool`` are public. The other names are for the rest of gbald, which imports
-from here and never from the private packages ``_tables``, ``_pools``, ``_labels`` and
-``_embeddings``.
+from here and never from the private packages ``_tables``, ``_pools``, ``_labels``,
+``_copies`` and ``_embeddings``.
 """
 
+from gbald.io._copies import Copies as Copies
+from gbald.io._copies import CopyRule as CopyRule
+from gbald.io._copies import find_copies as find_copies
+from gbald.io._copies import ignored_columns as ignored_columns
+from gbald.io._copies import text_columns_of as text_columns_of
 from gbald.io._embeddings import IMAGE_COLUMN as IMAGE_COLUMN
 from gbald.io._embeddings import EmbeddedRows as EmbeddedRows
 from gbald.io._embeddings import as_seen as as_seen
@@ -47,6 +52,7 @@ from gbald.io._labels import read_ids as read_ids
 from gbald.io._labels import read_labels as read_labels
 from gbald.io._labels import settle as settle
 from gbald.io._labels import with_names as with_names
+from gbald.io._pools import Embed as Embed
 from gbald.io._pools import Names as Names
 from gbald.io._pools import OpenedPool as OpenedPool
 from gbald.io._pools import PoolFile, read_pool
@@ -55,6 +61,7 @@ from gbald.io._pools import Recipe as Recipe
 from gbald.io._pools import Schema as Schema
 from gbald.io._pools import StrPath as StrPath
 from gbald.io._pools import Values as Values
+from gbald.io._pools import as_rows_like as as_rows_like
 from gbald.io._pools import check_features as check_features
 from gbald.io._pools import choose_smiles as choose_smiles
 from gbald.io._pools import default_texts as default_texts
@@ -66,14 +73,18 @@ from gbald.io._pools import is_for_molecules as is_for_molecules
 from gbald.io._pools import is_table as is_table
 from gbald.io._pools import name_as_words as name_as_words
 from gbald.io._pools import on_cluster as on_cluster
+from gbald.io._pools import open_columns as open_columns
 from gbald.io._pools import open_pool as open_pool
 from gbald.io._pools import open_rows_like as open_rows_like
 from gbald.io._pools import own_metric as own_metric
 from gbald.io._pools import read_probs as read_probs
+from gbald.io._pools import read_target as read_target
 from gbald.io._pools import rows_without_abstract as rows_without_abstract
+from gbald.io._pools import subset_files as subset_files
 from gbald.io._pools import text_rows_like as text_rows_like
 from gbald.io._pools import unreadable_rows as unreadable_rows
 from gbald.io._pools import without_rare_terms as without_rare_terms
+from gbald.io._pools import write_subset as write_subset
 from gbald.io._tables import DELIMITERS as DELIMITERS
 from gbald.io._tables import JSON_SUFFIXES as JSON_SUFFIXES
 from gbald.io._tables import LABEL_NAMES as LABEL_NAMES

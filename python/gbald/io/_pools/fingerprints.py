@@ -56,6 +56,12 @@ def draw_molecule(smiles: str, width: int) -> Any:
     return require("rdkit.Chem.Draw", "chem").MolToImage(molecule, (width, 2 * width // 3))
 
 
+def canonical_smiles(smiles: str) -> str:
+    """Return the one spelling that RDKit gives a molecule, or the text if it cannot be parsed."""
+    molecule = _parse(smiles)
+    return smiles if molecule is None else str(require("rdkit.Chem", "chem").MolToSmiles(molecule))
+
+
 def _parse(smiles: str) -> Any:
     """Return RDKit's molecule, or None. RDKit alone would drop what follows an odd character."""
     if not (smiles and smiles.isascii() and smiles.isprintable()):

@@ -44,16 +44,29 @@ _OF_TEXTS = ("words", MOLECULE)
 def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed) -> OpenedPool:
     """Read a table, a data frame, an array or a folder of images as the recipe's pool was read."""
     with _following(recipe) as steps:
-        path = path_of(data)
-        if path.is_dir() and not storage_of(path):
-            pool = _images(path, steps)
-        else:
-            if path.is_dir():
-                _check_whole_folder(path)
-            pool = _source(data, options, steps)
+        pool = read_new_rows(data, options, steps)
+    follow_recipe(pool, recipe, options, embed)
+    add_summary(pool)
+    return pool
+
+
+def read_new_rows(data: Any, options: PoolOptions, steps: list[Step]) -> OpenedPool:
+    """Read rows that are to go through these steps. They have no features yet."""
+    path = path_of(data)
+    if path.is_dir() and not storage_of(path):
+        return _images(path, steps)
+    if path.is_dir():
+        _check_whole_folder(path)
+    pool = _source(data, options, steps)
+    if pool.table and pool.X is None:
+        _name_by_position(pool.table, steps)
+    return pool
+
+
+def follow_recipe(pool: OpenedPool, recipe: Recipe, options: PoolOptions, embed: Embed) -> None:
+    """Give the rows from ``read_new_rows`` their ids, and the recipe's features."""
+    with _following(recipe) as steps:
         table = pool.table
-        if table and pool.X is None:
-            _name_by_position(table, steps)
         if table and options.id_column:
             pool.id_column = table.find(options.id_column)
         if table and not pool.shown:
@@ -73,8 +86,6 @@ def open_rows_like(recipe: Recipe, data: Any, options: PoolOptions, embed: Embed
             raise ValueError(f"{pool.path} is an array, but the model takes a table of {names}.")
         _check_width(str(pool.path), pool.X, recipe["width"])
     add_ids(pool)
-    add_summary(pool)
-    return pool
 
 
 def text_rows_like(recipe: Recipe, texts: Sequence[str], embed: Embed) -> Any:
@@ -145,7 +156,8 @@ def _source(data: Any, options: PoolOptions, steps: list[Step]) -> OpenedPool:
         return read_source(data, options, None)
     path = path_of(data)
     if suffix_of(path) == ".txt" and options.delimiter is None:
-        first = read_text(path, options.encoding).text.lstrip().partition("\n")[0]
+        text = read_text(path, options.encoding, options.usual_encoding).text
+        first = text.lstrip().partition("\n")[0]
         cells = [fold(cell.strip().strip('"')) for cell in re.split("[,;|]", first)]
         is_named = fold(names[0]) in cells
         if "\t" not in first and not (is_named and cells[1:]):

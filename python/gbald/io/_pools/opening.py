@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,17 +51,17 @@ def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> 
     table = pool.table
     label_column = _label_column(pool, options)
     if table is None:
-        if options.id_column is not None or options.smiles_column or any(options.name_lists):
-            raise ValueError(
-                f"{pool.path} is an array, whose columns are all features and have no names; "
-                "name the table of its rows in `rows=`."
-            )
+        _check_no_names(pool, options)
     elif schema:
         pool.id_column = table.find(schema.id_column) if schema.id_column else None
         pool.kinds = dict(zip(table.find_each(schema.kinds), schema.kinds.values(), strict=True))
         pool.shown = table.find_each(schema.shown)
     else:
         _choose_roles(pool, table, options, label_column)
+        _check_unused_ids(pool, table, options)
+        for column, kind in pool.kinds.items():
+            if kind == "number":
+                _check_large_integers(table, column)
 
     add_ids(pool)
     pool.labels, pool.votes, label_notes = pool_labels(
@@ -90,6 +91,31 @@ def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> 
     return pool
 
 
+def open_columns(data: Any, options: PoolOptions) -> OpenedPool:
+    """Read a pool to compare its rows. Its ids may repeat, and its columns become no features."""
+    pool = read_source(data, options, None)
+    if pool.table is None:
+        _check_no_names(pool, options)
+    else:
+        notes = list(pool.notes)
+        _choose_roles(pool, pool.table, replace(options, features_optional=True), None)
+        pool.notes = notes  # The others are about features.
+    add_ids(pool)
+    if MOLECULE in pool.kinds.values():
+        add_molecules(pool, next(iter(pool.kinds)), options)
+    elif _is_shards(pool):
+        _stream(pool)
+    return pool
+
+
+def _check_no_names(pool: OpenedPool, options: PoolOptions) -> None:
+    if options.id_column is not None or options.smiles_column or any(options.name_lists):
+        raise ValueError(
+            f"{pool.path} is an array, whose columns are all features and have no names; "
+            "name the table of its rows in `rows=`."
+        )
+
+
 def add_ids(pool: OpenedPool) -> None:
     """Give a pool its ids."""
     if pool.table is None or pool.id_column is None:
@@ -115,6 +141,11 @@ def _choose_roles(
     pool: OpenedPool, table: Table, options: PoolOptions, labels: Column | None
 ) -> None:
     """Choose the id, the features and the shown columns of a pool that is read the first time."""
+    excluded = table.find_all(options.exclude or ())
+    if pool.X is None and options.not_features:
+        asked = [column for names in options.name_lists for column in table.find_all(names)]
+        unused = [c.name for c in table.find_each(options.not_features) if c not in asked]
+        options = replace(options, exclude=(*(options.exclude or ()), *unused))
     if pool.X is None and (smiles := choose_smiles(table, options, labels)):
         molecule_roles(pool, smiles, options, labels)
     elif _is_shards(pool):
@@ -123,12 +154,7 @@ def _choose_roles(
         _table_roles(pool, table, options, labels)
     else:
         _array_roles(pool, table, options, labels)
-    excluded = table.find_all(options.exclude or ())
     pool.shown = [column for column in pool.shown if column not in excluded]
-    _check_unused_ids(pool, table, options)
-    for column, kind in pool.kinds.items():
-        if kind == "number":
-            _check_large_integers(table, column)
 
 
 def _check_large_integers(table: Table, column: Column) -> None:

@@ -62,6 +62,10 @@ class PoolOptions:
     spelling: str = "refuse"
     #: No argument of ``read_pool``: a check of a model's labels also works without features.
     features_optional: bool = False
+    #: Nor are these: columns that are features only if they are asked for, such as costs, and the
+    #: encoding to use if the file is not Unicode.
+    not_features: tuple[str, ...] = ()
+    usual_encoding: str | None = None
     smiles_column: str | None = None
     metric: Metric | None = None
     #: No arguments of ``read_pool`` either: whether a row may have been measured several times,
@@ -127,8 +131,8 @@ class PoolOptions:
         """Return the options that decide how the table is parsed."""
         names = [part for given in self.name_lists for name in given for part in name.split(",")]
         names += [self.id_column or "", self.label_column or "", self.smiles_column or ""]
-        expected = tuple(map(str, filter(None, names)))
-        layout = schema.layout if schema else Layout()
+        expected = tuple(map(str, filter(None, (*names, *self.not_features))))
+        layout = schema.layout if schema else Layout(encoding=self.usual_encoding)
         return TableOptions(
             self.sheet, self.header, self.delimiter, self.encoding, expected, layout
         )

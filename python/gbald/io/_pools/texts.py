@@ -49,7 +49,8 @@ def _mean_words(column: Column) -> float:
     return words / max(len(cells), 1)
 
 
-def _has_sentences(column: Column) -> bool:
+def has_sentences(column: Column) -> bool:
+    """Say whether a column's cells have several words each."""
     return _mean_words(column) >= 3
 
 
@@ -68,7 +69,7 @@ def default_texts(table: Table, others: Collection[Column | None] = ()) -> list[
     """Return ``text``, or title and abstract, or the columns of sentences; none of ``others``."""
     free = [column for column in table.columns if column not in others and column.is_text]
     wordy = [column for column in free if kind_of(column) in ("text", "category")]
-    sentences = [c for c in wordy if _has_sentences(c) and not _CREDITS.fullmatch(fold(c.name))]
+    sentences = [c for c in wordy if has_sentences(c) and not _CREDITS.fullmatch(fold(c.name))]
     found = _named(free, ["text"]) or title_and_abstract(free)
     found = found or [column for column in sentences if kind_of(column) == "text"]
     if found or len(sentences or wordy) == 1:
@@ -99,7 +100,7 @@ def features_of_texts(
     if vectors:
         return None
 
-    sentences = [column for column in free if column not in features and _has_sentences(column)]
+    sentences = [column for column in free if column not in features and has_sentences(column)]
     if sentences:
         kinds = {column: kind for column, kind in kinds.items() if not _is_confidence(column)}
     numbers = [column for column, kind in kinds.items() if kind == "number"]

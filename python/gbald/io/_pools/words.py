@@ -21,7 +21,7 @@ from scipy import sparse
 
 _ASCII_WORD = re.compile(r"(\w{2,6})\w*")
 #: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 #: What writers may leave out of a word: the vowel points of Hebrew, Arabic and Syriac, Arabic's
 #: lengthening stroke, soft hyphens, joiners, and the dot that Turkish İ keeps in lower case.
 _OPTIONAL_MARKS = re.compile(
@@ -42,8 +42,7 @@ def fit_words(columns: Sequence[list[str]]) -> tuple[dict[str, Any], Any]:
     """Return the vocabulary of the terms that two rows or more have, as JSON, and the rows."""
     numbers: dict[str, int] = defaultdict(itertools.count().__next__)
     blocks = list(_count(columns, numbers.__getitem__))
-    terms, places = np.unique(np.concatenate([terms for terms, _ in blocks]), return_inverse=True)
-    uses = np.bincount(places, np.concatenate([counts.getnnz(axis=0) for _, counts in blocks]))
+    terms, uses = _uses(blocks)
     is_kept = uses >= min(2, uses.max(initial=0))
     terms, uses = terms[is_kept], uses[is_kept]
     # The words of a kept pair are kept too, so numbering those anew keeps the terms in order.
@@ -57,6 +56,20 @@ def fit_words(columns: Sequence[list[str]]) -> tuple[dict[str, Any], Any]:
         "rows": len(columns[0]),
     }
     return vocabulary, _weigh(iter(blocks), terms, vocabulary)
+
+
+def rows_of_all_terms(texts: Sequence[str], split: Callable[[str], list[str]]) -> Any:
+    """Return rows of length 1 that have a column for every term, however rare."""
+    blocks = list(_count([list(texts)], defaultdict(itertools.count().__next__).__getitem__, split))
+    terms, uses = _uses(blocks)
+    return _weigh(iter(blocks), terms, {"uses": uses, "rows": len(texts)})
+
+
+def _uses(blocks: list[_Block]) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """Return the terms, ascending, and how many rows have each."""
+    terms, places = np.unique(np.concatenate([terms for terms, _ in blocks]), return_inverse=True)
+    rows = np.concatenate([counts.getnnz(axis=0) for _, counts in blocks])
+    return terms, np.bincount(places, rows)
 
 
 def word_rows(vocabulary: dict[str, Any], columns: Sequence[list[str]]) -> Any:
@@ -112,12 +125,17 @@ def name_as_words(name: str) -> str:
     return "".join(spaced).replace("_", " ")
 
 
-@functools.cache
-def _word_pattern() -> re.Pattern[str]:
-    """Match a word in any script. Python's ``\\w`` lacks the marks that combine with letters."""
+def combining_marks() -> str:
+    """Return the marks that combine with letters, which Python's ``\\w`` lacks."""
     # The ranges leave out the marks that combine with symbols and emoji.
     codes = itertools.chain(range(0x300, 0x2000), range(0x2C00, 0xFE00))
-    marks = "".join(chr(code) for code in codes if unicodedata.category(chr(code))[0] == "M")
+    return "".join(chr(code) for code in codes if unicodedata.category(chr(code))[0] == "M")
+
+
+@functools.cache
+def _word_pattern() -> re.Pattern[str]:
+    """Match a word in any script."""
+    marks = combining_marks()
     return re.compile(rf"([\w{marks}]{{2,6}})[\w{marks}]*")
 
 
@@ -126,7 +144,7 @@ def _words(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text)
     # The underscore makes a single letter long enough to be a word.
-    return _word_pattern().findall(_UNSPACED.sub(r" \g<0>_ ", _OPTIONAL_MARKS.sub("", text)))
+    return _word_pattern().findall(UNSPACED.sub(r" \g<0>_ ", _OPTIONAL_MARKS.sub("", text)))
 
 
 def _words_split_at_marks(text: str) -> list[str]:

@@ -24,6 +24,7 @@ from gbald.io._tables.cells import (
     whole_number,
 )
 from gbald.io._tables.delimiters import DELIMITERS
+from gbald.io._tables.excerpts import text_of_rows
 from gbald.io._tables.frames import column_name, to_arrow
 from gbald.io._tables.json_rows import parse_json
 from gbald.io._tables.read import FRAME, JSON_SUFFIXES, path_of, read_table, suffix_of
@@ -84,6 +85,7 @@ __all__ = [
     "ris_bytes",
     "suffix_of",
     "table_bytes",
+    "text_of_rows",
     "tidy",
     "to_arrow",
     "unguard",

@@ -1,0 +1,185 @@
+"""What each column counts for when two rows are compared, and which cells are equal."""
+
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from gbald._typing import Floats, Indices
+from gbald.io._pools import (
+    OpenedPool,
+    PoolOptions,
+    has_id_name,
+    has_sentences,
+    is_unique,
+    level_of,
+    meaning_of,
+)
+from gbald.io._tables import LABEL_NAMES, Column, Table, ValueReader, fold, kind_of, tidy
+
+#: Columns that number the rows or divide them into splits, which says nothing about a row.
+_BOOKKEEPING = re.compile(r"index( level 0)?|unnamed: 0(\.\d+)?|split|fold|partition")
+#: Columns that say where a text, an embedding or a molecule came from, or how long it is.
+_ORIGIN_OR_SIZE = re.compile(
+    r"id|uuid|guid|(data )?(source|origin|site|domain|dataset|corpus|vendor|supplier)( name| id)?"
+    r"|(source )?(url|link|path|image|file ?(name|path)?)|timestamp|(created|crawled|added) at"
+    r"|((n|num) )?(tokens|words|chars|characters)|(token|word|char) count|length|cost"
+)
+#: From here on, floats cannot tell all whole numbers apart.
+_LARGEST_EXACT = 2.0**53
+
+#: A column and its table, for each of the files that are compared.
+Sides = Sequence[tuple[Table, Column]]
+
+
+@dataclass
+class Compared:
+    """The parts of a pool's rows that are compared."""
+
+    #: Whether the rows have an array, columns of vectors, or fingerprints.
+    has_vectors: bool = False
+    texts: list[Column] = field(default_factory=list)
+    #: The columns that must be equal.
+    others: list[Column] = field(default_factory=list)
+
+    @property
+    def has_content(self) -> bool:
+        """Whether the rows are more than a plain table's."""
+        return self.has_vectors or bool(self.texts)
+
+
+def ignored_columns(pool: OpenedPool, options: PoolOptions) -> list[str]:
+    """Return the names of the columns that the options leave out of any comparison."""
+    table = pool.table
+    if table is None:
+        return []
+    chosen, excluded, categorical, wordy = (table.find_all(names) for names in options.name_lists)
+    ignored = [*excluded, pool.id_column if options.id_column else None]
+    # Beside a file of labels, the name of the label column may be for that file.
+    if options.label_column and (options.labels is None or table.get(options.label_column)):
+        ignored.append(table.find(options.label_column))
+    if chosen or wordy:
+        ignored += [c for c in table.columns if c not in (*chosen, *categorical, *wordy)]
+    if compared_parts(pool, ()).has_content:
+        ignored += table.find_each(options.not_features)
+    return [column.name for column in table.columns if column in ignored]
+
+
+def text_columns_of(pool: OpenedPool, ignored: Collection[str] = ()) -> list[Column]:
+    """Return the columns of texts that the pool's rows are about, if there are any."""
+    table, step = pool.table, pool.array_step or {}
+    if table is None or pool.smiles or pool.image_folder:
+        return []
+    if "encoder" in step:
+        return table.find_each(step["columns"])
+    if wordy := [column for column, kind in pool.kinds.items() if kind == "words"]:
+        return wordy
+    free = [c for c in table.columns if c.name not in ignored and not c.is_vector and c.is_text]
+    called_text = [column for column in free if fold(column.name) == "text"]
+    if called_text or not _has_vectors(pool):
+        return called_text
+    return [c for c in free if c not in pool.kinds and has_sentences(c)]
+
+
+def _has_vectors(pool: OpenedPool) -> bool:
+    return bool(pool.array_step or pool.smiles or "vector" in pool.kinds.values())
+
+
+def compared_parts(pool: OpenedPool, ignored: Collection[str]) -> Compared:
+    """Return what is compared within a pool."""
+    parts = Compared(_has_vectors(pool), text_columns_of(pool, ignored))
+    if pool.table is None:
+        return parts
+    vectors = [column for column, kind in pool.kinds.items() if kind == "vector"]
+    content = [*parts.texts, *vectors, pool.smiles]
+    for column in pool.table.columns:
+        if column.name in ignored or column in content or _is_bookkeeping(pool, column):
+            continue
+        is_detail = column is pool.id_column or _ORIGIN_OR_SIZE.fullmatch(fold(column.name))
+        # The other vectors of a text or an embedding, such as token ids, were made from it.
+        if not (parts.has_content and (is_detail or column.is_vector)):
+            parts.others.append(column)
+    return parts
+
+
+def _is_bookkeeping(pool: OpenedPool, column: Column) -> bool:
+    """Say whether a column only names or numbers the rows. An id that rows share does more."""
+    assert pool.table is not None
+    if column.is_vector:
+        return False
+    if column.is_index or _BOOKKEEPING.fullmatch(fold(column.name.strip("_"))):
+        return True
+    if not column.named and column is pool.table.columns[0] and kind_of(column) == "number":
+        return pool.table.has_header or column is pool.id_column
+    return has_id_name(column) and is_unique(column)
+
+
+def without_labels(columns: Iterable[Column]) -> list[Column]:
+    """Leave out the columns of labels. A test row has leaked, whichever label it is given."""
+    return [column for column in columns if fold(column.name) not in LABEL_NAMES]
+
+
+def read_numbers(sides: Sides, decimal: str | None) -> Floats | None:
+    """Return the numbers or dates of a column in each file in turn, or None if it has none."""
+    kind = kind_of(sides[0][1])
+    if kind not in ("number", "date"):
+        return None
+    parts, styles = [], {}
+    try:
+        for table, column in sides:
+            reader = ValueReader(table, decimal)
+            if styles:  # The pool's style decides where the other file could be read in two ways.
+                reader.styles[column] = styles[sides[0][1]]
+            parts.append(reader.read(column, kind))
+            styles = styles or reader.styles
+    except ValueError:
+        if len(sides) > 1:
+            raise
+        return None  # Within one file, cells that are written alike are equal in any reading.
+    numbers = np.concatenate(parts)
+    if any(not column.is_text and column.values.type == pa.float32() for _, column in sides):
+        return numbers.astype(np.float32).astype(float)
+    return None if (abs(numbers) >= _LARGEST_EXACT).any() else numbers
+
+
+def cell_codes(sides: Sides, numbers: Floats | None) -> Indices:
+    """Return a number for each cell of each file in turn, which is the same for equal cells."""
+    if numbers is not None:
+        return np.unique(numbers, return_inverse=True)[1].astype(np.int64)
+    if any(column.is_vector for _, column in sides):
+        return number_each(tuple(row) for _, column in sides for row in column.values.tolist())
+    key: Callable[[str], Hashable] = _free_text
+    if kind_of(sides[0][1]) == "category":
+        # Another program may have written true for yes, or 1.0 for 1.
+        key = meaning_of if len(sides) > 1 else level_of
+    places: dict[Hashable, int] = {}
+    parts = []
+    for table, column in sides:
+        if len(sides) > 1:
+            table.words(column, [])  # This refuses text whose encoding is in doubt.
+        cells = column.coded.dictionary.to_pylist()
+        codes = np.array([places.setdefault(key(cell), len(places)) for cell in cells], np.int64)
+        parts.append(codes[np.asarray(column.coded.indices)])
+    return np.concatenate(parts)
+
+
+def _free_text(cell: str) -> str:
+    """Letter case does not count in names and sentences, but it does in a code."""
+    cell = tidy(cell)
+    return cell.casefold() if " " in cell else cell
+
+
+def number_each(values: Iterable[Hashable]) -> Indices:
+    """Return a number for each value, which is the same for equal values."""
+    places: dict[Hashable, int] = {}
+    return np.array([places.setdefault(value, len(places)) for value in values], np.int64)
+
+
+def joint_codes(columns: Iterable[Indices], size: int) -> Indices:
+    """Return a number for each row, which is the same for rows that agree in all these codes."""
+    joint = np.zeros(size, np.int64)
+    for codes in columns:
+        joint = np.unique(joint * (codes.max() + 1) + codes, return_inverse=True)[1]
+    return joint.astype(np.int64)

@@ -1,0 +1,137 @@
+"""Which texts are near copies of one another, judged by all their words.
+
+A text is a TF-IDF row of its words and pairs of words, as in the features of a pool. Here, though,
+no word is shortened or left out, and numbers, symbols and emoji are words too. Only letter case,
+spaces and the punctuation of sentences do not count.
+"""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gbald._typing import Floats, Indices
+from gbald.io._pools import UNSPACED, combining_marks, rows_of_all_terms
+
+#: Texts within this cosine distance are copies. They differ in about one word of thirty.
+TEXT_RADIUS = 0.05
+#: Apostrophes, soft hyphens and spaces of no width, which do not end a word.
+_WITHIN_WORDS = re.compile("['\u2018\u2019\u00ad\u200b]")
+_PUNCTUATION = '.,;:!?"_\\-\u2010-\u2015\u201a-\u201f\u00ab\u00bb\u00a1\u00bf\u3001\u3002'
+_BLOCK_ROWS, _BLOCK_PAIRS = 2048, 1 << 15
+#: This allows for the rounding of the rows, which are float32.
+_ROUNDING = 1e-6
+#: An encoder may not read a text beyond this many words.
+_WORDS_THAT_ENCODERS_READ = 150
+#: Texts further apart than this have almost no words in common.
+_UNRELATED = 0.8
+
+
+@functools.cache
+def _token_pattern() -> re.Pattern[str]:
+    """Match a number with its sign and its decimals, a word, or a symbol."""
+    number = r"(?:(?<!\w)-)?\d+(?:[.,]\d+)*"
+    return re.compile(rf"{number}|(?:[^\W\d_]|[{combining_marks()}])+|[^\s{_PUNCTUATION}]")
+
+
+def plain_text(text: str) -> str:
+    """Return a text's words in lower case, with a space between them."""
+    if not text.isascii():
+        text = UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+    words = _token_pattern().findall(_WITHIN_WORDS.sub("", text.casefold()))
+    return " ".join(words or text.split())  # A text may be nothing but punctuation.
+
+
+class Texts:
+    """The texts of some rows, in one column or several. Two rows are near if each column is."""
+
+    def __init__(self, columns: Sequence[Sequence[str]]) -> None:
+        places: dict[tuple[str, ...], int] = {}
+        rows = zip(*(map(plain_text, cells) for cells in columns), strict=True)
+        #: For each row, the number of its text among the distinct ones.
+        self.codes: Indices = np.array([places.setdefault(r, len(places)) for r in rows], np.int64)
+        self.is_empty: NDArray[np.bool_] = self.codes == places.get(("",) * len(columns), -1)
+        self._distinct = list(places)
+        # Rarity is counted among distinct texts, so many copies do not make a word seem common.
+        self._columns = [
+            rows_of_all_terms(cells, _terms) for cells in zip(*self._distinct, strict=True)
+        ]
+
+    def near(self, radius: float) -> Any:
+        """Return which distinct texts are within ``radius`` of each other, as a CSR matrix."""
+        return near_pairs(self._columns, radius)
+
+    def may_be_paraphrases(self, rows: Indices, others: Indices) -> NDArray[np.bool_]:
+        """Say for each pair of rows whether near embeddings can be trusted to mean the same text.
+
+        Encoders stop reading a long text, barely tell numbers apart, and give alike vectors to all
+        texts in a script that they do not know.
+        """
+        a, b = self.codes[rows], self.codes[others]
+
+        def is_readable(one: int, other: int) -> bool:
+            texts = [" ".join(self._distinct[code]) for code in (one, other)]
+            is_short = max(text.count(" ") for text in texts) < _WORDS_THAT_ENCODERS_READ
+            return is_short and re.findall(r"-?\d+", texts[0]) == re.findall(r"-?\d+", texts[1])
+
+        are_related = _distances(self._columns, a, b) <= _UNRELATED
+        return are_related & np.array(list(map(is_readable, a, b)), bool)
+
+
+def _terms(text: str) -> list[str]:
+    return text.split() or [""]  # With a term of its own, an empty cell is near other empty ones.
+
+
+def near_pairs(parts: Sequence[Any], radius: float) -> Any:
+    """Return a CSR matrix of the pairs of rows whose cosine distance is within ``radius``. Exact.
+
+    The ``parts`` are CSR matrices with rows of length 1, and a pair must be near in each of them.
+    Only rows that share one of their rarest columns are compared. That is the prefix filter of
+    Bayardo, Ma and Srikant (2007).
+    """
+    size, limit = parts[0].shape[0], radius + _ROUNDING
+    found = [np.empty((2, 0), np.int64)]
+    if radius > 0:
+        # Rows that are near in each part are also near in the parts side by side.
+        joined = sparse.hstack(parts, format="csr") / len(parts) ** 0.5
+        rarest = _rarest_entries(joined, 1 - limit)
+        by_column = rarest.T.tocsr()
+        for first in range(0, size, _BLOCK_ROWS):
+            rows, others = (rarest[first : first + _BLOCK_ROWS] @ by_column).nonzero()
+            pairs = np.array([rows + first, others], np.int64)
+            pairs = pairs[:, pairs[0] > pairs[1]]
+            found.append(pairs[:, _distances(parts, *pairs) <= limit])
+    rows, others = np.concatenate(found, axis=1)
+    lower = sparse.csr_matrix((np.ones(len(rows), bool), (rows, others)), shape=(size, size))
+    return (lower + lower.T).tocsr()
+
+
+def _rarest_entries(rows: Any, similarity: float) -> Any:
+    """Mark each row's rarest entries, until the rest of the row is shorter than ``similarity``.
+
+    Two rows with no marked column in common then have a smaller cosine than that.
+    """
+    ranks = np.argsort(np.argsort(rows.getnnz(axis=0), kind="stable"))
+    ordered = sparse.csr_matrix((rows.data, ranks[rows.indices], rows.indptr), rows.shape)
+    ordered = ordered.sorted_indices()
+    sums = np.append(0.0, np.cumsum(np.square(ordered.data, dtype=float)))
+    rest = np.repeat(sums[ordered.indptr[1:]], np.diff(ordered.indptr)) - sums[:-1]
+    ordered.data = rest >= max(similarity, 0) ** 2
+    ordered.eliminate_zeros()
+    return ordered
+
+
+def _distances(parts: Sequence[Any], rows: Indices, others: Indices) -> Floats:
+    """Return for each pair of rows its largest cosine distance in any of the parts."""
+    distances = np.zeros(len(rows))
+    for first in range(0, len(rows), _BLOCK_PAIRS):
+        block = slice(first, first + _BLOCK_PAIRS)
+        for part in parts:
+            products = part[rows[block]].multiply(part[others[block]]).astype(float)
+            distances[block] = np.maximum(distances[block], 1 - np.ravel(products.sum(axis=1)))
+    return distances
