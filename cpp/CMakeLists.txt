@@ -27,6 +27,7 @@ add_library(gbald STATIC
   src/part_tree.cpp
   src/products.cpp
   src/radius/candidates.cpp
+  src/radius/partition.cpp
   src/radius/radius.cpp
   src/radius/sides.cpp
   src/radius/visits.cpp

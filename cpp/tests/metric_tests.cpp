@@ -151,6 +151,7 @@ void test_radius_search(Index size, Index columns) {
   expect(
       pairs_within(rows, rows, double(columns), 2 * size, context)->starts.back() == size * 12 / 10,
       "the pairs within the radius");
+  expect(find_originals(rows, double(columns), context) == first, "the original of each row");
 }
 
 }  // namespace
@@ -165,6 +166,6 @@ void test_metrics() {
 }
 
 void test_large_radius_searches() {
-  test_radius_search(3'000, 3);   // By a tree.
-  test_radius_search(9'000, 96);  // By a projection and cells.
+  test_radius_search(3'000, 3);    // By a tree.
+  test_radius_search(19'000, 96);  // By a projection and cells.
 }

@@ -88,6 +88,24 @@ def test_trees_cells_and_projections_lose_no_pair(make, size, columns, radius):
     assert to_kept[found.keep].nnz == len(found.keep)
 
 
+@pytest.mark.parametrize("n_threads", [1, 3])
+@pytest.mark.parametrize("columns", [12, 96])
+def test_cells_that_serve_several_steps_lose_no_duplicate(columns, n_threads):
+    """Clusters of distant rows, some of which have a copy just inside or outside the radius."""
+    rng = np.random.default_rng(0)
+    X = 300 * rng.normal(size=(40, columns))[rng.integers(40, size=40_000)]
+    X += 30 * rng.normal(size=X.shape)
+    earlier, later = np.sort(rng.permutation(len(X))[:8_000].reshape(2, -1), axis=0)
+    steps = rng.normal(size=(len(later), columns))
+    lengths = rng.choice([9.999, 10.001], len(later))
+    X[later] = X[earlier] + steps * (lengths / np.linalg.norm(steps, axis=1))[:, None]
+    expected = np.arange(len(X))
+    expected[later[lengths < 10]] = earlier[lengths < 10]
+
+    found = gbald.find_duplicates(X, 10, metric="euclidean", n_threads=n_threads)
+    np.testing.assert_array_equal(found.original, expected)
+
+
 def test_an_index_answers_as_scipy_does_from_threads_and_after_pickling():
     X = pool("blobs", 5_000, 3)
     tree, index = cKDTree(X), gbald.NeighborIndex(X)

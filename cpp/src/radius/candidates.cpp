@@ -53,10 +53,10 @@ void search_tree(const Side& rows, const Side& queries, const CollectorOf& colle
   });
 }
 
-void search_tiles(const Side& rows, const Side& queries, const CollectorOf& collector_of,
-                  Context& context) {
+void search_tiles(const Side& rows, const Side& queries, const Partition& partition,
+                  const CollectorOf& collector_of, Context& context) {
   const Frame frame(rows.coarse, {&queries.coarse});
-  const Visits visits(rows, queries, context);
+  const Visits visits(rows, queries, partition, context);
   struct Group {
     Index cell;
     std::span<const Index> rows;
@@ -117,11 +117,11 @@ void search_tiles(const Side& rows, const Side& queries, const CollectorOf& coll
 
 }  // namespace
 
-void find_candidates(const Side& rows, const Side& queries, const CollectorOf& collector_of,
-                     Context& context) {
+void find_candidates(const Side& rows, const Side& queries, const Partition& partition,
+                     const CollectorOf& collector_of, Context& context) {
   if (rows.size() == 0 || queries.size() == 0) return;
   if (!suits_tree(rows.coarse, queries.size())) {
-    search_tiles(rows, queries, collector_of, context);
+    search_tiles(rows, queries, partition, collector_of, context);
   } else if (suits_float_tree(rows.coarse, context)) {
     search_tree<float>(rows, queries, collector_of, context);
   } else {

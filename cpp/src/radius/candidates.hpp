@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "sides.hpp"
+#include "partition.hpp"
 
 namespace gbald {
 
@@ -24,7 +24,7 @@ class Collector {
 using CollectorOf = std::function<Collector&(int worker)>;
 
 // Reports every pair that is within the radius and of interest, once, along with some others.
-void find_candidates(const Side& rows, const Side& queries, const CollectorOf& collector_of,
-                     Context& context);
+void find_candidates(const Side& rows, const Side& queries, const Partition& partition,
+                     const CollectorOf& collector_of, Context& context);
 
 }  // namespace gbald

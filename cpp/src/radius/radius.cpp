@@ -34,11 +34,12 @@ class Ruler {
 
 // Runs the search with a copy of `collector` for each thread, and returns the copies.
 template <class Kind>
-std::vector<Kind> collect(const Side& rows, const Side& queries, const Kind& collector,
-                          Context& context) {
+std::vector<Kind> collect(const Side& rows, const Side& queries, const Partition& partition,
+                          const Kind& collector, Context& context) {
   std::vector<Kind> each_workers(context.threads(), collector);
   find_candidates(
-      rows, queries, [&](int worker) -> Collector& { return each_workers[worker]; }, context);
+      rows, queries, partition, [&](int worker) -> Collector& { return each_workers[worker]; },
+      context);
   return each_workers;
 }
 
@@ -103,11 +104,12 @@ struct EarlierRows final : Collector {
   std::vector<Candidate> found;
 };
 
-std::vector<Index> lowest_rows(const Side& rows, const Side& queries, double squared_radius,
+std::vector<Index> lowest_rows(const Side& rows, const Side& queries, const Partition& partition,
                                Context& context) {
   std::vector<std::atomic<Index>> lowest(queries.size());
   for (auto& row : lowest) row.store(rows.size(), std::memory_order_relaxed);
-  collect(rows, queries, LowestRow({rows, queries}, squared_radius, lowest), context);
+  collect(rows, queries, partition, LowestRow({rows, queries}, rows.squared_radius, lowest),
+          context);
   std::vector<Index> first(lowest.begin(), lowest.end());
   std::replace(first.begin(), first.end(), rows.size(), Index{-1});
   return first;
@@ -125,18 +127,21 @@ class Duplicates {
         originals_(range(0, rows.size())) {}
 
   std::vector<Index> originals() && {
-    settle(range(0, Index(originals_.size())));
+    settle(range(0, Index(originals_.size())), {});
     return std::move(originals_);
   }
 
  private:
   // The listed rows ascend, and no earlier kept row is near any of them. Returns those it keeps.
-  std::vector<Index> settle(std::span<const Index> listed) {
+  // `given` is a partition of at least the listed rows, or an empty one.
+  std::vector<Index> settle(std::span<const Index> listed, const Partition& given) {
     if (Index(listed.size()) <= settled_together) return settle_together(listed);
     const std::span<const Index> later = listed.subspan(listed.size() / 2);
-    std::vector<Index> kept = settle(listed.first(listed.size() / 2));
-    const std::vector<Index> first = lowest_rows(
-        sides_.rows().take(kept), sides_.queries().take(later), squared_radius_, context_);
+    std::vector<Index> kept = settle(listed.first(listed.size() / 2), given);
+    const std::optional<Partition> finer = finer_partition(kept, later, given);
+    const Partition& partition = finer ? *finer : given;
+    const std::vector<Index> first =
+        lowest_rows(sides_.rows().take(kept), sides_.queries().take(later), partition, context_);
     std::vector<Index> left;
     for (std::size_t i = 0; i < later.size(); ++i) {
       if (first[i] < 0) {
@@ -145,9 +150,22 @@ class Duplicates {
         originals_[later[i]] = kept[first[i]];
       }
     }
-    const std::vector<Index> also_kept = settle(left);
+    const std::vector<Index> also_kept = settle(left, partition);
     kept.insert(kept.end(), also_kept.begin(), also_kept.end());
     return kept;
+  }
+
+  // Cuts new cells if the search can use far more of them. They hold the later rows too, so that
+  // they serve again when those rows are compared with each other.
+  std::optional<Partition> finer_partition(std::span<const Index> kept,
+                                           std::span<const Index> later, const Partition& given) {
+    if (Partition::count_for(Index(kept.size()), Index(later.size())) <= 2 * given.count())
+      return {};
+    std::vector<Index> both(kept.begin(), kept.end());
+    both.insert(both.end(), later.begin(), later.end());
+    // A later row meets the kept rows, and then about half as many of its own half.
+    const Index meetings = Index(kept.size()) * 3 / 2;
+    return Partition(sides_.rows().take(both), sides_.queries().take(later), meetings, context_);
   }
 
   std::vector<Index> settle_together(std::span<const Index> listed) {
@@ -156,7 +174,7 @@ class Duplicates {
     context_.report(done * done);
     const Side rows = sides_.rows().take(listed), queries = sides_.queries().take(listed);
     std::vector<Candidate> pairs;
-    for (const EarlierRows& some : collect(rows, queries, EarlierRows{}, context_)) {
+    for (const EarlierRows& some : collect(rows, queries, {}, EarlierRows{}, context_)) {
       pairs.insert(pairs.end(), some.found.begin(), some.found.end());
     }
     // Row by row in ascending order: a row that is still kept when its turn comes stays kept.
@@ -193,7 +211,9 @@ std::optional<NearPairs> pairs_within(const Rows& rows, const Rows& queries, dou
   const Sides sides(rows, &queries, squared_radius, context);
   std::atomic<Index> room{most_pairs};
   const AllPairs collector({sides.rows(), sides.queries()}, squared_radius, room);
-  std::vector<AllPairs> collected = collect(sides.rows(), sides.queries(), collector, context);
+  const Partition partition(sides.rows(), sides.queries(), rows.size(), context);
+  std::vector<AllPairs> collected =
+      collect(sides.rows(), sides.queries(), partition, collector, context);
   if (room < 0) return {};
 
   NearPairs pairs{std::vector<Index>(queries.size() + 1), {}, {}};
@@ -242,7 +262,8 @@ std::vector<Index> first_within(const Rows& rows, const Rows& queries, double sq
   }
   const Rows searched = rows.take(distinct);
   const Sides sides(searched, &queries, squared_radius, context);
-  std::vector<Index> first = lowest_rows(sides.rows(), sides.queries(), squared_radius, context);
+  const Partition partition(sides.rows(), sides.queries(), searched.size(), context);
+  std::vector<Index> first = lowest_rows(sides.rows(), sides.queries(), partition, context);
   for (Index& row : first) row = row < 0 ? -1 : distinct[row];
   return first;
 }

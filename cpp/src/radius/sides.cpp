@@ -65,18 +65,27 @@ Index best_direction_count(const Search& search, double squared_radius, Context&
 }  // namespace
 
 Side Side::take(std::span<const Index> listed) const {
-  Side part{exact.take(listed), coarse.take(listed), {}};
+  Side part{exact.take(listed), coarse.take(listed), {}, squared_radius, {}};
+  part.numbers.reserve(listed.size());
+  for (const Index i : listed) part.numbers.push_back(number(i));
   if (reaches.empty()) return part;
   part.reaches.reserve(listed.size());
   for (const Index i : listed) part.reaches.push_back(reaches[i]);
   return part;
 }
 
+Side Side::unprojected() const {
+  return {exact, exact, std::vector(reaches.size(), squared_radius), squared_radius, numbers};
+}
+
 Sides::Sides(const Rows& rows, const Rows* queries, double squared_radius, Context& context)
     : search_{rows, queries, 1},
-      rows_{rows, rows, {}},
-      queries_{search_.queries(), search_.queries(),
-               std::vector<double>(search_.queries().size(), squared_radius)} {
+      rows_{rows, rows, {}, squared_radius, {}},
+      queries_{search_.queries(),
+               search_.queries(),
+               std::vector<double>(search_.queries().size(), squared_radius),
+               squared_radius,
+               {}} {
   require_comparable(rows, search_.queries());
   require(squared_radius >= 0, "the radius must not be negative");
   const Index count = best_direction_count(search_, squared_radius, context);

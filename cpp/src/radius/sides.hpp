@@ -13,9 +13,16 @@ struct Side {
   Rows coarse;
   // For each query, the largest coarse squared distance of a pair that is within the radius.
   std::vector<double> reaches;
+  double squared_radius;
+  // Where the rows stand in the side that they were first taken from. Empty in that side itself.
+  std::vector<Index> numbers;
 
   Index size() const { return exact.size(); }
+  Index number(Index i) const { return numbers.empty() ? i : numbers[i]; }
+  // The listed rows must ascend.
   Side take(std::span<const Index> listed) const;
+  // The same side, with the exact rows as its coarse ones.
+  Side unprojected() const;
 };
 
 // Projects wide Euclidean rows if a probe shows that few pairs are near in the projection alone.

@@ -1,21 +1,16 @@
-// Which queries must be compared with which rows.
+// Which queries must be compared with which rows in one search.
 #pragma once
 
 #include "../groups.hpp"
-#include "sides.hpp"
+#include "partition.hpp"
 
 namespace gbald {
 
-// Cuts the rows into cells around k-means centres, and rules out whole cells for each query.
-//
-// Take a query x whose nearest centre is a, and a row y in the cell of centre b. The function
-// f(z) = (|z - a|^2 - |z - b|^2) / (2 |a - b|) is the position of z along the line from a to b, so
-// |x - y| >= f(y) - f(x). With the least f(y) of the cell, that is a bound for all its rows.
-//
-// Small searches, other metrics, and data on which this rules out little get a single cell.
+// Groups the rows and queries by the partition's cells. Where that would save little, all rows are
+// in a single cell, which every query visits.
 class Visits {
  public:
-  Visits(const Side& rows, const Side& queries, Context& context);
+  Visits(const Side& rows, const Side& queries, const Partition& partition, Context& context);
 
   Index cell_count() const { return cell_count_; }
   // The ascending rows of a cell.
@@ -24,7 +19,8 @@ class Visits {
   std::vector<Index> visitors(Index cell, Index begin, Index end) const;
 
  private:
-  bool make_cells(const Side& rows, const Side& queries, Context& context);
+  bool use_cells(const Side& rows, const Side& queries, const Partition& partition,
+                 Context& context);
 
   Index cell_count_ = 1, words_ = 0;
   Groups members_;
