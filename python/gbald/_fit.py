@@ -153,6 +153,12 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file for ``load_model``. It holds no code and no row of data."""
+        if self._recipe and self._recipe.get("has_rare_terms"):
+            raise ValueError(
+                "the model cannot be saved: it relies on words or categories that fewer than five "
+                "rows have, and its file would give those away. Add more rows to the pool, which "
+                "need no labels, or embed the texts with `gbald embed`"
+            )
         if self._stacked.holds_rows:
             warn("this model is from gbald 0.2 and holds rows of its pool; fit it anew to share it")
         about = {"metric": self._metric, "recipe": self._recipe, "guesses": self._guesses}

@@ -11,6 +11,7 @@ import gbald
 from gbald._features import as_features, for_model, like
 from gbald._model import archive
 from gbald._model.means import group_rows
+from gbald.io import PoolOptions, open_pool
 from gbald.kernels import open_points
 
 pd = pytest.importorskip("pandas")
@@ -99,3 +100,17 @@ def test_saving_a_model_of_format_1_again_says_that_it_holds_rows(tmp_path):
         old.save(tmp_path / "model")
     again = gbald.load_model(tmp_path / "model").predict_proba(rows["classes"])
     np.testing.assert_array_equal(again, old.predict_proba(rows["classes"]))
+
+
+def test_a_pool_with_only_rare_words_is_predicted_but_not_saved(tmp_path):
+    texts = ["lost card wallet", "late loan payment", "stolen card wallet", "loan payment due"]
+    frame = pd.DataFrame({"text": texts})
+    model = gbald.fit(frame, [0, 1], ["card", "loan"])
+    assert model.predict(frame).tolist() == ["card", "loan"] * 2
+    with pytest.raises(ValueError, match="cannot be saved: it relies on words"):
+        model.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+    roles = PoolOptions(text_columns="text", columns="age")
+    both = open_pool(frame.assign(age=[3, 4, 5, 5]), roles)
+    with pytest.warns(UserWarning, match=r"no word of .text. is in five rows"):
+        for_model(both.X, both.recipe)

@@ -119,3 +119,19 @@ def test_a_prior_that_the_features_do_not_show_stays_good():
     assert np.mean(model.predict(x, prior=useless) == clear) > 0.9
     with pytest.raises(ValueError, match="not fitted with a prior"):
         gbald.fit(x[:20], labels=y[:20]).predict(x, prior=prior)
+
+
+@pytest.mark.parametrize("with_text", [False, True])
+def test_a_gap_is_not_taken_for_the_median_that_other_rows_have(with_text, tmp_path):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"children": np.arange(600) % 3.0, "age": X[:, 1]})
+    frame["note"] = [f"a note on item{row % 5} and part{row % 7} here" for row in range(600)]
+    frame.loc[X[:, 2] > 0.8, "children"] = np.nan
+    y = frame["children"].isna()
+    roles = {"columns": ["children", "age"], "text_columns": ["note"] if with_text else None}
+    campaign = gbald.Campaign.create(tmp_path / "run", frame[:400], **roles)
+    campaign.teach({row: "gap" if y[row] else "known" for row in range(80)})
+    campaign.export(model=tmp_path / "model")
+    assert b"gap_rows" not in (tmp_path / "model").read_bytes()
+    predicted = gbald.load_model(tmp_path / "model").predict(frame[400:])
+    assert ((predicted == "gap") == y[400:]).all()

@@ -128,7 +128,17 @@ def _following(recipe: Recipe) -> Iterator[list[Step]]:
 
 def _features(recipe: Recipe, size: int, values: Callable[[Step], Values]) -> Any:
     parts = upgraded(recipe)["parts"]
-    blocks = [assemble([(step, values(step)) for step in part["steps"]], size) for part in parts]
+    numbers: dict[str, Values] = {}
+
+    def cells_of(step: Step) -> Values:
+        if step["kind"] == "gap":  # It comes after the step of its column.
+            return np.isnan(numbers[step["of"]]).astype(np.float32)
+        cells = values(step)
+        if "fill" in step:
+            numbers[step["columns"][0]] = cells
+        return cells
+
+    blocks = [assemble([(step, cells_of(step)) for step in part["steps"]], size) for part in parts]
     return join(blocks, [part["weight"] for part in parts])
 
 

@@ -5,6 +5,9 @@ features, and what was fitted:
 
 - Numbers and dates have ``mean`` and ``scale``, the ``fill`` for their ``gaps``, the ``style`` that
   they were written in, and ``reach``, a bound on how many times ``scale`` they lie from ``mean``.
+  If there are several gaps, ``gap_rows`` has a bit for each row of the pool, in hexadecimal.
+- A model's recipe has a step of kind ``"gap"`` in place of ``gap_rows``. Its feature is 1 where the
+  column that it is ``of`` has a gap.
 - Categories have ``levels``, and ``unlisted``, the share of the rows with other levels.
 - Molecules have the ``radius`` of their fingerprints (see ``molecules.py``).
 - Words have a vocabulary (see ``words.py``), and embedded texts or images an ``encoder``.
@@ -26,6 +29,8 @@ from gbald.io._tables import FULL_WIDTH, MISSING, Column, parse_number, tidy
 
 #: Rarer levels of a category get no column of their own.
 MAX_LEVELS = 64
+#: A model knows a word, a level or a column's gaps only if this many rows of the pool have them.
+LEAST_ROWS = 5
 _BLOCK_ROWS = 8192
 _GENOTYPE = re.compile(r"(?:(.)\1)+")
 _SWITCHES = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -105,6 +110,8 @@ def _fit_numbers(cells: NDArray[np.float64], standardize: bool, keeps_constants:
     sample = known if gaps else known[:: len(known) // _BLOCK_ROWS + 1]
     fill = np.median(sample / unit)
     step = {"width": 1, "fill": float(fill * unit), "gaps": gaps, "mean": 0.0, "scale": 1.0}
+    if gaps >= LEAST_ROWS:
+        step["gap_rows"] = np.packbits(is_gap).tobytes().hex()
     if standardize:
         filled = cells / unit
         filled[is_gap] = fill
