@@ -91,6 +91,11 @@ def test_smi_files(header, line, tmp_path):
     assert list(pool.ids) == [f"M{row}" for row in range(60)]
 
 
+def test_titles_above_a_single_column(tmp_path):
+    (tmp_path / "pool.csv").write_text("\n".join(["Our library", "", "SMILES", *SMILES]))
+    np.testing.assert_array_equal(read_pool("pool.csv").X, reference(SMILES))
+
+
 def test_parquet_shards(tmp_path):
     (tmp_path / "shards").mkdir()
     frame = pd.DataFrame({"smiles": SMILES, "score": POTENCY.values()})

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from gbald.campaign import Campaign
+from molecules import library, write_library
 from served import Server, until
 
 pytest.importorskip("uvicorn")
@@ -52,6 +53,25 @@ def test_tags(tab, make_campaign, labels_of):
         second = tab.answer(enter)
         tab.saved()
     assert labels_of(campaign) == {first: ("a", "c"), second: ()}
+
+
+def test_a_search_for_the_best_molecule(tab, tmp_path, labels_of):
+    pytest.importorskip("rdkit")
+    write_library(tmp_path / "library.csv")
+    campaign = Campaign.create(tmp_path / "run", tmp_path / "library.csv", strategy="maximize")
+    known = dict(zip(range(60), library().values(), strict=False))
+    campaign.teach({f"M{row}": value for row, value in known.items()})
+    with Server("label", campaign.folder) as server:
+        tab.open(server.link)
+        until(lambda: tab.each("#item img", "node.naturalWidth") == [900])
+        assert tab.text("#skip span") == "Failed"
+        tab.answer(tab.keys.ARROW_RIGHT)
+        best = tab.answer("42", tab.keys.ENTER)
+        tab.shows("#estimate", f"42 for id M{best}")
+        tab.shows("aside", "61 of 320 rows measured, 1 failed")
+        assert len(tab.texts("#best li")) == 5
+    assert labels_of(campaign) == known | {best: 42}
+    assert {batch.strategy for batch in campaign.status().batches} == {"maximize"}  # no audit
 
 
 def test_numbers_up_to_the_last_screen(tab, make_campaign, labels_of):

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_array, as_count, as_rows, as_seed
-from gbald._features import as_features
+from gbald._features import as_features, metric_for
 from gbald._frames import check_positions
 from gbald._model import Rows, count, open_rows
 from gbald._statistics import as_level
-from gbald._typing import Array, Data, Floats, Indices
+from gbald._typing import Array, Data, Floats, Indices, Metric
 from gbald._verify.checking import Check, Plan
 from gbald._verify.confidence import read_confidence
 from gbald._verify.ranking import NONE, Ranker
@@ -68,7 +68,7 @@ class Verifier:
             raise ValueError("guesses is empty; give the model's class for each row")
         self._guesses = self._encode(cells, "guesses")
         self._ranker = Ranker(self._guesses, _confidence(confidence, size), self._seed)
-        self._X = _as_features(X)
+        self._X, self._metric = _as_features(X)
         if self._features is not None and count(self._features) != size:
             raise ValueError(f"X has {count(self._features)} rows, but guesses has {size}")
         self._plan: Plan | None = None
@@ -159,7 +159,7 @@ class Verifier:
 
     @cached_property
     def _features(self) -> Rows | None:
-        return None if self._X is None else open_rows(self._X, "euclidean", None)
+        return None if self._X is None else open_rows(self._X, self._metric, None)
 
     def _check(self) -> Check:
         ranking = partial(self._ranker.ranking, self._answers, self._features)
@@ -228,10 +228,11 @@ def _confidence(confidence: Data | None, size: int) -> Floats:
     return read_confidence(cells, "confidence")
 
 
-def _as_features(X: Any) -> Any:
+def _as_features(X: Any) -> tuple[Any, Metric]:
     is_flat = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
     if is_flat and all(isinstance(text, str) for text in X):
         import pyarrow as pa
 
         X = pa.table({"text": list(X)})
-    return as_features(X)[0]
+    features, recipe = as_features(X)
+    return features, metric_for(recipe, None)

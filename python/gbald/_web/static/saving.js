@@ -103,7 +103,7 @@ function describe({ kind, label, before }, answer) {
         "decided before. To change that, open the row under Labels."
       );
     case "skipped":
-      return "skipped.";
+      return page.campaign.seeks_best ? "recorded as failed." : "skipped.";
     case "passed":
       return "left as it was.";
     default:

@@ -118,7 +118,7 @@ def describe_progress(best: Best) -> str:
         return f"The search still pays: batch {last} found {size} of {listed}."
     since = sum(later.measured for later in best.rounds if later.batch > newest)
     return (
-        f"The last {count(since, 'measurement')} added nothing to {listed}. A better row may "
+        f"The last {count(since, 'measurement')} beat none of {listed}. A better row may "
         "remain, so weigh that against the cost of a batch."
     )
 

@@ -46,7 +46,9 @@ def find_smiles(table: Table, others: Collection[Column | None] = ()) -> Column 
     """Return the column that is named for SMILES, unless it is one of ``others``."""
     named = [c for c in table.columns if is_smiles_name(c.name) and c not in others]
     # A column such as "smiles_often" has numbers, or a few levels such as yes and no.
-    named = [c for c in named if kind_of(c) == "text" or _spells_smiles(c, 0.5)]
+    named = [c for c in named if _spells_smiles(c, 0.5)] or [
+        c for c in named if kind_of(c) == "text"
+    ]
     if len(named) > 1:
         named = [column for column in named if fold(column.name) == "smiles"] or named
     if len(named) > 1:
@@ -154,7 +156,7 @@ def add_molecules(pool: OpenedPool, column: Column, options: PoolOptions) -> Non
     if len(pool.unreadable) == len(pool):
         raise ValueError(
             f"{pool.path}, column {quote(column.name)}: {fault}. Name the column of SMILES in "
-            "`smiles_column=`."
+            "`smiles_column=`, or leave this one out with `exclude=`."
         )
     pool.warnings.append(f"{fault}; such a row keeps its number, but has no features to go by")
     pool.notes += pool.warnings

@@ -159,6 +159,10 @@ class Top:
     def first_row(self) -> int:
         """Return the index of the header or, where there is none, of the first data row."""
         top = self.records[:_SEARCH_ROWS]
+        for index, record in enumerate(top):
+            # Nothing else tells titles from the rows of a single column of words.
+            if self.width == 1 and list(map(fold, record.filled)) == ["smiles"]:
+                return index
         fullest = max(len(record.filled) for record in top)
         candidates = []
         for index, record in enumerate(top):
