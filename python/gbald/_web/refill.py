@@ -185,7 +185,7 @@ def _plan_new_rows(now: Snapshot, queue: TabQueue, size: int) -> BatchPlan:
     just_seen = now.state.taken & queue.rows_seen(last=_ANSWERS_BEFORE_ASKING_AGAIN)
     try:
         size = min(size, len(now.free) or size)
-        return pick(now, size, queue.name, PickOptions(leave_out=just_seen))
+        return pick(now, size, queue.name, PickOptions(leave_out=just_seen, is_refill=True))
     except NothingToHandOut:
         raise NothingToHandOut("No row is left for you.") from None
 

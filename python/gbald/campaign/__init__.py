@@ -5,6 +5,8 @@
 - ``_store`` holds the record in SQLite, and ``_stored_pool`` ties it to the pool's file.
 - ``_pool_changes`` follows rows that were edited, removed or moved, and ``_adding`` appends rows.
 - ``_start`` creates a campaign.
+- ``_limits`` stores a campaign's costs, groups, target and rows to avoid, and ``_budgeting`` keeps
+  each batch within them.
 - ``_handing_out``, ``_batches`` and ``_sheets`` write the rows that go out.
 - ``_answers``, ``_repeats``, ``_lessons`` and ``_classes`` record the labels that come back.
 - ``_snapshot`` reads the record at one moment. ``_predictions`` fits the model to it, and

@@ -69,9 +69,7 @@ def _write_longer_pool(path: Path, more: Any, output: Path, columns: Sequence[st
     if is_frame(more):
         if not columns:
             raise TypeError("the pool's columns have no names; pass the new rows as an array.")
-        has_index = hasattr(more, "reset_index")
-        table = _in_order_of(columns, to_arrow(more.reset_index(drop=True) if has_index else more))
-        more = np.column_stack([column.to_numpy() for column in table.columns])
+        more = as_saved_array(more, columns)
     is_sparse = path.name == SPARSE_FILE
     old = sparse.load_npz(path) if is_sparse else np.load(path)
     new: Any = more if sparse.issparse(more) else as_matrix(more, "the new rows")
@@ -84,6 +82,13 @@ def _write_longer_pool(path: Path, more: Any, output: Path, columns: Sequence[st
     else:
         np.save(output, np.vstack([old, new.toarray() if sparse.issparse(new) else new]))
     return int(old.shape[0])
+
+
+def as_saved_array(frame: Any, columns: Sequence[str]) -> Any:
+    """Return a data frame as a matrix, with the columns of a pool that was saved as one."""
+    has_index = hasattr(frame, "reset_index")
+    table = _in_order_of(columns, to_arrow(frame.reset_index(drop=True) if has_index else frame))
+    return np.column_stack([column.to_numpy() for column in table.columns])
 
 
 def _read_table(path: Path) -> pa.Table:

@@ -65,6 +65,8 @@ class BatchPlan(NamedTuple):
     details: Mapping[str, Any] | None = None
     #: More columns for labellers to read, which ``teach`` ignores.
     columns: Mapping[str, Sequence[Any]] | None = None
+    #: What the user should know about how it was picked.
+    notes: Sequence[str] = ()
 
 
 class Delivery(NamedTuple):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from gbald._budget import Budget
 from gbald._checks import as_count, as_seed, check_choice, warn
 from gbald._files import derived_from
 from gbald._statistics import as_level, as_recall
@@ -17,6 +18,7 @@ from gbald._typing import Data, Metric
 from gbald.campaign._adding import add_rows
 from gbald.campaign._answers import as_labeller, teach
 from gbald.campaign._batches import Batch, Delivery, release
+from gbald.campaign._budgeting import check_limits
 from gbald.campaign._checking import short_batch_notes
 from gbald.campaign._classes import Classes, as_classes, declare, rename
 from gbald.campaign._export import export
@@ -24,6 +26,7 @@ from gbald.campaign._export_tables import Salvage, as_cells, salvage
 from gbald.campaign._folders import find_campaign
 from gbald.campaign._handing_out import hand_out, hand_out_again
 from gbald.campaign._lessons import Lesson
+from gbald.campaign._limits import StandingLimits, limit_files, moved
 from gbald.campaign._picking import (
     PickOptions,
     plan_audit,
@@ -36,8 +39,10 @@ from gbald.campaign._status import Status, check_page_path, measure, write_page
 from gbald.campaign._store import FILE_NAME, Settings, back_up, iso_time, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import (
+    Limits,
     Names,
     PoolOptions,
+    Quota,
     StrPath,
     TableOptions,
     as_text,
@@ -103,6 +108,14 @@ class Campaign:
         examples: Iterable[Any] = (),
         recall: float = 0.95,
         overlap: float = 0.0,
+        cost_column: str | None = None,
+        total: float | None = None,
+        group_column: str | None = None,
+        at_least: Quota | None = None,
+        at_most: Quota | None = None,
+        target: StrPath | Data | None = None,
+        avoid: StrPath | Data | None = None,
+        radius: float | None = None,
         **reading: Any,
     ) -> Campaign:
         """Start a campaign in ``folder``, which is made if need be.
@@ -129,6 +142,12 @@ class Campaign:
             query, examples: Words that describe such rows, and the ids of known ones.
             recall: The share of them that must be found before ``status`` advises stopping.
             overlap: The share of rows that a second named labeller gets too.
+            cost_column, total: The column of each row's cost, and the most that a batch may cost.
+            group_column, at_least, at_most: The column of each row's group, and the limits on a
+                batch as in ``gbald.Budget``. For an array, both columns are in ``rows``.
+            target: Pick rows that help with rows like these: a file, a frame, an array or texts.
+            avoid: Hand out no copy of these rows, given in the same way or as a list of files.
+            radius: How near a copy is, if not as in `gbald dedupe`.
             **reading: Arguments of ``gbald.io.read_pool``. Labels that it finds are taught at once.
         """
         if not isinstance(strategy, str):
@@ -152,17 +171,19 @@ class Campaign:
             recall=float(recall),
             overlap=float(overlap),
         )
-        options = PoolOptions(**reading, metric=metric, features_optional=max_error is not None)
+        limits = Limits(cost_column, total, group_column, at_least, at_most, target, avoid, radius)
+        reading |= {"metric": metric, "not_features": limits.columns}
+        options = PoolOptions(**reading, features_optional=max_error is not None)
         beside_pool = rows_path(Path(pool)) if isinstance(pool, str | os.PathLike) else None
-        with derived_from(pool, beside_pool, options.rows, options.labels):
-            notes = start(Path(folder), pool, options, show, settings, examples)
+        with derived_from(pool, beside_pool, options.rows, options.labels, *limits.files):
+            notes = start(Path(folder), pool, options, show, settings, examples, limits)
         campaign = cls(folder)
         campaign.notes = notes
         return campaign
 
     def next(
         self,
-        n: int,
+        n: int | Budget | None = None,
         output: StrPath | None = None,
         *,
         format: str | None = None,
@@ -174,11 +195,21 @@ class Campaign:
         labeller: str | None = None,
         device: str | None = None,
         doubts: bool = False,
+        cost_column: str | None = None,
+        total: float | None = None,
+        group_column: str | None = None,
+        at_least: Quota | None = None,
+        at_most: Quota | None = None,
+        target: StrPath | Data | None = None,
+        avoid: StrPath | Data | None = None,
+        radius: float | None = None,
     ) -> Batch:
         """Pick ``n`` rows, record them as pending, and write them to a file for labelling.
 
         Args:
-            n: How many. If fewer are free, those are handed out with a warning.
+            n: How many. If fewer are free, those are handed out with a warning. With a ``total``
+                it is the most, and may be left out. A ``Budget`` replaces the campaign's costs and
+                groups.
             output: The file, which must not exist. By default ``batch-001.csv`` and so on, in
                 the campaign's folder.
             format: ``"csv"``, ``"tsv"``, ``"xlsx"``, ``"jsonl"`` or ``"label-studio"``. By default
@@ -192,13 +223,18 @@ class Campaign:
             device: As in ``gbald.select``.
             doubts: Hand out only the rows in ``status().doubts``. A search does that by itself
                 once nothing else keeps it from stopping. Disputes go out as a review.
+            cost_column, total, group_column, at_least, at_most, target, avoid, radius: As in
+                ``create``, for this batch. ``avoid`` adds to the campaign's, and the rest replace.
         """
-        size, name = as_count(n, "n", 1), as_labeller(labeller)
-        how = PickOptions(strategy, probs, scheduler, device, progress, doubts)
+        size = n if n is None or isinstance(n, Budget) else as_count(n, "n", 1)
+        name = as_labeller(labeller)
+        limits = Limits(cost_column, total, group_column, at_least, at_most, target, avoid, radius)
+        how = PickOptions(strategy, probs, scheduler, device, progress, doubts, limits=limits)
         delivery = Delivery(_path(output), format, image_url)
-        with self._limiting_readers():
+        with self._limiting_readers(), derived_from(*limits.files):
             batch = hand_out(self.folder, lambda now: plan_next(now, size, name, how), delivery)
-        batch.notes.extend(short_batch_notes(self.folder, len(batch.rows), size))
+        asked = size.n if isinstance(size, Budget) else size
+        batch.notes.extend(short_batch_notes(self.folder, len(batch.rows), asked or 0))
         return batch
 
     def audit(
@@ -423,11 +459,26 @@ class Campaign:
         with self._limiting_readers():
             return add_rows(self.folder, more, rows)
 
-    def relocate(self, pool: StrPath, *, rows: StrPath | None = None) -> None:
-        """Say where the pool, and its table of ``rows``, are now. It must be the same pool."""
+    def relocate(
+        self,
+        pool: StrPath,
+        *,
+        rows: StrPath | None = None,
+        target: StrPath | None = None,
+        avoid: StrPath | Sequence[StrPath] | None = None,
+    ) -> None:
+        """Say where the pool, and its table of ``rows``, are now. It must be the same pool.
+
+        ``target`` and ``avoid`` replace the files that the campaign was started with.
+        """
         with transaction(self.folder, write=True) as store:
             stored = StoredPool.load(store).moved(self.folder, Path(pool), _path(rows))
-            stored.save(store, stored.open(self.folder, stored.ids(store)))
+            source = stored.open(self.folder, stored.ids(store))
+            stored.save(store, source)
+            if (files := Limits(target=target, avoid=avoid)).are_given:
+                check_limits(files, store.settings())
+                store.set(limits=moved(store.settings(), self.folder, files))
+                StandingLimits(self.folder, store.settings(), source, stored).read_files()
 
     def backup(self, output: StrPath) -> None:
         """Check the campaign's file and copy it to a new one, safely while others use it.
@@ -468,6 +519,7 @@ class Campaign:
         """Return a block whose files are no more readable than the campaign and its pool."""
         with transaction(self.folder) as store:
             pool_files = StoredPool.load(store).files(self.folder)
+            pool_files += limit_files(store.settings(), self.folder)
         return derived_from(self.folder / FILE_NAME, *pool_files)
 
 

@@ -56,6 +56,14 @@ def open_doubts(now: Snapshot) -> list[Doubt]:
     return [doubt for doubt in doubts if doubt.rows]
 
 
+def _avoided(now: Snapshot) -> set[int]:
+    """Return the rows to avoid, or none if their file is unreadable: an export must not fail."""
+    try:
+        return now.avoided
+    except (ValueError, OSError, ImportError):
+        return set()
+
+
 def _disputed(now: Snapshot) -> Doubt:
     rows = now.contested
     return Doubt(DISPUTED, rows, f"Labellers disagree on {count(len(rows), 'row')}.")
@@ -138,7 +146,7 @@ def _released(now: Snapshot) -> Doubt:
                 unread.append(pick.row)
         if any(pick.is_answered for pick in picks) and not any(pick.is_out for pick in picks):
             last_step = batch.step
-    taken = now.state.taken
+    taken = now.state.taken | _avoided(now)
     rows = [
         row
         for row in dict.fromkeys(passed_over)
@@ -150,7 +158,7 @@ def _released(now: Snapshot) -> Doubt:
 
 def _without_abstract(now: Snapshot) -> Doubt:
     state = now.state
-    answered = state.labels.keys() | state.skipped | state.disputed
+    answered = state.labels.keys() | state.skipped | state.disputed | _avoided(now)
     rows = [row for row in now.workspace.without_abstract if row not in answered]
     text = (
         f"The ranking cannot judge {count(len(rows), 'unread record')} without an abstract, so "
@@ -169,6 +177,7 @@ def _appended(now: Snapshot) -> Doubt:
         and any(pick.is_answered for pick in now.picks[batch.number])
     ]
     added = sorted(now.workspace.join_order[max(sizes, default=now.stored_size) :].tolist())
-    rows = [row for row in added if row not in now.state.labels and row not in now.state.skipped]
+    settled = now.state.labels.keys() | now.state.skipped | _avoided(now)
+    rows = [row for row in added if row not in settled]
     text = f"The labels so far were chosen before {count(len(rows), 'row')} joined the pool."
     return Doubt(APPENDED, rows, text)

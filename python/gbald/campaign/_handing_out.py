@@ -32,6 +32,7 @@ def hand_out(folder: Path, choose: Callable[[Snapshot], BatchPlan], delivery: De
             before, now = now, Snapshot.take(now.workspace)
             if (now.state, now.picks) == (before.state, before.picks):
                 raise  # No other command was at work, so another try would end in the same way.
+    batch.notes.extend(plan.notes)
     if now.settings.find:
         batch.notes.append(f"label each row {' or '.join(map(quote, now.classes))}")
     if plan.kind == REVIEW:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gbald._budget import Budget, is_limited
 from gbald._checks import clamp_picks
 from gbald._features import queries_like
 from gbald._random import sample_rows
@@ -25,6 +26,7 @@ from gbald._typing import Data
 from gbald._wording import count, name_some, quote
 from gbald.campaign._accepting import would_add_to_audits
 from gbald.campaign._batches import BatchPlan
+from gbald.campaign._budgeting import NO_EVIDENCE, BatchLimits
 from gbald.campaign._checking import CHECK, rows_to_check, why_none_to_check
 from gbald.campaign._classes import opposite_of
 from gbald.campaign._doubts import (
@@ -51,11 +53,14 @@ from gbald.campaign._store import (
     Pick,
     transaction,
 )
-from gbald.io import StrPath, as_text, fold, label_text, on_cluster, read_probs
-from gbald.strategies import Find, Random, Strategy, declared, resolve
+from gbald.io import Limits, StrPath, as_text, fold, label_text, on_cluster, read_probs
+from gbald.strategies import Find, Random, Strategy, check_declared, declared, resolve
 
 #: The rows of these doubts are handed out by ``pick``. Disputes go out in a review instead.
 _TO_BE_READ = (SKIPPED, UNDECIDED, RELEASED, NO_ABSTRACT, OTHER_WORDS)
+#: This ends the name of a batch's strategy, if limits made it no fair sample or no plain ranking.
+_WITHIN_LIMITS = "within limits"
+_NOTHING_FITS = "no row that is left fits the limits on a batch; raise `total=` or `at_most=`."
 
 
 class NothingToHandOut(ValueError):
@@ -74,62 +79,97 @@ class PickOptions(NamedTuple):
     doubts: bool = False
     #: Rows that must not be in the batch, such as those that this labeller has just skipped.
     leave_out: Collection[int] = ()
+    #: The limits for this batch, beside the campaign's own.
+    limits: Limits = Limits()
+    #: Whether the labelling page asks, whose number of rows gives way to the campaign's limits.
+    is_refill: bool = False
 
 
 _NO_OPTIONS = PickOptions()
 
 
-def plan_next(now: Snapshot, n: int, labeller: str, how: PickOptions) -> BatchPlan:
+def plan_next(now: Snapshot, n: int | Budget | None, labeller: str, how: PickOptions) -> BatchPlan:
     """Return what ``pick`` does, or a review if only disputed and edited rows are left to do."""
     disputes = [row for row in dict.fromkeys([*now.contested, *now.edited]) if row not in now.out]
     may_review = how.doubts or (now.settings.find is not None and how.strategy is None)
     if disputes and may_review and _is_time_for_doubts(now, how):
         to_read, second_readings = _rows_in_doubt(now, open_doubts(now), labeller, how)
         if not (to_read or second_readings):
-            return plan_review(now, min(n, len(disputes)), labeller)
+            return _review_within_limits(now, BatchLimits(now, n, how.limits), disputes, labeller)
     return pick(now, n, labeller, how)
 
 
-def pick(now: Snapshot, n: int, labeller: str = "", how: PickOptions = _NO_OPTIONS) -> BatchPlan:
-    """Choose ``n`` rows: those in doubt, ``labeller``'s second opinions, and the strategy's."""
+def _review_within_limits(
+    now: Snapshot, limits: BatchLimits, disputes: list[int], labeller: str
+) -> BatchPlan:
+    in_order = sorted(disputes, key=lambda row: fold(labeller) in map(fold, now.votes.get(row, ())))
+    rows = limits.share(now.free[:0]).carry(in_order)
+    if not rows:
+        raise NothingToHandOut(_NOTHING_FITS)
+    plan = plan_review(now, len(rows), labeller, leave_out={*disputes} - {*rows})
+    return plan._replace(notes=limits.by_row.report(rows))
+
+
+def pick(
+    now: Snapshot, n: int | Budget | None, labeller: str = "", how: PickOptions = _NO_OPTIONS
+) -> BatchPlan:
+    """Choose a batch: the rows in doubt, ``labeller``'s second opinions, and the strategy's."""
     name, strategy = _strategy(now, how.strategy)
+    limits = BatchLimits(now, n, how.limits, is_refill=how.is_refill)
+    check_declared(strategy, now.settings.task.name, n=limits.budget, target=limits.target)
+    left_out = {*how.leave_out, *limits.avoided}
+    free = np.setdiff1d(now.free, list(left_out)) if left_out else now.free
+    budget = limits.share(free[:0] if how.doubts else free)
     in_doubt: list[int] = []
     seconds: list[int] = []
+    is_wanted = bool(len(free)) and not how.doubts
     if name != RANDOM or how.strategy is None or how.doubts:  # A sample must have no other rows.
-        in_doubt, owed = _rows_in_doubt(now, open_doubts(now), labeller, how)
-        in_doubt = in_doubt[:n]
-        room = n - len(in_doubt)
+        to_read, owed = _rows_in_doubt(now, open_doubts(now), labeller, how)
+        in_doubt = budget.carry([row for row in to_read if row not in left_out])
+        room = max(budget.likely_size - len(in_doubt), 1)
         others = [] if how.doubts else _second_opinions(now, room, labeller)
-        size = min(max(len(owed), len(others)), room)
-        barred = {*in_doubt, *how.leave_out}
-        seconds = [row for row in dict.fromkeys([*owed, *others]) if row not in barred][:size]
+        barred = {*to_read, *left_out}
+        offered = [row for row in dict.fromkeys([*owed, *others]) if row not in barred]
+        seconds = budget.carry(offered[: max(len(owed), len(others))])
+        is_wanted = is_wanted or bool(offered or {*to_read} - left_out)
 
-    picks = [Pick(row) for row in in_doubt]
-    barred = {*in_doubt, *how.leave_out} - now.state.taken
-    has_free_rows = len(now.free) > len(barred) and not how.doubts
-    if not (picks or seconds or has_free_rows):
+    picks, rest = [Pick(row) for row in in_doubt], budget.for_strategy()
+    if not (picks or seconds or rest):
+        if is_wanted:
+            raise NothingToHandOut(_NOTHING_FITS)
         raise NothingToHandOut(_why_no_doubts(now) if how.doubts else _why_none_is_free(now))
-    room = n - len(picks) - len(seconds)
-    if has_free_rows and room and name == CHECK:
-        picks += map(Pick, rows_to_check(now, room, barred))
+    barred = {*in_doubt, *how.leave_out} - now.state.taken
+    if isinstance(rest, int) and rest and name == CHECK:
+        picks += map(Pick, rows_to_check(now, rest, barred))
         if not (picks or seconds):
             raise NothingToHandOut(why_none_to_check(now))
-    elif has_free_rows and room:
-        chosen = _select(now, room, strategy, how, barred)
+    elif rest:
+        chosen = _select(now, rest, strategy, how, barred, limits)
         picks += map(Pick, chosen.indices.tolist(), chosen.scores.tolist())
 
+    notes = [*limits.notes, *budget.notes]
+    notes += limits.by_row.report([*(pick.row for pick in picks), *seconds])
+    is_whole_pool = len(free) == len(now.free)
+    if name == RANDOM and (is_limited(limits.budget) or not is_whole_pool):
+        name = f"{RANDOM} {_WITHIN_LIMITS}"
+        notes.append("a batch with limits is no fair sample; `gbald audit` draws one")
+    elif name == FIND and (limits.skips_ranked_rows(free) or not is_whole_pool):
+        name = f"{FIND} {_WITHIN_LIMITS}"
+        notes.append(NO_EVIDENCE)
     is_sample = name == RANDOM and not (in_doubt or seconds or barred)
     if is_sample and (guesses := now.guesses([pick.row for pick in picks])):
         chance = len(picks) / len(now.free)
         picks = [Pick(pick.row, pick.score, *guesses[pick.row], chance) for pick in picks]
-        return BatchPlan(AUDIT, name, picks, labeller, details=_audit_details(now, chance))
+        details = _audit_details(now, chance)
+        return BatchPlan(AUDIT, name, picks, labeller, details=details, notes=notes)
     # Second opinions are spread through the batch, so that they get the same care as the rest.
+    size = len(picks) + len(seconds)
     for place, row in enumerate(seconds, start=1):
-        picks.insert(place * n // (len(seconds) + 1), Pick(row, is_second=True))
-    details: dict[str, Any] = {"rows": now.workspace.size}
+        picks.insert(place * size // (len(seconds) + 1), Pick(row, is_second=True))
+    details = {"rows": now.workspace.size}
     if again := sorted(now.state.taken.intersection(in_doubt)):
         details[ASKED_AGAIN] = again
-    return BatchPlan(PICKS, name, picks, labeller, details=details)
+    return BatchPlan(PICKS, name, picks, labeller, details=details, notes=notes)
 
 
 def _is_time_for_doubts(now: Snapshot, how: PickOptions) -> bool:
@@ -167,7 +207,9 @@ def _rows_in_doubt(
 
 def _why_none_is_free(now: Snapshot) -> str:
     state = now.state
-    if not (state.pending or state.skipped or len(now.free)):
+    if not (state.pending or state.skipped):
+        if now.avoided or len(now.free):
+            return "no row is free: those without a label are copies of rows to avoid."
         return f"no row is free: all {count(len(state.taken), 'row')} are labelled."
     return (
         f"no row is free: {len(state.labels.keys() | state.disputed):,} are labelled, "
@@ -247,7 +289,12 @@ def _second_opinions(now: Snapshot, n: int, labeller: str) -> list[int]:
 
 
 def _select(
-    now: Snapshot, n: int, strategy: Strategy, how: PickOptions, barred: set[int]
+    now: Snapshot,
+    n: int | Budget,
+    strategy: Strategy,
+    how: PickOptions,
+    barred: set[int],
+    limits: BatchLimits,
 ) -> Selection:
     source, probs, labels = now.workspace.source, how.probs, now.labels
     if isinstance(probs, str | os.PathLike):
@@ -259,6 +306,8 @@ def _select(
         labels = dict.fromkeys(labels, opposite_of(str(target)))
     # A search for the best values learns from the rows that were tried without giving one.
     is_search = bool(labels and declared(strategy, "direction"))
+    # Rows to avoid are not pending, since those would count as covering the rows around them.
+    candidates = np.setdiff1d(now.free, list(limits.avoided)) if limits.avoided else None
     with on_cluster(how.scheduler, source) as X:
         return select(
             X,
@@ -266,7 +315,9 @@ def _select(
             labeled=[*labels, *now.state.skipped] if is_search else None,
             labels=labels_by_row(labels, len(source), now.settings.task),
             probs=probs,
-            pending=sorted((now.unavailable | barred) - labels.keys()) or None,
+            pending=sorted((now.unavailable | barred) - labels.keys() - now.avoided) or None,
+            candidates=candidates,
+            target=limits.target,
             strategy=strategy,
             task=now.settings.task.name,
             metric=now.settings.metric,
@@ -293,7 +344,15 @@ def plan_audit(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:
         for place, probability in zip(sample, sample.scores.tolist(), strict=True)
     ]
     details = _audit_details(now, sample.info["least_inclusion"])
-    return BatchPlan(AUDIT, "audit", picks, labeller, details=details)
+    return BatchPlan(AUDIT, "audit", picks, labeller, details=details, notes=_unlimited(now))
+
+
+def _unlimited(now: Snapshot) -> list[str]:
+    """Return a note for an audit or a review, if the campaign's other batches have a budget."""
+    limits = now.workspace.limits.for_batch(Limits())
+    if limits.total is None and not limits.has_quota:
+        return []
+    return ["the limits on costs and groups hold for `gbald next`, and not for this batch"]
 
 
 def _suspects(now: Snapshot) -> dict[int, float]:
@@ -329,7 +388,7 @@ def plan_review(
     if now.is_blind:
         del columns["suggestion"]
     picks = [Pick(row, doubtful.get(row)) for row in rows]
-    return BatchPlan(REVIEW, "review", picks, labeller, columns=columns)
+    return BatchPlan(REVIEW, "review", picks, labeller, columns=columns, notes=_unlimited(now))
 
 
 def _reason(now: Snapshot, row: int, suspicion: float | None) -> str:

@@ -109,7 +109,7 @@ def _evidence(now: Snapshot, target: str) -> _Evidence:
     without_abstract = set(now.workspace.without_abstract)
     unclear = state.skipped | (state.disputed - labels.keys())
     not_ranked = {row for row in labels if not is_ranked.get(row)} - found - without_abstract
-    left_out = without_abstract | unclear | not_ranked
+    left_out = without_abstract | unclear | not_ranked | now.avoided
 
     # Relevant records without an abstract add to what was found, but were not drawn by the ranking.
     outcomes = [True] * len(found & without_abstract)

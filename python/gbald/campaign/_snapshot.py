@@ -24,6 +24,7 @@ from gbald._tasks import Label
 from gbald._typing import Data, Indices
 from gbald.campaign._batches import finish_interrupted
 from gbald.campaign._consensus import Settlement, settle
+from gbald.campaign._limits import StandingLimits
 from gbald.campaign._pool_changes import CurrentPool, open_current_pool
 from gbald.campaign._predictions import Fit, Guess, Prior, RowList, find_prior, fit
 from gbald.campaign._store import (
@@ -79,6 +80,13 @@ class Workspace:
         X, recipe = for_model(self.source.X, self.source.recipe)
         rows = self.rows if X is self.source.X else open_rows(X, self._settings.metric, None)
         return rows, recipe
+
+    @functools.cached_property
+    def limits(self) -> StandingLimits:
+        """The limits on each batch."""
+        with transaction(self.folder) as store:
+            stored = StoredPool.load(store)
+        return StandingLimits(self.folder, self._settings, self.source, stored)
 
     @functools.cached_property
     def query(self) -> Data | None:
@@ -170,8 +178,15 @@ class Snapshot:
 
     @cached_property
     def unavailable(self) -> set[int]:
-        """The rows that have an answer or are out, and those whose SMILES cannot be parsed."""
-        return self.state.taken.union(self.workspace.source.unreadable)
+        """The rows that have an answer or are out, those to avoid, and unreadable SMILES."""
+        return self.state.taken.union(self.workspace.source.unreadable, self.avoided)
+
+    @cached_property
+    def avoided(self) -> set[int]:
+        """The copies of rows that the campaign avoids, unless they have an answer or are out."""
+        if not self.settings.limits.get("avoid"):
+            return set()
+        return set(self.workspace.limits.avoided[0].tolist()) - self.state.taken
 
     @cached_property
     def out(self) -> set[int]:

@@ -17,10 +17,12 @@ from gbald._model import open_rows
 from gbald._tasks import Rules
 from gbald._typing import Data
 from gbald._wording import name_some
+from gbald.campaign._budgeting import check_limits, try_limits
 from gbald.campaign._classes import check_other_classes, opposite_of
 from gbald.campaign._given_guesses import check_guess_settings, guess_columns_of, prepare_check
 from gbald.campaign._in_memory import PoolOnDisk, put_on_disk, try_to
 from gbald.campaign._lessons import learn
+from gbald.campaign._limits import StandingLimits, to_store
 from gbald.campaign._predictions import class_text
 from gbald.campaign._repeats import Origin
 from gbald.campaign._store import Settings, transaction
@@ -28,6 +30,7 @@ from gbald.campaign._stored_pool import FINGERPRINTS_FILE, StoredPool
 from gbald.io import (
     Answers,
     IdIndex,
+    Limits,
     Names,
     OpenedPool,
     PoolOptions,
@@ -50,11 +53,13 @@ def start(
     show: Names | None,
     settings: Settings,
     examples: Iterable[Any],
+    limits: Limits,
 ) -> list[str]:
     """Create the campaign file and return notes. If that fails, nothing is left behind."""
     example_ids = list(map(as_text, [examples] if isinstance(examples, str) else examples))
     _check_settings(settings, bool(example_ids))
     check_guess_settings(settings)
+    check_limits(limits, settings)
     if hidden := guess_columns_of(settings):  # They are no features, and would sway labellers.
         options = replace(options, exclude=(*(options.exclude or ()), *hidden))
     if folder.exists() and not folder.is_dir():
@@ -67,9 +72,9 @@ def start(
         if not cache.exists():
             undo.callback(try_to, cache.unlink)
         options = replace(options, fingerprint_cache=cache)
-        on_disk = put_on_disk(folder, pool, options, show is not None, undo)
+        on_disk = put_on_disk(folder, pool, options, show is not None or bool(limits.columns), undo)
         undo.enter_context(releasing_files_on_error())
-        source = _create(folder, on_disk, show, settings, example_ids)
+        source = _create(folder, on_disk, show, settings, example_ids, limits, undo)
         undo.pop_all()
     if source.shown:
         return [*source.notes, f"sheets will show {name_some((c.name for c in source.shown), 30)}"]
@@ -82,6 +87,8 @@ def _create(
     show: Names | None,
     settings: Settings,
     example_ids: list[str],
+    limits: Limits,
+    undo: contextlib.ExitStack,
 ) -> OpenedPool:
     """Read and check the pool, write the campaign file, and return the pool."""
     path, options = on_disk.path, on_disk.options
@@ -104,6 +111,8 @@ def _create(
         had_index=on_disk.had_index,
         frame_columns=list(on_disk.frame_columns),
     )
+    settings = replace(settings, limits=to_store(folder, limits, source, options, stored, undo))
+    source.notes += try_limits(StandingLimits(folder, settings, source, stored), source, settings)
     votes = [*source.votes, *_examples(source, example_ids, settings.find)]
     origin = options.labels if isinstance(options.labels, str | os.PathLike) else path
     # Reading the pool has checked the labels. Only a closed list is left to refuse some, and it

@@ -90,13 +90,13 @@ class StoredPool:
     def to(cls, folder: Path, path: Path, options: PoolOptions, source: OpenedPool) -> StoredPool:
         """Return the description of a pool that has just been read."""
         kept = {name: getattr(options, name) for name in _KEPT_OPTIONS}
-        rows = None if options.rows is None else _both_paths(Path(options.rows), folder)
-        return cls(_both_paths(path, folder), rows, kept, asdict(source.schema()))
+        rows = None if options.rows is None else both_paths(Path(options.rows), folder)
+        return cls(both_paths(path, folder), rows, kept, asdict(source.schema()))
 
     def moved(self, folder: Path, path: Path, rows: Path | None) -> StoredPool:
         """Return the description of the same pool in another place."""
-        table = _both_paths(rows, folder) if rows else self.rows
-        return replace(self, pool=_both_paths(path, folder), rows=table)
+        table = both_paths(rows, folder) if rows else self.rows
+        return replace(self, pool=both_paths(path, folder), rows=table)
 
     def ids(self, store: Store) -> Sequence[str]:
         """Return the pool's ids, without opening the pool."""
@@ -301,7 +301,8 @@ def _stamp(path: Path) -> list[int] | None:
     return [path.stat().st_size, path.stat().st_mtime_ns] if path.is_file() else None
 
 
-def _both_paths(path: Path, folder: Path) -> list[str]:
+def both_paths(path: Path, folder: Path) -> list[str]:
+    """Return the path as seen from the campaign's folder, and the full path."""
     return [relative_to(path, folder), str(path.resolve())]
 
 

@@ -30,12 +30,15 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
 
 
 def check_new_files(
-    outputs: Sequence[Path | None], inputs: Sequence[Path | None], overwrite: bool
+    outputs: Sequence[Path | None],
+    inputs: Sequence[Path | None],
+    overwrite: bool,
+    also_written: Sequence[Path | None] = (),
 ) -> None:
     """Refuse outputs that are inputs, each other or, without ``overwrite``, any existing file."""
     given = [path for path in inputs if path]
     sources = [*given, *(rows_path(path) for path in given if path.suffix.lower() == ".npy")]
-    seen = set()
+    seen = {path.resolve() for path in also_written if path}
     for path in filter(None, outputs):
         check_not_among(path, sources, "also an input")
         if folders := [source for source in given if source.resolve() in path.resolve().parents]:

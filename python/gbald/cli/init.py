@@ -7,6 +7,7 @@ import typer
 
 from gbald.cli import _options as options
 from gbald.cli._console import say, say_notes
+from gbald.cli._limits import as_arguments, takes_limits
 from gbald.cli.classes import names_or_file
 
 
@@ -18,6 +19,7 @@ _LABELS, _FINDING = "Labels", "Finding a rare class"
 
 
 @options.reads_pool_but_classes
+@takes_limits
 def command(
     context: typer.Context,
     folder: options.Folder,
@@ -103,9 +105,14 @@ def command(
     seed: options.Seed = 0,
     moved: Annotated[
         bool,
-        typer.Option("--moved", help="Tell an existing campaign that its pool has moved to POOL."),
+        typer.Option(
+            "--moved",
+            help="Tell an existing campaign that its pool has moved to POOL, or where its "
+            "`--target` and `--avoid` files now are.",
+        ),
     ] = False,
     *,
+    limits: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Start a labelling campaign in a folder.
@@ -116,7 +123,10 @@ def command(
     from gbald.campaign import Campaign
 
     if moved:
-        Campaign(folder).relocate(pool, rows=reading["rows"])
+        target, avoid = limits.pop("target"), limits.pop("avoid")
+        if any(value not in (None, [], ()) for value in limits.values()):
+            raise ValueError("--moved changes only paths; give other limits to `gbald next`.")
+        Campaign(folder).relocate(pool, rows=reading["rows"], target=target, avoid=avoid)
         say(f"The pool of {folder} is now {pool}.")
         return
     campaign = Campaign.create(
@@ -138,10 +148,12 @@ def command(
         examples=examples or (),
         recall=recall,
         overlap=overlap,
+        **as_arguments(limits),
         **reading,
     )
     say_notes(campaign.notes)
     message = f"Started {folder}."
     if context.info_name == "init":  # `gbald label` calls this too, and then opens its page.
-        message += f" Hand out the first rows with `gbald next {shlex.quote(str(folder))} -n 50`."
+        size = " -n 50" if limits["total"] is None and not limits["at_most"] else ""
+        message += f" Hand out the first rows with `gbald next {shlex.quote(str(folder))}{size}`."
     say(message)

@@ -32,7 +32,7 @@ def open_page(
 
 def command(
     context: typer.Context,
-    target: Annotated[
+    folder_or_pool: Annotated[
         Path,
         typer.Argument(
             metavar="DIR|FILE", help="A campaign's folder, or a pool.", show_default=False
@@ -63,10 +63,12 @@ def command(
     from gbald.io import read_text
 
     text = read_text(guidelines).text if guidelines else None
-    folder = find_campaign(target)
+    folder = find_campaign(folder_or_pool)
     if folder is None:
-        folder = folder_beside(target)
-        init.command(context=context, folder=folder, pool=target, moved=False, **init_options)
+        folder = folder_beside(folder_or_pool)
+        init.command(
+            context=context, folder=folder, pool=folder_or_pool, moved=False, **init_options
+        )
     elif any(value != _INIT_OPTIONS[name].default for name, value in init_options.items()):
         say(f"note: {folder} has been started already, and keeps the options that it had")
     open_page(folder, browser, host, port, text)

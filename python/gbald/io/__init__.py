@@ -52,12 +52,16 @@ from gbald.io._labels import read_ids as read_ids
 from gbald.io._labels import read_labels as read_labels
 from gbald.io._labels import settle as settle
 from gbald.io._labels import with_names as with_names
+from gbald.io._pools import OTHER_GROUPS as OTHER_GROUPS
 from gbald.io._pools import Embed as Embed
+from gbald.io._pools import Limits as Limits
 from gbald.io._pools import Names as Names
 from gbald.io._pools import OpenedPool as OpenedPool
 from gbald.io._pools import PoolFile, read_pool
 from gbald.io._pools import PoolOptions as PoolOptions
+from gbald.io._pools import Quota as Quota
 from gbald.io._pools import Recipe as Recipe
+from gbald.io._pools import RowLimits as RowLimits
 from gbald.io._pools import Schema as Schema
 from gbald.io._pools import StrPath as StrPath
 from gbald.io._pools import Values as Values

@@ -92,6 +92,7 @@ class Status:
     Attributes:
         rows, labeled, pending, skipped, free, disputed: Counts of rows. A disputed row is
             labelled too, unless there is nothing yet to break its tie. Close numbers agree.
+        avoided: How many other rows are not handed out, as copies of rows to avoid.
         unreadable: How many other rows cannot be picked, since their SMILES cannot be parsed.
         classes: Labelled rows by class or tag, the most common first.
         batches: For each batch its ``number``, ``time``, ``strategy`` and ``file``, and how many
@@ -158,6 +159,7 @@ class Status:
     doubts: list[Doubt] = field(default_factory=list)
     check: CheckProgress | None = None
     unreadable: int = 0
+    avoided: int = 0
     best: Best | None = None
 
 
@@ -180,7 +182,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
     coverage, distance = (0.0, None) if best else _coverage(now, sample)
     weak_classes, confusions = _weaknesses(now)
     doubts, search = open_doubts(now), None
-    check, unreadable = check_progress(now), len(now.unavailable - state.taken)
+    check, unreadable = check_progress(now), len(now.unavailable - state.taken - now.avoided)
     changes: list[Change]
     if check:
         changes, verdict, may_stop = [], describe_check(check), check.is_done and not doubts
@@ -191,7 +193,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
         else:
             changes, verdict, may_stop = judge(now, sample, has_doubts=bool(doubts))
         caveats = [doubt.text for doubt in doubts]
-        if len(now.labels) + len(state.skipped) + unreadable == size:
+        if len(now.labels) + len(state.skipped) + unreadable + len(now.avoided) == size:
             verdict, may_stop = "Every row has an answer.", not doubts
     else:
         search = measure_search(now, settings.find, doubts, recall or settings.recall, confidence)
@@ -218,6 +220,7 @@ def measure(now: Snapshot, recall: float | None = None, confidence: float = CONF
         task=settings.task.name,
         free=len(now.free),
         unreadable=unreadable,
+        avoided=len(now.avoided),
         disputed=len(now.contested),
         may_stop=may_stop,
         confidence=confidence,

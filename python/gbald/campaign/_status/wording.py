@@ -22,11 +22,13 @@ _NAMED, _CURVE_PARTS = 3, 10
 def headline(status: Status) -> str:
     """Return the counts of rows in one sentence."""
     counted = (status.labeled, status.pending, status.skipped, status.unreadable, status.free)
-    tied = status.rows - sum(counted)
+    tied = status.rows - sum(counted) - status.avoided
     done, set_aside = ("measured", "failed") if status.best else ("labelled", "skipped")
     parts = [f"{status.pending:,} pending", f"{status.skipped:,} {set_aside}"]
     if tied:
         parts.append(f"{tied:,} tied")
+    if status.avoided:
+        parts.append(f"{status.avoided:,} avoided")
     if status.unreadable:
         parts.append(f"{status.unreadable:,} unreadable")
     parts.append(f"{status.free:,} free")

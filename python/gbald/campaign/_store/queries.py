@@ -145,8 +145,12 @@ class Queries:
         return np.frombuffer(base64.b64decode(found[0][1]), "<i8") if found else None
 
     def rows_on_record(self) -> set[int]:
-        """Return the rows that have ever been handed out, answered or given a note."""
-        return self._tables.rows_named()
+        """Return the rows that have ever been handed out, answered or given a note.
+
+        Those that an audit could not draw count too, since it lists them.
+        """
+        undrawn = (batch.details.get("taken", ()) for batch in self.batches())
+        return self._tables.rows_named().union(*undrawn)
 
     def ever_edited(self) -> set[int]:
         """Return the rows whose values have changed since they first went out."""

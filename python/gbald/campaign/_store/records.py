@@ -70,6 +70,8 @@ class Settings:
     query: str | None = None
     recall: float = 0.95
     overlap: float = 0.0
+    #: The limits on each batch, as ``_limits.py`` stores them.
+    limits: dict[str, Any] = field(default_factory=dict)
 
     @property
     def direction(self) -> int:

@@ -77,10 +77,13 @@ def text_columns_of(pool: OpenedPool, ignored: Collection[str] = ()) -> list[Col
     if wordy := [column for column, kind in pool.kinds.items() if kind == "words"]:
         return wordy
     free = [c for c in table.columns if c.name not in ignored and not c.is_vector and c.is_text]
-    called_text = [column for column in free if fold(column.name) == "text"]
-    if called_text or not _has_vectors(pool):
+    if called_text := [column for column in free if fold(column.name) == "text"]:
         return called_text
-    return [c for c in free if c not in pool.kinds and has_sentences(c)]
+    # Sentences that are repeated often have been taken for the levels of a category.
+    sentences = [c for c in free if kind_of(c) in ("text", "category") and has_sentences(c)]
+    features = {c for c in pool.kinds if not _ORIGIN_OR_SIZE.fullmatch(fold(c.name))}
+    are_all_features = bool(features) and features <= {*sentences}
+    return sentences if are_all_features or _has_vectors(pool) else []
 
 
 def _has_vectors(pool: OpenedPool) -> bool:

@@ -3,6 +3,10 @@
 A text is a TF-IDF row of its words and pairs of words, as in the features of a pool. Here, though,
 no word is shortened or left out, and numbers, symbols and emoji are words too. Only letter case,
 spaces and the punctuation of sentences do not count.
+
+Two texts must be near both with those weights and without them. With them, a name or a number
+counts for much in a long standard letter. Without them, a common word such as "not" or "why" counts
+in a short question.
 """
 
 import functools
@@ -64,7 +68,12 @@ class Texts:
 
     def near(self, radius: float) -> Any:
         """Return which distinct texts are within ``radius`` of each other, as a CSR matrix."""
-        return near_pairs(self._columns, radius)
+        rows, others = _near_pairs(self._columns, radius)
+        unweighted = list(map(_unweighted, self._columns))
+        is_near = _distances(unweighted, rows, others) <= radius + _ROUNDING
+        entries = (is_near[is_near], (rows[is_near], others[is_near]))
+        lower = sparse.csr_matrix(entries, shape=(len(self._distinct),) * 2)
+        return (lower + lower.T).tocsr()
 
     def may_be_paraphrases(self, rows: Indices, others: Indices) -> NDArray[np.bool_]:
         """Say for each pair of rows whether near embeddings can be trusted to mean the same text.
@@ -87,8 +96,15 @@ def _terms(text: str) -> list[str]:
     return text.split() or [""]  # With a term of its own, an empty cell is near other empty ones.
 
 
-def near_pairs(parts: Sequence[Any], radius: float) -> Any:
-    """Return a CSR matrix of the pairs of rows whose cosine distance is within ``radius``. Exact.
+def _unweighted(rows: Any) -> Any:
+    """Return rows of length 1 in which all the terms of a row weigh the same."""
+    sizes = np.diff(rows.indptr)
+    values = np.repeat(sizes**-0.5, sizes).astype(np.float32)
+    return sparse.csr_matrix((values, rows.indices, rows.indptr), rows.shape)
+
+
+def _near_pairs(parts: Sequence[Any], radius: float) -> Indices:
+    """Return the (2, M) pairs of a row and an earlier one within a cosine distance. Exact.
 
     The ``parts`` are CSR matrices with rows of length 1, and a pair must be near in each of them.
     Only rows that share one of their rarest columns are compared. That is the prefix filter of
@@ -106,9 +122,7 @@ def near_pairs(parts: Sequence[Any], radius: float) -> Any:
             pairs = np.array([rows + first, others], np.int64)
             pairs = pairs[:, pairs[0] > pairs[1]]
             found.append(pairs[:, _distances(parts, *pairs) <= limit])
-    rows, others = np.concatenate(found, axis=1)
-    lower = sparse.csr_matrix((np.ones(len(rows), bool), (rows, others)), shape=(size, size))
-    return (lower + lower.T).tocsr()
+    return np.concatenate(found, axis=1)
 
 
 def _rarest_entries(rows: Any, similarity: float) -> Any:

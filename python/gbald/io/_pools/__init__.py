@@ -15,6 +15,7 @@ from gbald.io._pools.cluster import on_cluster
 from gbald.io._pools.features import texts_of
 from gbald.io._pools.fingerprints import canonical_smiles, draw_molecule
 from gbald.io._pools.frames import frame_features, is_table
+from gbald.io._pools.limits import OTHER_GROUPS, Limits, Quota, RowLimits
 from gbald.io._pools.molecule_arrays import embed_molecules
 from gbald.io._pools.molecules import choose_smiles, is_for_molecules, own_metric, unreadable_rows
 from gbald.io._pools.new_rows import Embed, check_features, open_rows_like, text_rows_like
@@ -38,13 +39,17 @@ from gbald.io._pools.texts import default_texts, has_sentences
 from gbald.io._pools.words import UNSPACED, combining_marks, name_as_words, rows_of_all_terms
 
 __all__ = [
+    "OTHER_GROUPS",
     "UNSPACED",
     "Embed",
+    "Limits",
     "Names",
     "OpenedPool",
     "PoolFile",
     "PoolOptions",
+    "Quota",
     "Recipe",
+    "RowLimits",
     "Schema",
     "StrPath",
     "Values",

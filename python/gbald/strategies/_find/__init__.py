@@ -69,7 +69,7 @@ class Find(Declarations):
     """
 
     tasks = ("classification", "multilabel")
-    takes = ()
+    takes = ("budget",)
     streams = True
     any_metric = True
     target: Any = None
@@ -98,6 +98,11 @@ class Find(Declarations):
             covering = Auto().select(without_labels(pool), n)
             return with_info(covering, **info, cold_start=True)
         best = best_apart(rows, free, scores, n, pool.pending, pool.seed)
+        if pool.budget.is_limited:
+            # Go down the whole ranking, in which the rows that are no near copies come first.
+            ranks = -np.argsort(np.argsort(-scores, kind="stable")).astype(float)
+            ranks[best] = np.arange(len(best), 0, -1)
+            best = pool.budget.best(free, ranks, n)
         return Selection(free[best], scores[best], info)
 
     def _target(self, pool: Pool) -> tuple[Any, Array]:
