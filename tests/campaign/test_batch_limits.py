@@ -143,6 +143,8 @@ def test_arrays_and_frames_in_memory_are_saved_with_the_campaign():
     assert sorted(campaign.next(5).rows) == [55, 56, 57, 58, 59]
     campaign = Campaign.create("texts", "texts.csv", avoid=[row[1] for row in ROWS[:85]])
     assert sorted(campaign.next(5).rows) == [85, 86, 87, 88, 89]
+    with pytest.raises(FileNotFoundError, match="mistyped"):
+        campaign.next(1, avoid=["mistyped.csv"])
 
 
 @pytest.mark.parametrize(

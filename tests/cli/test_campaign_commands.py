@@ -80,7 +80,7 @@ def test_from_init_to_export():
         ("init pool.npy run", "Name the campaign's folder, then the pool"),
         ("init new pool.npy --metric taxicab", "metric"),
         ("next elsewhere -n 1", "holds no campaign"),
-        ("next run", "pass either -n"),
+        ("next run", "say how many rows to pick"),
         ("next run -n 0", "n must be"),
         ("next run -n 1 -o sheet.doc", "use .csv"),
         ("next run -n 1 --format xlsx -o sheet.csv", "written to a .xlsx file"),

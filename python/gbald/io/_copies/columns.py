@@ -129,14 +129,14 @@ def read_numbers(sides: Sides, decimal: str | None) -> Floats | None:
     kind = kind_of(sides[0][1])
     if kind not in ("number", "date"):
         return None
-    parts, styles = [], {}
+    parts, style = [], ""
     try:
         for table, column in sides:
             reader = ValueReader(table, decimal)
-            if styles:  # The pool's style decides where the other file could be read in two ways.
-                reader.styles[column] = styles[sides[0][1]]
+            # The pool's style decides where the other file could be read in two ways.
+            reader.styles[column] = style
             parts.append(reader.read(column, kind))
-            styles = styles or reader.styles
+            style = reader.styles[column]
     except ValueError:
         if len(sides) > 1:
             raise

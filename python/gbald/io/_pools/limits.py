@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from gbald.io._tables import Column, Table, ValueReader, kind_of, parse_number, 
 #: In a mapping from groups to limits, this key stands for all the groups that are not named.
 OTHER_GROUPS = "*"
 _GROUPS_IN_A_NOTE = 50
+_FILE_NAME = re.compile(r"(?i).+\.(csv|tsv|txt|jsonl?|parquet|xlsx|ris|smi|np[yz]|zarr|gz)")
 
 Quota = int | Mapping[Any, int]
 
@@ -35,7 +37,8 @@ class Limits:
     at_most: Quota | None = None
     #: Each is a file, a data frame, an array or a list of texts.
     target: Any = None
-    avoid: Sequence[Any] = ()
+    #: One such set of rows or several, which become a tuple.
+    avoid: Any = ()
     #: How near a row must be to one that is avoided, if not as near as suits the pool.
     radius: float | None = None
 
@@ -100,7 +103,8 @@ def _as_several(avoid: Any) -> tuple[Any, ...]:
 
 
 def _is_file(item: Any) -> bool:
-    return isinstance(item, str) and "." in item and os.path.isfile(item)
+    """Say whether a string is a path. A mistyped one must not pass for a text."""
+    return isinstance(item, str) and (bool(_FILE_NAME.fullmatch(item)) or os.path.isdir(item))
 
 
 @dataclass(frozen=True)
@@ -148,11 +152,11 @@ class RowLimits:
 
     def _by_name(self, option: str, names: list[str], skips_absent: bool) -> Quota | None:
         """Return a quota with its groups spelt as the pool spells them."""
-        quota = getattr(self.limits, option)
+        quota: Quota | None = getattr(self.limits, option)
         if not isinstance(quota, Mapping):
-            return quota  # type: ignore[no-any-return]
+            return quota
         spelling = {_group_key(name, self.are_groups_numbers): name for name in names}
-        found = dict.fromkeys(names, quota[OTHER_GROUPS]) if OTHER_GROUPS in quota else {}
+        found = {name: quota[OTHER_GROUPS] for name in names if OTHER_GROUPS in quota}
         for group, limit in quota.items():
             name = spelling.get(_group_key(group, self.are_groups_numbers))
             if name is not None:

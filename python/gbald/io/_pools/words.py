@@ -60,7 +60,8 @@ def fit_words(columns: Sequence[list[str]]) -> tuple[dict[str, Any], Any]:
 
 def rows_of_all_terms(texts: Sequence[str], split: Callable[[str], list[str]]) -> Any:
     """Return rows of length 1 that have a column for every term, however rare."""
-    blocks = list(_count([list(texts)], defaultdict(itertools.count().__next__).__getitem__, split))
+    numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+    blocks = list(_count([list(texts)], numbers.__getitem__, split))
     terms, uses = _uses(blocks)
     return _weigh(iter(blocks), terms, {"uses": uses, "rows": len(texts)})
 
