@@ -117,15 +117,18 @@ class _Limited(Allowance):
         return replace(self, left=self.left.among(rows), groups=self._groups_of(rows))
 
     def best(self, rows: Indices, scores: Floats, n: int) -> Indices:
-        left, places, found = self.left, np.arange(len(rows)), np.empty(0, np.int64)
-        ranks = _FIRST_RANKS
-        while len(places) and len(found) < n:
-            order = largest(scores, ranks)
+        left, found, ranks = self.left, np.empty(0, np.int64), _FIRST_RANKS
+        order = largest(scores, ranks)
+        is_open = np.ones(len(rows), bool)
+        while len(order):
             taken, left = left.take_in_turn(rows[order])
-            found, ranks = np.r_[found, places[order[taken]]], 4 * ranks
-            is_open = left.fits(rows)
+            found = np.r_[found, order[taken]]
+            if len(found) >= n:
+                break
             is_open[order] = False
-            rows, scores, places = rows[is_open], scores[is_open], places[is_open]
+            is_open &= left.fits(rows)
+            places, ranks = np.flatnonzero(is_open), 4 * ranks
+            order = places[largest(scores[places], ranks)]
         return found[:n]
 
     def sample_to_cover(
@@ -133,8 +136,9 @@ class _Limited(Allowance):
     ) -> tuple[Indices, Floats]:
         if len(rows) <= size or not self.is_short:
             return priority_sample(seed, rows, weights, size)
-        boosts = np.maximum(self._boosts(rows, weights, n), 1)
-        sample, chances = priority_sample(seed, rows, weights * boosts[self.groups[rows]], size)
+        groups = self.groups[rows]
+        boosts = np.maximum(self._boosts(groups, weights, n), 1)
+        sample, chances = priority_sample(seed, rows, weights * boosts[groups], size)
         return sample, chances / boosts[self.groups[sample]]
 
     def sample_to_offer(
@@ -150,22 +154,25 @@ class _Limited(Allowance):
             # Gain per cost strongly favours cheap rows, so half of the chance goes by 1 / cost².
             # No row counts as cheaper than the n-th cheapest, or a few would get all of that half.
             cheapness = self.per_cost(rows, np.ones(len(rows)))
-            nth = cheapness[largest(cheapness, n)[-1]]
-            if_cheap = chances * np.square(np.minimum(cheapness, nth) / nth)
-            chances = chances / chances.sum() + if_cheap / if_cheap.sum()
+            cheapness /= cheapness[largest(cheapness, n)[-1]]
+            np.square(np.minimum(cheapness, 1, out=cheapness), out=cheapness)
+            cheapness *= chances
+            cheapness *= chances.sum() / cheapness.sum()
+            chances += cheapness
         if len(self.room):
-            chances *= self._boosts(rows, chances, n)[self.groups[rows]]
+            groups = self.groups[rows]
+            chances *= self._boosts(groups, chances, n)[groups]
         return priority_sample(seed, rows, chances, size)[0]
 
     def _groups_of(self, rows: Indices) -> Indices:
         return self.groups[rows] if len(self.room) else self.groups
 
-    def _boosts(self, rows: Indices, weights: Floats, n: int) -> Floats:
+    def _boosts(self, groups: Indices, weights: Floats, n: int) -> Floats:
         """Return for each group its likely share of the picks, divided by its share of the weight.
 
         Groups get picks in proportion to their weights, as far as their limits allow.
         """
-        masses = np.bincount(self.groups[rows], weights, len(self.room))
+        masses = np.bincount(groups, weights, len(self.room))
         unlimited = np.maximum(n * masses / masses.sum(), 1e-100)
         if ((self.short <= unlimited) & (unlimited <= self.room)).all():
             return np.ones(len(self.room))
