@@ -122,7 +122,11 @@ def _numbered(groups: Data) -> tuple[list[Hashable], Indices]:
         values = as_array(groups, "groups")
     if values.ndim != 1:
         raise ValueError(f"groups must have one value a row, but its shape is {values.shape}")
-    if values.dtype.kind in "iu" and len(values) and 0 <= values.min() <= values.max() < len(values):
+    if (
+        values.dtype.kind in "iu"
+        and len(values)
+        and 0 <= values.min() <= values.max() < len(values)
+    ):
         values = values.astype(np.int64, copy=False)
         is_used = np.bincount(values) > 0
         return np.flatnonzero(is_used).tolist(), (np.cumsum(is_used, dtype=np.int64) - 1)[values]

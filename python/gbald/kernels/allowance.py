@@ -61,14 +61,17 @@ class Allowance:
     def sample_to_cover(
         self, rows: Indices, weights: Floats, n: int, size: int, seed: int
     ) -> tuple[Indices, Floats]:
-        """Return a ``priority_sample`` that has enough rows of the groups that need picks."""
+        """Return a ``priority_sample`` with enough cheap rows, and enough of every group."""
         return priority_sample(seed, rows, weights, size)
 
     def sample_to_offer(
         self, rows: Indices, weights: Floats, n: int, size: int, seed: int
     ) -> Indices:
         """Return up to ``size`` of the ascending rows, among which ``n`` good picks are likely."""
-        return priority_sample(seed, rows, np.maximum(weights, 1e-300), size)[0]
+        if self.is_limited:
+            fits = self.fits(rows)
+            rows, weights = rows[fits], weights[fits]
+        return self.sample_to_cover(rows, np.maximum(weights, 1e-300), n, size, seed)[0]
 
 
 UNLIMITED = Allowance()
@@ -134,43 +137,38 @@ class _Limited(Allowance):
     def sample_to_cover(
         self, rows: Indices, weights: Floats, n: int, size: int, seed: int
     ) -> tuple[Indices, Floats]:
-        if len(rows) <= size or not self.is_short:
-            return priority_sample(seed, rows, weights, size)
-        groups = self.groups[rows]
-        boosts = np.maximum(self._boosts(groups, weights, n), 1)
-        sample, chances = priority_sample(seed, rows, weights * boosts[groups], size)
-        return sample, chances / boosts[self.groups[sample]]
-
-    def sample_to_offer(
-        self, rows: Indices, weights: Floats, n: int, size: int, seed: int
-    ) -> Indices:
-        fits = self.fits(rows)
-        if not fits.all():
-            rows, weights = rows[fits], weights[fits]
         if len(rows) <= size:
-            return rows
-        chances = np.maximum(weights / (weights.max() or 1), 1e-100)
-        if self.has_total:
-            # Gain per cost strongly favours cheap rows, so half of the chance goes by 1 / cost².
-            # No row counts as cheaper than the n-th cheapest, or a few would get all of that half.
-            cheapness = self.per_cost(rows, np.ones(len(rows)))
-            cheapness /= cheapness[largest(cheapness, n)[-1]]
-            np.square(np.minimum(cheapness, 1, out=cheapness), out=cheapness)
-            cheapness *= chances
-            cheapness *= chances.sum() / cheapness.sum()
-            chances += cheapness
+            return rows, weights
+        chances = self._favour_cheap(rows, weights, n) if self.has_total else weights.copy()
         if len(self.room):
             groups = self.groups[rows]
             chances *= self._boosts(groups, chances, n)[groups]
-        return priority_sample(seed, rows, chances, size)[0]
+        sample, raised = priority_sample(seed, rows, chances, size)
+        places = np.searchsorted(rows, sample)
+        return sample, weights[places] * (raised / chances[places])
+
+    def _favour_cheap(self, rows: Indices, weights: Floats, n: int) -> Floats:
+        """Return the weights, plus as much again that is shared out by weight ÷ cost².
+
+        Gain per cost favours cheap rows that strongly. No row counts as cheaper than the n-th
+        cheapest, or a few rows would get all of that share.
+        """
+        extra = self.per_cost(rows, np.ones(len(rows)))
+        extra /= extra[largest(extra, max(n, 1))[-1]]
+        np.square(np.minimum(extra, 1, out=extra), out=extra)
+        extra *= weights
+        extra *= weights.sum() / (extra.sum() or 1)
+        extra += weights
+        return extra
 
     def _groups_of(self, rows: Indices) -> Indices:
         return self.groups[rows] if len(self.room) else self.groups
 
     def _boosts(self, groups: Indices, weights: Floats, n: int) -> Floats:
-        """Return for each group its likely share of the picks, divided by its share of the weight.
+        """Return for each group its likely share of the picks ÷ its share of the weight, or 1.
 
-        Groups get picks in proportion to their weights, as far as their limits allow.
+        Groups get picks in proportion to their weights, as far as their limits allow. One that gets
+        fewer keeps its chance, since its rows are still to be covered.
         """
         masses = np.bincount(groups, weights, len(self.room))
         unlimited = np.maximum(n * masses / masses.sum(), 1e-100)
@@ -181,16 +179,16 @@ class _Limited(Allowance):
             middle = (low + high) / 2
             picks = np.clip(unlimited * np.exp(middle), self.short, self.room)
             low, high = (middle, high) if picks.sum() < n else (low, middle)
-        return picks / unlimited
+        return np.maximum(picks / unlimited, 1)
 
 
 def open_budget(
     n: int | Budget, size: int, free: Indices, weights: Floats | None = None
 ) -> tuple[int, Allowance]:
-    """Return the most picks that are possible among the ``free`` rows, and what the budget allows.
+    """Return a limit on the picks among the ``free`` rows, and what the budget allows.
 
-    A budget that cannot be met is refused. If it can be met without the rows whose ``weights`` are
-    0, it keeps money for the others.
+    Without a total, there will be exactly that many picks. A budget that cannot be met is refused.
+    If it can be met without the rows whose ``weights`` are 0, it keeps money for the others.
     """
     if not isinstance(n, Budget):
         return clamp_picks(n, len(free)), UNLIMITED
@@ -219,19 +217,27 @@ def open_budget(
     allowance = _Limited(left, groups, at_least, at_most, has_total=budget.total is not None)
     if budget.total is None or most == 0:
         return most, allowance
-    cheapest = allowance.best(free, -costs[free], most)
-    if not len(cheapest):
+    if not (allowance.is_short or allowance.fits(free).any()):
         allowed = free[at_most[groups[free]] > 0] if len(at_most) else free
         raise ValueError(
             f"the budget cannot be met: the cheapest row that can be picked costs "
             f"{costs[allowed].min():.12g}, but total={budget.total:.12g}"
         )
-    return len(cheapest), allowance
+    return _most_paid_for(costs[free], most, budget.total), allowance
+
+
+def _most_paid_for(costs: Floats, n: int, total: float) -> int:
+    """Return how many of the cheapest rows the total pays for, up to ``n``, or slightly more."""
+    if (lowest := costs.min()) * n > 2 * total:
+        n = int(total / lowest) + 1
+    with np.errstate(over="ignore"):
+        sums = np.cumsum(costs[largest(-costs, n)])
+    return int(np.count_nonzero(sums <= total * (1 + 1e-6)))
 
 
 def _group_sizes(budget: Budget, rows: Indices) -> Indices:
     _, names, groups, _, _ = terms_of(budget)
-    return np.bincount(groups[rows] if names else groups, minlength=len(names))
+    return np.bincount(groups[rows] if len(rows) < len(groups) else groups, minlength=len(names))
 
 
 def _most_picks(budget: Budget, free: Indices) -> int:

@@ -73,7 +73,7 @@ def draw_sample(
     rows = np.flatnonzero(wanted)
     targets, target_weights = budget.sample_to_cover(rows, weights[rows], n, size, seed)
     offered = targets
-    if budget.is_limited or not np.array_equal(free, rows):
+    if not np.array_equal(free, rows):
         offered = budget.sample_to_offer(free, weights[free], n, size, seed)
     return targets, target_weights, offered, max(len(rows), len(free)) > size
 

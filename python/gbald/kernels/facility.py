@@ -13,7 +13,7 @@ from gbald._typing import Data, Device, Floats, Indices, Metric
 from gbald.kernels.allowance import Allowance, open_budget
 from gbald.kernels.coverage import GRAPH_ROWS, fill_by_farthest, weighted_rows_first
 from gbald.kernels.points import CoverageProblem, Points, open_points, runtime
-from gbald.kernels.weights import as_shares, distance_boosts, sample_by_distance
+from gbald.kernels.weights import as_shares, sample_by_distance
 
 #: Beyond ``GRAPH_ROWS`` rows, a sample has that many, or this many for each pick if that is more.
 ROWS_PER_PICK = 64
@@ -164,12 +164,9 @@ def _add_picks(
             shares, sample, points.take(centres), "quadratic", unit**0.5, on_graph=on_graph
         )
         offered = targets[_thinned(sample, problem, n)] if on_graph else targets
-        if budget.is_limited:
-            # The sample may lack cheap rows, and thinning knows nothing of costs or groups.
-            count = _OFFERED_PER_PICK * n // 2 if on_graph else size
-            likely = weights[free] * distance_boosts(weights[free], squares[free])
-            suited = budget.sample_to_offer(free, likely, n, count, seed)
-            offered = np.union1d(offered, suited) if on_graph else suited
+        if on_graph and budget.is_limited:  # Thinning knows nothing of costs or groups.
+            suited = budget.sample_to_offer(targets, shares, n, _OFFERED_PER_PICK * n // 2, seed)
+            offered = np.union1d(offered, suited)
         problem = problem._replace(offered=points.take(offered), budget=budget.among(offered))
         found, gains, _ = sample.greedy_coverage(problem, n)
         picks = Selection(offered[found], gains * unit)

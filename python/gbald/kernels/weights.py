@@ -32,16 +32,11 @@ def sample_by_distance(
 
     Half of a row's chance comes from its weight, and half from its weight times its squared
     distance to some centre. So a small cluster far from the rest is not missed. That is the
-    lightweight coreset of Bachem, Lucic and Krause (arXiv 1702.08248). Groups that need some
-    of the ``n`` picks of a ``budget`` get more rows.
+    lightweight coreset of Bachem, Lucic and Krause (arXiv 1702.08248). The rows that suit
+    the ``n`` picks of a ``budget`` get better chances.
     """
     rows = np.flatnonzero(weights)
-    boosts = distance_boosts(weights, squares)
+    mean_square = np.average(squares[rows], weights=weights[rows]) or 1.0
+    boosts = 1 + squares / mean_square
     sample, chances = budget.sample_to_cover(rows, weights[rows] * boosts[rows], n, size, seed)
     return sample, chances / boosts[sample]
-
-
-def distance_boosts(weights: Floats, squares: Floats) -> Floats:
-    """Return the factors by which ``sample_by_distance`` raises the chances of far rows."""
-    rows = np.flatnonzero(weights)
-    return 1 + squares / (np.average(squares[rows], weights=weights[rows]) or 1.0)

@@ -43,11 +43,6 @@ def pick_for_regression(pool: Pool, n: int, sample: Sample, components: int) -> 
     if labels is not None:
         guide = regression_guide(pool.features, labels, inputs, pool.seed)
     space, weights = _space(pool, sample, inputs, guide, components), sample.weights
-    if sample.budget.is_limited and weights.any():
-        # Only rows with a weight are picked below, so those that are on offer for the sake of the
-        # budget get a usual one.
-        weights, undrawn = weights.copy(), sample.free[weights[sample.free] == 0]
-        weights[undrawn] = np.median(weights[weights > 0])
     if guide.variances is not None and guide.variances.any():
         weights = weights * (guide.variances / guide.variances.mean() + EVEN_SHARE)
     if n > MOST_PICKS or len(sample.centres) > MOST_LABELS:
@@ -84,13 +79,7 @@ def _least_variance(space: Points, n: int, sample: Sample, noise: float, seed: i
     weights = np.zeros(len(space))
     weights[free[first_free]] = np.bincount(copy_of, sample.weights[free], len(first_free))
     rows = np.flatnonzero(weights)
-    covered, shares = sample.budget.sample_to_cover(rows, weights[rows], n, VARIANCE_ROWS, seed)
-    if sample.budget.is_limited:
-        # The rows that suit the budget can be picked too, but their own variances do not count.
-        offered = sample.budget.sample_to_offer(rows, weights[rows], n, VARIANCE_ROWS // 2, seed)
-        others = np.setdiff1d(offered, covered)
-        covered, shares = np.r_[covered, others], np.r_[shares, np.zeros(len(others))]
-    rows = covered
+    rows, shares = sample.budget.sample_to_cover(rows, weights[rows], n, VARIANCE_ROWS, seed)
     is_kept = ~strays(space.take(rows), seed)
     rows, shares = rows[is_kept], shares[is_kept]
     labelled = space.take(np.sort(sample.centres)).values()

@@ -28,7 +28,7 @@ def spread(
 
     A row belongs to its nearest centre or pick, and adds its weight times its squared distance to
     that cluster's size. It stops when only copies, strays and rows of no weight are left.
-    Under a ``budget``, a cluster's row is the one that fits and adds most for its cost.
+    Under a ``budget``, a cluster's row is the one that fits and is farthest for its cost.
     """
     offered, shares = space.take(free), np.where(strays(space, seed), 0, weights)[free]
     picks, scores = np.empty(0, np.int64), np.empty(0)
@@ -41,7 +41,9 @@ def spread(
     while len(picks) < n and (gains := shares * np.square(gaps)).any():
         sizes, known = np.bincount(clusters, gains), len(centres) + len(picks)
         count = min(known // _CLUSTERS_A_PICK + 1, n - len(picks), int(np.count_nonzero(sizes)))
-        new = _best_of_each(budget.per_cost(free, gains), clusters)[largest(sizes, count)]
+        # A sample gives cheap rows small weights, which must not count against them.
+        values = budget.per_cost(free, gaps * (gains > 0)) if budget.has_total else gains
+        new = _best_of_each(values, clusters)[largest(sizes, count)]
         new = new[budget.best(free[new], -np.arange(count, dtype=np.float64), count)]
         budget = budget.after(free[new])
         shares[~budget.fits(free)] = 0
