@@ -23,6 +23,7 @@ nav:
   - Labelling:
       - tutorial-text.md
       - tutorial-images.md
+      - tutorial-curate.md
       - campaigns.md
       - labelling-page.md
       - label-studio.md

@@ -9,6 +9,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from curating import corpus, held_out, save, wanted
 from molecules import library, write_library
 from published_files import images
 
@@ -94,6 +95,7 @@ def _photos(path):
 WRITERS = {
     "banking77_test.csv": lambda path: write_questions(path, 30),
     "banking77_train.csv": lambda path: write_questions(path, 520),
+    "corpus.csv": lambda path: save(path, corpus()),
     "customers.csv": _customers,
     "embeddings.npy": lambda path: np.save(path, _numbers(8)),
     "headlines.csv": _guessed,
@@ -106,7 +108,9 @@ WRITERS = {
     "pool.csv": _customers,
     "probs.npy": lambda path: np.save(path, np.random.default_rng(0).dirichlet([1, 1], ROWS)),
     "references.ris": _references,
+    "test.csv": lambda path: save(path, held_out()),
     "tickets.csv": lambda path: _messages(path, ROWS),
     "tickets.npy": lambda path: np.save(path, _numbers(8)),
     "tickets.xlsx": _tickets,
+    "wanted.csv": lambda path: save(path, wanted()),
 }
