@@ -37,9 +37,10 @@ from gbald._model.rows import Rows, count, nearest, open_rows, per_row, take
 from gbald._model.scaling import Scaling, fit_scaling, scaled_sample
 from gbald._model.stacked import StackedModel, plain_reader
 from gbald._model.storing import read_model, write_model
-from gbald._model.surrogate import fit_surrogate
+from gbald._model.surrogate import Surrogate
 from gbald._model.threads import one_thread, quiet_fit
 from gbald._model.training import Predictor, likeliest, train
+from gbald._model.wild_values import clip_wild_values
 
 __all__ = [
     "DRAWS",
@@ -50,11 +51,12 @@ __all__ = [
     "Rows",
     "Scaling",
     "StackedModel",
+    "Surrogate",
     "as_prior",
     "check_estimator",
+    "clip_wild_values",
     "count",
     "fit_scaling",
-    "fit_surrogate",
     "kernel_logits",
     "likeliest",
     "logistic",

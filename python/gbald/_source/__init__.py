@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from gbald._source.arrays import MappedArray, ZarrArray, open_npy, open_zarr
+from gbald._source.arrays import MappedArray, SparseRows, ZarrArray, open_npy, open_zarr
 from gbald._source.base import Merge, Source
 from gbald._source.dask_array import DaskArray, connect
 from gbald._source.folders import (
@@ -37,6 +37,7 @@ __all__ = [
     "ParquetShards",
     "ShardList",
     "Source",
+    "SparseRows",
     "as_source",
     "as_vectors",
     "connect",

@@ -1,4 +1,4 @@
-"""Memory-mapped and Zarr arrays as sources."""
+"""Memory-mapped, sparse and Zarr arrays as sources."""
 
 import functools
 import itertools
@@ -72,6 +72,25 @@ def open_npy(path: Path) -> MappedArray:
     if not isinstance(array, np.ndarray) or array.ndim == 0:
         raise ValueError(f"{path} does not hold an array of rows")
     return MappedArray(array, path)
+
+
+class SparseRows(Source):
+    """A SciPy sparse matrix, which is made dense a block at a time. Small counts become bytes."""
+
+    random_access = True
+
+    def __init__(self, matrix: Any) -> None:
+        matrix = matrix.tocsr()
+        with np.errstate(invalid="ignore"):
+            as_bytes = matrix.astype(np.uint8)
+        self._matrix = matrix if (as_bytes != matrix).nnz else as_bytes
+        super().__init__(matrix.shape, self._matrix.dtype, even_sizes(matrix.shape))
+
+    def read(self, block: int) -> Array:
+        return np.asarray(self._matrix[self.bounds[block] : self.bounds[block + 1]].toarray())
+
+    def _gather(self, rows: Indices) -> Array:
+        return np.asarray(self._matrix[rows].toarray())
 
 
 class ZarrArray(Source):

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from gbald._tasks import REGRESSION, as_task
 from gbald.cli._arms import parse_arm, parse_model
 from gbald.cli._console import say, say_notes
-from gbald.cli._options import reads_pool
+from gbald.cli._options import Metric, reads_pool
 from gbald.cli._tables import print_table
 
 
@@ -47,8 +48,16 @@ def command(
     ] = "classification",
     find: Annotated[
         str | None,
-        typer.Option(metavar="CLASS", help="Measure how soon all rows of this class are found."),
+        typer.Option(
+            metavar="CLASS",
+            help="Measure how soon all rows of this class are found. In a regression, `highest` or "
+            "`lowest`, which `--strategy maximize` or `minimize` implies.",
+        ),
     ] = None,
+    top: Annotated[
+        float, typer.Option(help="The share of the pool that counts as the best values.")
+    ] = 0.01,
+    metric: Metric = None,
     seeds: Annotated[
         int,
         typer.Option(help="How many runs to average over, each with its own pool and test set."),
@@ -108,17 +117,30 @@ def command(
       `noise`, `one-hot`, `duplicates`, `outliers`, `wrong-labels`, `unscaled`, `batch-1`,
       `batch-500`, `third`, and the names of models.
     """
-    from gbald.experiments import STRATEGIES, league_tables, run_league, status
+    from gbald.experiments import STRATEGIES, best_sought, league_tables, run_league, status
 
+    arms = dict(map(parse_arm, _parts(strategy)))
+    if best_sought(arms.values()) and as_task(task).one_class_per_row:  # type: ignore[arg-type]
+        task = REGRESSION.name
+    reading |= {"task": task, "metric": metric}
+    read = {text: _entry(text, reading) for text in datasets or ["standard"]}
+    metrics = {own for _, own in read.values()}
+    if len(metrics) > 1:
+        raise ValueError(
+            f"These data sets need different metrics ({', '.join(sorted(metrics))}). Run a league "
+            "for each."
+        )
     results = run_league(
-        {text: _entry(text, reading | {"task": task}) for text in datasets or ["standard"]},
+        {text: entry for text, (entry, _) in read.items()},
         out,
         data=data,
-        strategies=dict(map(parse_arm, _parts(strategy))) or STRATEGIES,
+        strategies=arms or STRATEGIES,
         model=parse_model(model),
         judges={text: parse_model(text) for text in _parts(judge)},
         task=task,  # type: ignore[arg-type]
         target=find,
+        top=top,
+        metric=metrics.pop(),
         device=device,
         seeds=seeds,
         rounds=rounds,
@@ -139,14 +161,14 @@ def _parts(texts: list[str] | None) -> list[str]:
     return [part.strip() for text in texts or () for part in text.split(",")]
 
 
-def _entry(text: str, reading: dict[str, Any]) -> Any:
-    """Return the labelled rows of a file, or else the name."""
+def _entry(text: str, reading: dict[str, Any]) -> tuple[Any, Any]:
+    """Return the labelled rows of a file, or else the name, and the metric that suits them."""
     from gbald.io import read_pool
 
     if not (Path(text).suffix or Path(text).is_file()):
-        return text
+        return text, reading["metric"] or "euclidean"
     pool = read_pool(text, **reading)
     say_notes(pool.notes)
     if not pool.labels:
         raise ValueError(f"{text} has no labels; name them with --label-column or --labels.")
-    return pool.X[pool.labeled], pool.labels
+    return (pool.X[pool.labeled], pool.labels), pool.metric

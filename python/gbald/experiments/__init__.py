@@ -8,6 +8,7 @@ from gbald.experiments._curve import LearningCurve, plot_curves
 from gbald.experiments._engine import Results, load_results, simulate
 from gbald.experiments._engine import is_module as is_module
 from gbald.experiments._league import STRATEGIES as STRATEGIES
+from gbald.experiments._league import best_sought as best_sought
 from gbald.experiments._league import demo_curves as demo_curves
 from gbald.experiments._league import demo_table as demo_table
 from gbald.experiments._league import run_league

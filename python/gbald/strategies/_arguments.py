@@ -1,17 +1,29 @@
 """From the arguments of ``select`` to a ``Pool``."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gbald._budget import Budget
-from gbald._checks import as_array, as_row_values, as_rows, as_seed, first_occurrences, other_rows
+from gbald._checks import (
+    MAX_DENSIFIED_CELLS,
+    as_array,
+    as_row_values,
+    as_rows,
+    as_seed,
+    first_occurrences,
+    other_rows,
+)
 from gbald._model import Rows, as_prior, check_estimator, count, open_rows, probs_from_prior
+from gbald._source import SparseRows
 from gbald._tasks import TaskName, admit_labels, admit_measurements, as_labels, as_task
 from gbald._typing import Data, Indices, Metric
 from gbald.kernels import Points, Runtime, metric_named, open_beside, open_budget
 from gbald.strategies._pool import Call, Pool, as_probs, changed
+
+_MOST_STREAMED_COLUMNS = 16_384
 
 
 def make_pool(
@@ -43,7 +55,10 @@ def make_pool(
     """
     # A wide sparse matrix is reduced to its main directions, which keeps only Euclidean distances.
     sparse = None if metric_named(metric).euclidean else False
-    features = open_rows(X, metric, run, sparse=sparse, stream=stream)
+    is_streamed = stream and sparse is False and _is_tall_and_sparse(X)
+    features = open_rows(
+        SparseRows(X) if is_streamed else X, metric, run, sparse=sparse, stream=stream
+    )
     size, seed, tags = count(features), as_seed(seed), None
     kind = as_task(task)
 
@@ -113,6 +128,12 @@ def make_pool(
         failed=failed,
         target=None if target is None else _open_target(target, features, metric),
     )
+
+
+def _is_tall_and_sparse(X: Data) -> bool:
+    """Tell whether ``X`` is too large to make dense, although a sample of its rows is not."""
+    is_large = hasattr(X, "tocsr") and math.prod(X.shape) > MAX_DENSIFIED_CELLS
+    return is_large and X.shape[-1] <= _MOST_STREAMED_COLUMNS
 
 
 def within_budget(pool: Pool, n: int | Budget) -> tuple[Pool, int]:

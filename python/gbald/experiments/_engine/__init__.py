@@ -6,8 +6,8 @@ names and settings of both, so a class may move between modules but must keep it
 """
 
 from gbald.experiments._engine.describe import describe
-from gbald.experiments._engine.loop import Simulation, strategy_name
-from gbald.experiments._engine.measures import MEASURES
+from gbald.experiments._engine.loop import Simulation, strategy_name, target_of
+from gbald.experiments._engine.measures import DIRECTIONS, MEASURES, search_scoring
 from gbald.experiments._engine.models import (
     is_module,
     is_network,
@@ -21,6 +21,7 @@ from gbald.experiments._engine.saved import Results, SavedRun, load_results
 from gbald.experiments._engine.simulate import as_targets, simulate
 
 __all__ = [
+    "DIRECTIONS",
     "MEASURES",
     "Declaration",
     "Images",
@@ -42,6 +43,8 @@ __all__ = [
     "principal_components",
     "run_study",
     "scorer_named",
+    "search_scoring",
     "simulate",
     "strategy_name",
+    "target_of",
 ]

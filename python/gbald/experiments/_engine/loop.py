@@ -10,19 +10,30 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gbald._checks import as_count, as_rows, first_occurrences, other_rows
+from gbald._checks import as_count, as_number, as_rows, first_occurrences, other_rows
 from gbald._select import select
 from gbald._tasks import CLASSIFICATION, Labels, TaskName, as_labels, as_task
-from gbald._typing import Array, Indices
+from gbald._typing import Array, Indices, Metric
 from gbald.experiments._curve import Round, curve_from
 from gbald.experiments._engine.describe import changed_settings
+from gbald.experiments._engine.measures import DIRECTIONS, share_of_best
 from gbald.experiments._engine.models import Judge
 from gbald.experiments._engine.problem import Problem
-from gbald.strategies import Find, Strategy, declared, name_of, resolve
+from gbald.strategies import (
+    Find,
+    Maximize,
+    Minimize,
+    Strategy,
+    check_metric,
+    declared,
+    name_of,
+    resolve,
+)
 
 Initial = int | Sequence[int] | Indices | Callable[[Array, np.random.Generator], Indices]
 
@@ -33,6 +44,15 @@ def strategy_name(strategy: str | Strategy) -> str:
     name, changed = name_of(chosen), changed_settings(chosen).items()
     shown = [f"{key}={value!r}" for key, value in changed if isinstance(value, (int, float, str))]
     return f"{name}({', '.join(shown)})" if shown else name
+
+
+def target_of(strategy: str | Strategy) -> Any:
+    """Return what a strategy seeks: a class, ``"highest"``, ``"lowest"``, or None."""
+    chosen = resolve(strategy)
+    if isinstance(chosen, Find):
+        return chosen.target
+    direction = declared(chosen, "direction")
+    return next((name for name, sign in DIRECTIONS.items() if sign == direction), None)
 
 
 @dataclass(frozen=True)
@@ -59,14 +79,16 @@ class Simulation:
     target: Any = None
     judges: Mapping[str, Any] | None = None
     more_measures: bool = field(default=False, compare=False)
+    metric: Metric = "euclidean"
+    top: float = 0.01
 
     def __post_init__(self) -> None:
         # A name is replaced by its object, so that both give the same saved run.
         object.__setattr__(self, "strategy", resolve(self.strategy))
         if self.task not in declared(resolve(self.strategy), "tasks"):
             raise ValueError(f"{strategy_name(self.strategy)} does not serve task={self.task!r}")
-        if self.target is not None and not as_task(self.task).one_class_per_row:
-            raise ValueError(f"target is a class to find, but task is {self.task!r}")
+        check_metric(resolve(self.strategy), self.metric)
+        self._check_target()
         as_count(self.budget, "budget", 1)
         as_count(self.batch_size, "batch_size", 1)
         as_count(self.n_draws, "n_draws", 2)
@@ -80,15 +102,42 @@ class Simulation:
                 raise ValueError(f"checkpoints must be label counts up to budget={self.budget}")
             object.__setattr__(self, "checkpoints", tuple(counts))
 
+    def _check_target(self) -> None:
+        if self._seeks_class and not as_task(self.task).one_class_per_row:
+            raise ValueError(
+                f"target is a class to find, but task is {self.task!r}; only a regression can "
+                "seek the 'highest' or the 'lowest' values"
+            )
+        if declared(resolve(self.strategy), "direction") not in (0, self._direction):
+            raise ValueError(
+                f"{strategy_name(self.strategy)} seeks the {target_of(self.strategy)} values, but "
+                f"target is {self.target!r}; compare strategies of one direction"
+            )
+        if not as_number(self.top, "top", 0, 1):
+            raise ValueError(
+                "top is the share of the pool that counts as the best, so it cannot be 0"
+            )
+        if self.top != Simulation.top and not self._direction:
+            raise ValueError("top is for a search for the highest or lowest values; drop it")
+
+    @property
+    def _direction(self) -> int:
+        """1 or -1 in a search for the highest or lowest values, and otherwise 0."""
+        return 0 if as_task(self.task).has_classes else DIRECTIONS.get(self.target, 0)
+
+    @property
+    def _seeks_class(self) -> bool:
+        return self.target is not None and not self._direction
+
     def rounds(self, problem: Problem, seed: int, done: Sequence[Round]) -> Iterator[Round]:
         """Yield the rounds that follow ``done``; ``seconds`` is the time spent in ``select``."""
         if self.budget > len(problem.y):
             raise ValueError(f"budget={self.budget}, but the pool has only {len(problem.y)} rows")
         labels = self._labels(problem)
         y = labels.values[: len(problem.y)]
-        judge = Judge(self.model, problem, labels, self.scoring, seed)
+        judge = Judge(self.model, problem, labels, self.scoring, seed, self.metric)
         others = {
-            name: Judge(model, problem, labels, self.scoring, seed)
+            name: Judge(model, problem, labels, self.scoring, seed, self.metric)
             for name, model in (self.judges or {}).items()
         }
         labeled = curve_from(done, "", "").labeled
@@ -106,6 +155,9 @@ class Simulation:
                 record["scores"] = measures.pop("score")
                 if measures:
                     record["measures"] = measures
+            elif self._direction:
+                share = partial(share_of_best, self._direction * y, top=self.top)
+                record["scores"] = [[n, share(labeled[:n])] for n in counts]
             else:
                 record["scores"] = [[n, float(y[labeled[:n]].sum() / y.sum())] for n in counts]
                 record["found_at"] = (held + 1 + np.flatnonzero(y[picks])).tolist()
@@ -128,11 +180,11 @@ class Simulation:
 
     def seconds_a_fit(self, problem: Problem) -> float:
         """Time a fit to half of the budget."""
-        judge = Judge(self.model, problem, self._labels(problem), self.scoring, 0)
+        judge = Judge(self.model, problem, self._labels(problem), self.scoring, 0, self.metric)
         return judge.seconds_a_fit(self.budget // 2 + 1)
 
     def _labels(self, problem: Problem) -> Labels:
-        if self.target is None:
+        if not self._seeks_class:
             return problem.labels(as_task(self.task))
         sought = np.array([label == self.target for label in problem.y.tolist()], np.int64)
         if not sought.any():
@@ -140,7 +192,7 @@ class Simulation:
         return Labels(CLASSIFICATION, np.arange(len(sought)), sought, np.arange(2))
 
     def _all_found(self, y: Array, labeled: Indices) -> bool:
-        return self.target is not None and y[labeled].sum() == y.sum()
+        return self._seeks_class and y[labeled].sum() == y.sum()
 
     def _initial_rows(self, y: Array, seed: int) -> Indices:
         rng, size = np.random.default_rng(seed), len(y)
@@ -163,13 +215,14 @@ class Simulation:
             strategy = replace(strategy, target=1)
         rng = np.random.default_rng([seed, held, 1])
         known: dict[str, Any] = {"seed": int(rng.integers(2**31)), "task": self.task}
+        known["metric"] = self.metric
         n = self.coreset_size - held
         if n <= 0:
             n = min(self.batch_size, self.budget - held)
             if held:  # These are true labels, so no value means 'missing', not even -1.
                 known["labels"] = as_labels(labeled, y[labeled], len(y), as_task(self.task))
             needs = declared(strategy, "needs")
-            if isinstance(strategy, Find) and self.model is not None:
+            if isinstance(strategy, Find | Maximize | Minimize) and self.model is not None:
                 needs = "predictions"  # It has a ranker of its own, which a given model replaces.
             if needs != "nothing" and held and judge.learner(labeled).can_fit:
                 known |= self._guidance(problem, judge, labeled, needs == "draws", rng)

@@ -16,7 +16,7 @@ from gbald._checks import other_rows
 from gbald._fit import Model
 from gbald._model import Learner, Rows, check_estimator, open_rows, train
 from gbald._tasks import MULTILABEL, Labels
-from gbald._typing import Array, Indices
+from gbald._typing import Array, Indices, Metric
 from gbald.experiments._engine.measures import measure_classes
 from gbald.experiments._engine.problem import Problem
 from gbald.kernels import runtime
@@ -85,9 +85,15 @@ class Judge:
     """
 
     def __init__(
-        self, model: Any, problem: Problem, labels: Labels, scoring: str, seed: int
+        self,
+        model: Any,
+        problem: Problem,
+        labels: Labels,
+        scoring: str,
+        seed: int,
+        metric: Metric = "euclidean",
     ) -> None:
-        self._is_built_in = model is None
+        self._is_built_in, self._metric = model is None, metric
         if model is None:
             from gbald.integrations.sklearn import Classifier, Regressor
 
@@ -135,7 +141,7 @@ class Judge:
         if not self._is_built_in:
             return self.learner(rows).fitted
         fitted = copy.copy(self.model)
-        fitted.model_ = Model(train(self._pool, self._labels.take(rows), self._seed), "euclidean")
+        fitted.model_ = Model(train(self._pool, self._labels.take(rows), self._seed), self._metric)
         fitted.classes_, fitted.n_features_in_ = self._labels.classes, self._x.shape[1]
         return fitted
 
@@ -143,7 +149,7 @@ class Judge:
     def _pool(self) -> Rows:
         """The rows, opened once, so that the built-in model builds its graph once."""
         with runtime(None) as run:
-            return open_rows(self._x, "euclidean", run)
+            return open_rows(self._x, self._metric, run)
 
     def seconds_a_fit(self, n_labels: int) -> float:
         """Time a fit and its score. Of a network's steps only a few are taken."""

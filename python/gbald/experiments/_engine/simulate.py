@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_array, as_seed, check_choice
-from gbald._features import as_features, like
+from gbald._features import as_features, like, metric_for
 from gbald._progress import progress_bar
 from gbald._tasks import TASK_NAMES, TaskName, as_labels, as_task
-from gbald._typing import Data
+from gbald._typing import Data, Metric
 from gbald.experiments._curve import LearningCurve, Round, curve_from
-from gbald.experiments._engine.loop import Simulation, strategy_name
+from gbald.experiments._engine.loop import Simulation, strategy_name, target_of
+from gbald.experiments._engine.measures import search_scoring
 from gbald.experiments._engine.problem import Problem
-from gbald.strategies import Find, Strategy
+from gbald.strategies import Strategy
 
 
 def simulate(
@@ -37,6 +38,8 @@ def simulate(
     scoring: str | None = None,
     task: TaskName = "classification",
     target: Any = None,
+    top: float = 0.01,
+    metric: Metric | None = None,
     seed: int = 0,
     progress: bool = True,
 ) -> LearningCurve:
@@ -68,10 +71,13 @@ def simulate(
         scoring: The name of a scikit-learn scorer, such as ``"balanced_accuracy"``. The default
             is ``"accuracy"`` for classes, ``"micro_average_precision"`` for tags, and for numbers
             ``"neg_root_mean_squared_error"``.
-        task: As in ``gbald.select``.
+        task, metric: As in ``gbald.select``.
         target: A class to find; by default that of a ``Find`` strategy. Strategies then see it as
             1 and all others as 0, the score is the share of its rows that are labelled, and the
-            run ends once all are.
+            run ends once all are. In a regression it is ``"highest"`` or ``"lowest"``, by default
+            as ``"maximize"`` or ``"minimize"`` says, and the score is the share of the best values
+            that have been found.
+        top: The share of the pool that counts as the best values.
         seed: Decides everything random, the model's ``random_state`` too.
         progress: Show a progress bar on a terminal.
 
@@ -84,13 +90,14 @@ def simulate(
         [10, 20, 30]
     """
     check_choice(task, "task", TASK_NAMES)
+    recipe = None
     if model is None:  # The built-in model takes data frames, as ``gbald.fit`` does.
-        X, recipe = as_features(X, y)
+        X, recipe = as_features(X, y, metric)
         X_test = None if X_test is None else like(recipe, X_test)
     y, y_test = as_targets(task, y, y_test)
     x, x_test = _indexable(X, "X"), _indexable(X_test, "X_test")
     problem = Problem(x, y, x_test, y_test, _indexable(features, "features"))
-    target = strategy.target if target is None and isinstance(strategy, Find) else target
+    target = target_of(strategy) if target is None else target
     if scoring is None:
         scoring = as_task(task).default_scoring
     simulation = Simulation(
@@ -106,6 +113,8 @@ def simulate(
         scoring=scoring,
         task=task,
         target=target,
+        metric=metric_for(recipe, metric),
+        top=top,
     )
     name = strategy_name(strategy)
     rounds: list[Round] = []
@@ -115,7 +124,7 @@ def simulate(
             rounds.append(record)
             n_labels += len(record["picks"])
             advance(n_labels)
-    return curve_from(rounds, name, scoring if target is None else "recall")
+    return curve_from(rounds, name, scoring if target is None else search_scoring(task))
 
 
 def _indexable(rows: Data | None, name: str) -> Any:

@@ -187,6 +187,7 @@ class Split:
     """A random pool and test set, centred and scaled to unit mean square norm unless sparse.
 
     A regression's values are standardised. With a ``target``, that class is 1 and all others 0.
+    With ``keeps_rows`` the rows stay as they are, which the metrics other than Euclidean need.
     """
 
     source: Named | Given
@@ -195,6 +196,7 @@ class Split:
     spoilers: tuple[str, ...] = ()
     task: TaskName = "classification"
     target: Any = None
+    keeps_rows: bool = False
 
     def __call__(self, seed: int) -> Problem:
         x, y = self.source()
@@ -206,7 +208,7 @@ class Split:
             y = _standardised(y)
         elif as_task(self.task).one_class_per_row:
             y = np.unique(y, return_inverse=True)[1]
-        if hasattr(x, "tocsr"):
+        if hasattr(x, "tocsr") or self.keeps_rows:
             return self._problem(x[rows], y[rows])
         draft = _Draft(x[rows].astype(np.float64), y[rows], size, rng)
         for name in self.spoilers:

@@ -8,17 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from gbald._checks import as_count, check_choice
-from gbald._tasks import TASK_NAMES, TaskName
-from gbald._typing import Data
+from gbald._tasks import REGRESSION, TASK_NAMES, TaskName, as_task
+from gbald._typing import Data, Metric
 from gbald.experiments._engine import (
+    DIRECTIONS,
     Results,
     Simulation,
     Study,
     run_study,
     scorer_named,
+    search_scoring,
     strategy_name,
+    target_of,
 )
 from gbald.experiments._league.data import SUITES
+from gbald.experiments._league.greedy_forest import GreedyForest
 from gbald.experiments._league.protocol import Protocol
 from gbald.experiments._reports import write_report
 from gbald.strategies import Strategy, declared, resolve
@@ -28,6 +32,7 @@ STRATEGIES = (
     *("max_herding", "uherding", "prob_cover", "typiclust"),
 )
 _FINDERS = ("find", "auto", "margin", "random")
+_SEARCHES = {"highest": ("maximize", "auto"), "lowest": ("minimize", "auto")}
 #: The suites whose sets are not for classification.
 _SUITE_TASKS = {"regression": "regression", "tags": "multilabel"}
 
@@ -42,6 +47,8 @@ def run_league(
     judges: Iterable[str] | Mapping[str, Any] = (),
     task: TaskName = "classification",
     target: Any = None,
+    top: float = 0.01,
+    metric: Metric | None = None,
     seeds: int = 10,
     rounds: int = 10,
     batch_size: int | None = None,
@@ -73,7 +80,7 @@ def run_league(
         data: The folder of the named sets, as in ``gbald.datasets.load``.
         strategies: Names or objects, or a mapping from titles to those. ``"random"`` is always
             added, and ``"prob_cover"`` is told the number of classes. Of the default ones, those
-            run that serve the task; with a target, find, auto and margin.
+            run that serve the task; with a class to find, find, auto and margin.
         model: ``"linear"`` (logistic regression with C = 30), ``"builtin"`` (``gbald.fit``),
             ``"forest"``, ``"svm"``, ``"spreading"`` (``LabelSpreading``), ``"cnn"`` (for the named
             image sets), or your own, as in ``run_experiment``.
@@ -82,11 +89,16 @@ def run_league(
         task: That of your own data, as in ``gbald.select``. Named sets have their own.
         target: A class to find, as the reviews' included papers are. A run then starts from one
             row of it and one other, and reads until it has them all. The default model is left
-            to the strategies.
+            to the strategies. In a regression it is ``"highest"`` or ``"lowest"``, which the
+            strategies ``"maximize"`` and ``"minimize"`` imply. A run then starts from one random
+            batch, its score is the share of the best values found, and a greedy random forest is
+            added as a rival.
+        top: The share of the pool that counts as the best values.
+        metric: As in ``gbald.select``. Under any but the Euclidean, the rows are left as they are.
         seeds: How many repeats.
         rounds: How many batches.
         batch_size: By default 20, or the number of classes if that is more, but never so many that
-            over a third of the pool is labelled. With a target, 10.
+            over a third of the pool is labelled. With a class to find, 10.
         pool_size, test_size: The most rows of each. The pool takes at most two thirds of a set.
         scoring: A scikit-learn scorer. By default as in ``simulate``, and for mammography
             balanced accuracy.
@@ -106,16 +118,24 @@ def run_league(
     """
     scorer_named(scoring or "accuracy")
     entries = _entries(datasets)
+    arms = _arms(strategies)
+    if sought := best_sought(arms.values()):
+        # The default task may not have been meant, and these strategies serve only one.
+        task = REGRESSION.name if as_task(task).one_class_per_row else task
+        target = sought if target is None else target
     task, target = _task(entries, task, target)
     if strategies is STRATEGIES:
-        serving = [name for name in STRATEGIES if task in declared(resolve(name), "tasks")]
-        strategies = serving if target is None else _FINDERS
+        arms = _arms(_default_strategies(task, target))
+    if target in DIRECTIONS and not as_task(task).has_classes:
+        arms.setdefault("greedy forest", GreedyForest(DIRECTIONS[target]))
+        if scoring is not None:
+            raise ValueError("no model is scored while the best values are sought; drop scoring")
     if not isinstance(judges, Mapping):
         judges = {name: name for name in ([judges] if isinstance(judges, str) else judges)}
     if judges and target is not None:
-        raise ValueError("no model is scored while a class is sought; drop judges or target")
+        raise ValueError("no model is scored while a target is sought; drop judges or target")
     protocol = Protocol(
-        _arms(strategies),
+        arms,
         model,
         judges,
         task,
@@ -129,6 +149,9 @@ def run_league(
         scoring,
         None if data is None else Path(data).expanduser().absolute(),
         Path(out, "features").absolute(),
+        strategies is STRATEGIES,
+        metric,
+        top,
     )
     if unknown := set(skip) - set(protocol.arms):
         raise ValueError(f"skip names {min(unknown)!r}, which is not among the strategies")
@@ -151,12 +174,28 @@ def run_league(
     if judges:
         settings["judges"] = list(judges)
     if target is not None:
-        settings |= {"target": target, "scoring": "recall"}
+        settings |= {"target": target, "scoring": search_scoring(task)}
+    if target is not None and not as_task(task).has_classes:
+        settings["top"] = top
+    if metric not in (None, "euclidean"):
+        settings["metric"] = metric
     views = [{"view": "league"}, {"view": "curves"}]
     study = Study(name, "Strategy league", settings, runs, views)
     results = run_study(study, out, jobs=jobs, skip=skip, progress=progress)
     write_report(out, name)
     return results
+
+
+def best_sought(strategies: Iterable[str | Strategy]) -> str | None:
+    """Return ``"highest"`` or ``"lowest"`` if one of the strategies seeks those values."""
+    seeking = (one for one in strategies if declared(resolve(one), "direction"))
+    return next(map(target_of, seeking), None)
+
+
+def _default_strategies(task: TaskName, target: Any) -> Iterable[str]:
+    if target is None:
+        return [name for name in STRATEGIES if task in declared(resolve(name), "tasks")]
+    return _FINDERS if as_task(task).has_classes else _SEARCHES.get(target, ())
 
 
 def _entries(datasets: Any) -> dict[str, str | tuple[Data, Data]]:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gbald import datasets as catalogue
-from gbald._checks import as_matrix, check_choice
-from gbald._features import as_features
+from gbald._checks import as_array, as_matrix, check_choice
+from gbald._features import as_features, metric_for
 from gbald._model import open_rows
 from gbald._tasks import TaskName, as_task
-from gbald._typing import Array, Data
+from gbald._typing import Array, Data, Metric
 from gbald.experiments._engine import (
     Images,
     Problem,
@@ -34,8 +34,8 @@ from gbald.experiments._league.data import (
     Split,
 )
 from gbald.experiments._league.models import MODELS, league_model, wants_pixels
-from gbald.kernels import runtime
-from gbald.strategies import ProbCover, Strategy
+from gbald.kernels import metric_named, runtime
+from gbald.strategies import ProbCover, Strategy, declared, resolve
 
 SCHEDULES = ("batch-1", "batch-500", "third")
 #: Bootstrap refits or dropout masks, for the strategies that need draws.
@@ -49,7 +49,10 @@ _LEAST_ROWS = 12
 
 @dataclass(frozen=True)
 class Protocol:
-    """The checked arguments of ``run_league``."""
+    """The checked arguments of ``run_league``.
+
+    If the arms ``are_defaults``, those that cannot use a data set's metric are left out.
+    """
 
     arms: dict[str, str | Strategy]
     model: Any
@@ -65,13 +68,20 @@ class Protocol:
     scoring: str | None
     data: Path | None
     cache: Path
+    are_defaults: bool = False
+    metric: Metric | None = None
+    top: float = Simulation.top
 
     def runs(self, title: str, entry: str | tuple[Data, Data]) -> list[Run]:
         """Return every arm under every seed on one data set."""
         base, *conditions = entry.split("+") if isinstance(entry, str) else [""]
         for condition in conditions:
             check_choice(condition, f"each condition of {entry!r}", _CONDITIONS)
-        source = self._named(base) if isinstance(entry, str) else self._given(title, entry)
+        source: Named | Given
+        if isinstance(entry, str):
+            source, metric = self._named(base), metric_for(None, self.metric)
+        else:
+            source, metric = self._given(title, entry)
         x, y = source()
         distinct = len(np.unique(y, axis=0 if y.ndim > 1 else None))
         if distinct < 2 or len(y) < _LEAST_ROWS:
@@ -82,6 +92,8 @@ class Protocol:
         spoilers = tuple(name for name in conditions if name not in (*SCHEDULES, *MODELS))
         if spoilers and (hasattr(x, "tocsr") or not as_task(self.task).one_class_per_row):
             raise ValueError(f"{title}: only dense rows with classes can be given {spoilers[0]}")
+        if spoilers and metric != "euclidean":
+            raise ValueError(f"{title}: only Euclidean rows can be given {spoilers[0]}")
         given = next((name for name in conditions if name in MODELS), self.model)
         model = league_model(given, self.task, self.device)
         classes = distinct if as_task(self.task).one_class_per_row else None
@@ -90,31 +102,45 @@ class Protocol:
             size = min(self.pool_size, 2 * len(y) // 3)
             recipe = Split(source, size, self.test_size, spoilers, self.task)
             options = self._schedule(title, conditions, size, classes or 0) | self._scoring(base)
+        elif not as_task(self.task).has_classes:
+            size = min(self.pool_size, len(y))
+            recipe = Split(source, size, 0, task=self.task)
+            options = self._schedule(title, conditions, size, 0) | {"target": self.target}
+            options["initial"] = max(options["batch_size"], options["budget"] // self.rounds)
+            model = None if given == "linear" else model
         else:
             size, classes = min(self.pool_size, len(y)), 2
             recipe = Split(source, size, 0, spoilers, target=self._sought(title, y))
             options, model = self._search(size), None if given == "linear" else model
+        recipe = replace(recipe, keeps_rows=metric != "euclidean")
+        options |= {"task": self.task, "metric": metric, "top": self.top}
         is_images = base.startswith(_IMAGES) and not spoilers and self.target is None
         if given == "cnn" and not is_images:
             raise ValueError(f"'cnn' needs unspoilt MNIST, SVHN or CIFAR-10, not {title!r}")
         if is_images and wants_pixels(given, model, x, y):
             recipe = Images(base, self.data, size, self.test_size)
-        plans = {}
+        plans, is_euclidean = {}, metric_named(metric).euclidean
         for arm, strategy in self.arms.items():
+            if self.are_defaults and not (
+                is_euclidean or declared(resolve(strategy), "any_metric")
+            ):
+                continue
             told = ProbCover(n_classes=classes) if strategy == "prob_cover" else strategy
-            plans[arm] = Simulation(model, told, n_draws=N_DRAWS, task=self.task, **options)
+            plans[arm] = Simulation(model, told, n_draws=N_DRAWS, **options)
         return grid(title, recipe, plans, self.seeds)
 
-    def _given(self, title: str, entry: tuple[Data, Data]) -> Given:
+    def _given(self, title: str, entry: tuple[Data, Data]) -> tuple[Given, Metric]:
         if not isinstance(entry, tuple | list) or len(entry) != 2:
             raise TypeError(f"datasets[{title!r}] must be a name or a pair (X, y)")
-        x, name = as_features(*entry)[0], f"X of {title}"
-        x = x.tocsr() if hasattr(x, "tocsr") else as_matrix(x, name)
+        (x, recipe), name = as_features(*entry, self.metric), f"X of {title}"
+        metric = metric_for(recipe, self.metric)
+        as_dense = as_matrix if metric_named(metric).euclidean else as_array  # Counts stay bytes.
+        x = x.tocsr() if hasattr(x, "tocsr") else as_dense(x, name)
         with runtime(None) as run:
-            open_rows(x, "euclidean", run, name=name)
+            open_rows(x, metric, run, name=name)
         checked = Problem(x, as_targets(self.task, entry[1])[0])
         values = checked.labels(as_task(self.task)).values
-        return Given(x, checked.y if as_task(self.task).has_classes else values)
+        return Given(x, checked.y if as_task(self.task).has_classes else values), metric
 
     def _scoring(self, base: str) -> dict[str, Any]:
         usual = "balanced_accuracy" if base in _IMBALANCED else as_task(self.task).default_scoring

@@ -46,7 +46,9 @@ def finding_measures(found_at: Sequence[int], n_rows: int) -> tuple[float, float
 def league_tables(results: Results) -> Iterator[Table]:
     """Yield the tables, over the seeds that every arm of a data set has finished."""
     groups = _on_shared_seeds(repeats(results))
-    if "target" in results.settings:
+    if "top" in results.settings:
+        tables = _searching(results, groups)
+    elif "target" in results.settings:
         tables = _finding(results, groups)
     else:
         tables = chain(_learning(results, groups), _further(results), _judging(results, groups))
@@ -109,6 +111,20 @@ def _finding(results: Results, groups: Groups) -> Iterator[Table]:
     yield _table("Loss (%)", _with_mean(losses), order, interval_text, f"{note} {_INTERVAL}")
     note = f"The share of the pool that is left unread, less 5 points. {_INTERVAL}"
     yield _table("Work saved at 95% recall (%)", _with_mean(savings), order, interval_text, note)
+
+
+def _searching(results: Results, groups: Groups) -> Iterator[Table]:
+    """Yield the tables of a search for the best values."""
+    found = {
+        group: {name: 100 * arm.scores[:, -1] for name, arm in arms.items()}
+        for group, arms in groups.items()
+    }
+    order, settings = _best_first(found), results.settings
+    title = f"Share found of the {settings['target']} {100 * settings['top']:g}% of values (%)"
+    note = f"After the last round. {_INTERVAL}"
+    yield _table(title, _with_mean(found), order, interval_text, note)
+    yield _leads(results, "the greedy forest", found, lambda name, _: "greedy forest", order)
+    yield _labels(groups, "greedy forest", order)
 
 
 def _means(groups: Groups) -> Cells:

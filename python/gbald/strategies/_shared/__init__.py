@@ -1,7 +1,7 @@
 """What several strategies use, and is no method itself: samples, scales and trees."""
 
 from gbald.strategies._shared.axes import centre_and_scale, principal_axes
-from gbald.strategies._shared.copies import best_apart
+from gbald.strategies._shared.copies import best_apart, distance_quantiles, first_apart
 from gbald.strategies._shared.sampling import (
     distance_blocks,
     generator,
@@ -15,6 +15,8 @@ __all__ = [
     "best_apart",
     "centre_and_scale",
     "distance_blocks",
+    "distance_quantiles",
+    "first_apart",
     "generator",
     "plus_plus",
     "principal_axes",

@@ -5,7 +5,7 @@ import numpy as np
 from gbald._model import Rows, count, take
 from gbald._random import sample_rows
 from gbald._selection import largest
-from gbald._typing import Floats, Indices
+from gbald._typing import Array, Floats, Indices
 from gbald.kernels import Points
 
 #: Two rows are near copies if their distance is under this share of the 5th percentile of all.
@@ -30,23 +30,38 @@ def best_apart(
     ranked = largest(scores, max(_DEPTH_PER_PICK * n, _LEAST_DEPTH))
     if n == 1 and not len(pending):
         return ranked[:1]
-    near, kept, start = _near_distance(rows, seed), list[int](), 0
-    while len(kept) < n and start < len(ranked):
-        some = ranked[start : start + min(max(2 * n, start), _STEP)]
-        block, earlier = take(rows, offered[some]), np.r_[pending, offered[kept]]
-        copied = _distances(block, take(rows, earlier)).min(axis=1, initial=np.inf) <= near
+    near = NEAR_SHARE * distance_quantiles(rows, [0.05], seed)[0]
+    kept = ranked[first_apart(take(rows, offered[ranked]), n, take(rows, pending), near)]
+    return np.r_[kept, ranked[~np.isin(ranked, kept)]][:n]
+
+
+def first_apart(ranked: Rows, n: int, avoided: Rows, near: float) -> Indices:
+    """Return the positions of up to ``n`` of the ``ranked`` rows, going through them in order.
+
+    A row is passed over if it is within ``near`` of an ``avoided`` row or of one that was kept.
+    """
+    kept, start = list[int](), 0
+    while len(kept) < n and start < count(ranked):
+        some = np.arange(start, min(start + min(max(2 * n, start), _STEP), count(ranked)))
+        block, earlier = take(ranked, some), take(ranked, np.array(kept, np.int64))
+        copied = _is_near(block, avoided, near) | _is_near(block, earlier, near)
         for place, alike in enumerate(_distances(block, block) <= near):
             if not copied[place]:
                 kept.append(some[place])
                 copied |= alike
         start += len(some)
-    return np.r_[kept, ranked[~np.isin(ranked, kept)]][:n].astype(np.int64)
+    return np.array(kept[:n], np.int64)
 
 
-def _near_distance(rows: Rows, seed: int) -> float:
+def distance_quantiles(rows: Rows, shares: list[float], seed: int) -> Floats:
+    """Estimate quantiles of the distances between rows that are not exact copies."""
     sample = take(rows, sample_rows(seed, np.arange(count(rows)), _SAMPLE_ROWS))
     gaps = _distances(sample, sample)
-    return NEAR_SHARE * float(np.quantile(gaps[gaps > 0], 0.05)) if gaps.any() else 0.0
+    return np.quantile(gaps[gaps > 0], shares) if gaps.any() else np.zeros(len(shares))
+
+
+def _is_near(rows: Rows, others: Rows, near: float) -> Array:
+    return np.asarray(_distances(rows, others).min(axis=1, initial=np.inf) <= near)
 
 
 def _distances(rows: Rows, others: Rows) -> Floats:
