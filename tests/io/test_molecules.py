@@ -91,8 +91,10 @@ def test_smi_files(header, line, tmp_path):
     assert list(pool.ids) == [f"M{row}" for row in range(60)]
 
 
-def test_titles_above_a_single_column(tmp_path):
-    (tmp_path / "pool.csv").write_text("\n".join(["Our library", "", "SMILES", *SMILES]))
+@pytest.mark.parametrize(("titles", "extension"), [("Our library\n\n", ""), ("", " |$a;b$|")])
+def test_a_single_column_with_titles_or_extended_smiles(titles, extension, tmp_path):
+    lines = (smiles + extension for smiles in SMILES)
+    (tmp_path / "pool.csv").write_text(titles + "\n".join(["SMILES", *lines]))
     np.testing.assert_array_equal(read_pool("pool.csv").X, reference(SMILES))
 
 

@@ -19,7 +19,7 @@ def embed_molecules(table: Table, smiles: Column, output: Path, id_column: str |
         raise ValueError(f"fingerprints are written as .npy, so {output} needs that extension.")
     check_folder(output)
     earlier = read_rows(rows_path(output))
-    if output.exists() and not (earlier and earlier.encoder["kind"] == MOLECULE):
+    if output.exists() and not (earlier and earlier.encoder.get("kind") == MOLECULE):
         raise FileExistsError(f"{output} holds something else. Delete it, or pass another -o.")
     pool, options = OpenedPool(table.path, None, table), PoolOptions(id_column=id_column)
     molecule_roles(pool, smiles, options, None)

@@ -70,7 +70,7 @@ def _add_embedded(pool: OpenedPool, rows: EmbeddedRows) -> None:
     pool.table, pool.image_folder = rows.table(rows_path(pool.path)), rows.image_folder
     pool.shown = pool.table.find_each(rows.encoder.get("columns", [rows.shown]))
     pool.id_column = pool.table.find(rows.id_column) if rows.id_column else None
-    if rows.encoder["kind"] == MOLECULE:
+    if rows.encoder.get("kind") == MOLECULE:
         pool.smiles, pool.array_step = pool.shown[0], molecule_step(rows.shown)
         pool.unreadable = list(map(int, rows.unreadable))
         if pool.unreadable:

@@ -6,6 +6,7 @@ spaces nor files with one text a line, so those two are recognised here.
 
 import csv
 import itertools
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -28,6 +29,7 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1 << 21
 #: CleverCSV takes about a second for a million characters.
 _CLEVERCSV_CHARACTERS = 1 << 15
+_LONE_SMILES_HEADER = re.compile(r'\s*"?\w*smiles\w*"?[\r\n]', re.IGNORECASE)
 
 Rows = list[list[str]]
 
@@ -51,6 +53,8 @@ def is_plain_text(path: Path) -> bool:
 def find_delimiter(path: Path, text: str) -> str:
     """Return one of ``DELIMITERS``."""
     text = text[:_SAMPLE_CHARACTERS]
+    if _LONE_SMILES_HEADER.match(text):  # The bars and commas of an extended SMILES split nothing.
+        return NO_DELIMITER
     sign, rows = _best_sign(text)
     is_table = _is_table(rows, is_plain_text(path))
     if sign == "," and is_table and _may_be_decimal_commas(rows):
