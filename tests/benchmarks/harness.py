@@ -1,5 +1,6 @@
 """Runs gbald and its peers on one input, checks their answers and records time and memory."""
 
+import contextlib
 import ctypes
 import gc
 import time
@@ -90,7 +91,6 @@ def measure(benchmark, call, seconds, prepare=lambda: None):
     It also records the least time that a run spent outside the loops that the core's threads share.
     """
     time.sleep(0.15)  # The last contender's thread pool may still be spinning.
-    before = _reset_peak()
     took, serial, answers = [], [], []
 
     def once():
@@ -99,10 +99,10 @@ def measure(benchmark, call, seconds, prepare=lambda: None):
         answers.append(call())
         took.append(time.perf_counter() - start)
         serial.append(took[-1] - (_core.seconds_in_parallel() - shared))
-        if len(took) == 1 and before is not None:
-            benchmark.extra_info["peak_bytes"] = max(_status("VmHWM") - before, 0)
 
-    benchmark.pedantic(once, setup=prepare, rounds=1)
+    with peak_memory() as peak:
+        benchmark.pedantic(once, setup=prepare, rounds=1)
+    benchmark.extra_info.update(peak)
     # pedantic() needs the rounds in advance, which would cost the slowest peers a second run.
     while len(took) < 300 and (sum(took) < seconds or (len(took) < 2 and took[0] < 3 * seconds)):
         prepare()
@@ -118,6 +118,15 @@ def record(benchmark, study):
     benchmark.extra_info.update(figures)
     print(benchmark.name, {name: round(float(value), 3) for name, value in figures.items()})
     return figures
+
+
+@contextlib.contextmanager
+def peak_memory():
+    """Gives a dict that gets the block's `peak_bytes` at its end, if the system can tell them."""
+    peak, before = {}, _reset_peak()
+    yield peak
+    if before is not None:
+        peak["peak_bytes"] = max(_status("VmHWM") - before, 0)
 
 
 def _reset_peak():

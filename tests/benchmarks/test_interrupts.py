@@ -32,6 +32,15 @@ CALLS = {name: partial(select, name) for name in gbald.strategy_names()} | {
     "boundary_points": lambda wide, tall: gbald.boundary_points(tall),
     "k_centers, tree": lambda wide, tall: gbald.k_centers(tall, 100_000),
     "ellipsoid_coreset": lambda wide, tall: gbald.ellipsoid_coreset(wide, 5_000),
+    "facility_location": lambda wide, tall: gbald.facility_location(wide, 5_000),
+    "find_duplicates": lambda wide, tall: gbald.find_duplicates(wide, 0.1),
+    "find_duplicates, tree": lambda wide, tall: gbald.find_duplicates(
+        tall, 1e-3, metric="euclidean"
+    ),
+    "kmeans": lambda wide, tall: gbald.kmeans(wide, 2_000),
+    "knn, Manhattan": lambda wide, tall: gbald.knn(wide, 20, metric="manhattan"),
+    "NeighborIndex": lambda wide, tall: gbald.NeighborIndex(wide).radius_neighbors(wide, 4),
+    "pairwise_distances": lambda wide, tall: gbald.pairwise_distances(wide[:20_000]),
 }
 
 
