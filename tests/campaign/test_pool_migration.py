@@ -83,6 +83,19 @@ def test_an_old_pool_may_have_grown_but_not_changed(tmp_path, name):
     assert stored_pool(folder).size == assert_whole(folder)["size"] + 1
 
 
+def test_an_old_campaign_keeps_the_fullest_of_two_like_worksheets(tmp_path):
+    openpyxl = pytest.importorskip("openpyxl")
+    folder = unpack(next(name for name in names_in_archive() if "workbook" in name), tmp_path)
+    book = openpyxl.load_workbook(folder / "pool.xlsx")
+    first_rows = list(book.active.values)[:3]
+    smaller = book.create_sheet("smaller", 0)
+    for row in first_rows:
+        smaller.append(row)
+    book.save(folder / "pool.xlsx")
+    Campaign(folder / "run").next(1, strategy="random")
+    assert stored_pool(folder).size == assert_whole(folder)["size"]
+
+
 def test_an_untouched_file_opens_even_if_its_old_spelling_is_unknown(tmp_path, monkeypatch):
     folder = unpack("0.2-pubmed-books", tmp_path)
     monkeypatch.setattr(_pool_migration, "_SPELLINGS_IN_0_2", [_pool_migration._as_today])

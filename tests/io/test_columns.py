@@ -139,6 +139,22 @@ def test_an_empty_list_is_not_an_empty_cell(tmp_path, save):
     assert open_pool(path, PoolOptions()).cells(range(3))["tags"] == ["[]", "a", ""]
 
 
+def test_two_worksheets_with_the_same_columns_need_a_choice(tmp_path):
+    path = workbook(notes_first=True)(tmp_path, with_first("id", range(SIZE)))
+    book = pytest.importorskip("openpyxl").load_workbook(path)
+    header, *rows = book["data"].values
+    for row in [["Later orders"], header]:
+        book.worksheets[0].append(row)
+    book.save(path)
+    assert len(read_pool(path).ids) == SIZE
+
+    book.worksheets[0].append(rows[0])
+    book.save(path)
+    with pytest.raises(ValueError, match="'data' and 'Sheet' have the same columns"):
+        read_pool(path)
+    assert len(read_pool(path, sheet="data").ids) == SIZE
+
+
 def test_xlsx_codes_formulas_and_sheets(tmp_path):
     openpyxl = pytest.importorskip("openpyxl")
     path = workbook(notes_first=True)(tmp_path, with_first("id", range(SIZE)))

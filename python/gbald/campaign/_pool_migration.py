@@ -29,6 +29,7 @@ from gbald.io import (
     read_text,
     suffix_of,
     tidy,
+    visible_worksheets,
 )
 
 #: Returns the cells of a column as an earlier release read them.
@@ -90,6 +91,8 @@ def _possible_layouts(old: dict[str, Any], path: Path, encoding: str | None) -> 
         "has_header": [None, False, True],
         "encoding": [old.get("encoding")],
     }
+    if is_workbook:  # Among worksheets with the same columns, the fullest was read.
+        choices["sheet"] = [None, *visible_worksheets(path)]
     if _is_from_0_1(old):
         if guess:
             choices["encoding"] = ["cp1252", "latin_1", "utf-8"]

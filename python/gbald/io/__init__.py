@@ -117,6 +117,7 @@ from gbald.io._tables import suffix_of as suffix_of
 from gbald.io._tables import table_bytes as table_bytes
 from gbald.io._tables import tidy as tidy
 from gbald.io._tables import to_arrow as to_arrow
+from gbald.io._tables import visible_worksheets as visible_worksheets
 from gbald.io._tables import write_csv as write_csv
 from gbald.io._tables import write_table as write_table
 

@@ -46,6 +46,7 @@ from gbald.io._tables.smiles import is_smiles_name
 from gbald.io._tables.table import LABEL_NAMES, Column, Layout, Table, TableOptions
 from gbald.io._tables.text import read_text
 from gbald.io._tables.values import ValueReader, kind_of
+from gbald.io._tables.xlsx import visible_worksheets
 
 __all__ = [
     "ARRAY_SUFFIXES",
@@ -89,6 +90,7 @@ __all__ = [
     "tidy",
     "to_arrow",
     "unguard",
+    "visible_worksheets",
     "whole_number",
     "write_csv",
     "write_table",

@@ -62,11 +62,34 @@ def read_xlsx(path: Path, options: TableOptions) -> Table:
     )
     table = lay_out(path, _as_grid(path, sheets[name].rows), replace(options, layout=layout), "row")
     others = [other for other, sheet in sheets.items() if other != name and sheet.rows]
+    _check_no_second_table(path, table, {other: sheets[other] for other in others})
     if others:
         table.notes.insert(
             0, f"read sheet {quote(name)}, not {name_some(others)}; `sheet=` chooses another"
         )
     return table
+
+
+def visible_worksheets(path: Path) -> list[str]:
+    """Return their names, the fullest first."""
+    sheets = _load(path, None, computed=False)
+    return sorted(sheets, key=lambda name: -sheets[name].filled_cells)
+
+
+def _check_no_second_table(path: Path, table: Table, others: dict[str, _Worksheet]) -> None:
+    """Refuse a workbook where another worksheet has rows under the same header.
+
+    They may be more rows, a copy or a test set, and only the user knows which.
+    """
+    header = {fold(column.name) for column in table.columns}
+    for name, sheet in others.items():
+        possible_headers = sheet.rows[:-1][:_HEADER_SEARCH_ROWS]
+        if any(set(map(fold, row.filled)) == header for row in possible_headers):
+            raise ValueError(
+                f"{path}: the worksheets {quote(str(table.layout.sheet))} and {quote(name)} have "
+                "the same columns. Put the rows to read in one worksheet and delete the other, or "
+                "name a pool's worksheet with `sheet=`."
+            )
 
 
 def _check_results(path: Path, rows: list[Row], formulas: list[tuple[int, int]]) -> None:
