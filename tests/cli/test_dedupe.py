@@ -170,6 +170,23 @@ def test_typed_files_keep_their_types():
     assert Path("jsonl.csv").read_text() == "text,m.x\na b c,1.10\nd e f,2\n"
 
 
+def test_images_in_a_table_are_compared_and_never_lost():
+    images = [bytes([value]) * 300 for value in (1, 2, 1, 3)]
+    parquet.write_table(pa.table({"image": images, "label": [0, 0, 0, 1]}), "in.parquet")
+    assert repeats("in.parquet -o out.parquet") == {2: 0}
+    assert parquet.read_table("out.parquet")["image"].to_pylist() == [*images[:2], images[3]]
+    assert "would be lost" in refusal("dedupe in.parquet -o out.csv")
+    assert repeats_among("image text", ["a.png", "A red car"], ["b.png", "A red car"]) == {}
+
+
+def test_a_leaked_text_is_found_though_its_vector_was_rounded_anew():
+    cells = [LONG * 3, *(f"Text number {row}" for row in range(59))]
+    parquet.write_table(pa.table({"text": cells, "vector": VECTORS.tolist()}), "pool.parquet")
+    rounded = VECTORS[:2].round(5).tolist()
+    parquet.write_table(pa.table({"text": cells[:2], "vector": rounded}), "test.parquet")
+    assert repeats("pool.parquet --against test.parquet") == {0: 0, 1: 1}
+
+
 def test_a_workbook_keeps_its_cells():
     openpyxl = pytest.importorskip("openpyxl")
     book = openpyxl.Workbook()

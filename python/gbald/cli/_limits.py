@@ -13,7 +13,7 @@ from gbald.cli._options import gives_options
 _PANEL = "Limits on a batch"
 _RADIUS_HELP = (
     "How near a row must be to count as a copy. By default a cosine distance of 0.05 for texts, "
-    "about as much for embeddings, and 0 for other numbers and for molecules."
+    "about 0.02 for embeddings, and 0 for other numbers and for molecules."
 )
 Radius = Annotated[float | None, typer.Option(help=_RADIUS_HELP)]
 Overwrite = Annotated[

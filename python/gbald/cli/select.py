@@ -98,7 +98,7 @@ def command(
     task, seeks_best = task or declared(chosen, "tasks")[0], bool(declared(chosen, "direction"))
     check_declared(chosen, task)
     reading |= {"task": task, "metric": metric, "has_repeats": seeks_best}
-    how = PoolOptions(**reading, not_features=asked.columns)
+    how = PoolOptions(**reading, not_features=asked.columns, notes_copies=not dedupe)
     source = open_pool(pool, how)
     subset_paths = [file for path in subset or () for file in subset_files(source, path)]
     check_new_files(subset_paths, inputs, overwrite, also_written=[output, plot])

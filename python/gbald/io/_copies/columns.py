@@ -1,5 +1,6 @@
 """What each column counts for when two rows are compared, and which cells are equal."""
 
+import hashlib
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gbald._typing import Floats, Indices
+from gbald.io._copies.vectors import row_codes
 from gbald.io._pools import (
     OpenedPool,
     PoolOptions,
@@ -24,9 +26,11 @@ _BOOKKEEPING = re.compile(r"index( level 0)?|unnamed: 0(\.\d+)?|split|fold|parti
 #: Columns that say where a text, an embedding or a molecule came from, or how long it is.
 _ORIGIN_OR_SIZE = re.compile(
     r"id|uuid|guid|(data )?(source|origin|site|domain|dataset|corpus|vendor|supplier)( name| id)?"
-    r"|(source )?(url|link|path|image|file ?(name|path)?)|timestamp|(created|crawled|added) at"
+    r"|(source )?(url|link)|source file|timestamp|(created|crawled|added) at"
     r"|((n|num) )?(tokens|words|chars|characters)|(token|word|char) count|length|cost"
 )
+#: Columns that name the file which an embedding was made from. Beside a text, it may be content.
+_FILE = re.compile(r"path|image|file ?(name|path)?")
 #: From here on, floats cannot tell all whole numbers apart.
 _LARGEST_EXACT = 2.0**53
 
@@ -76,7 +80,7 @@ def text_columns_of(pool: OpenedPool, ignored: Collection[str] = ()) -> list[Col
         return table.find_each(step["columns"])
     if wordy := [column for column, kind in pool.kinds.items() if kind == "words"]:
         return wordy
-    free = [c for c in table.columns if c.name not in ignored and not c.is_vector and c.is_text]
+    free = [c for c in table.columns if c.name not in ignored and _fits_in_memory(c) and c.is_text]
     if called_text := [column for column in free if fold(column.name) == "text"]:
         return called_text
     # Sentences that are repeated often have been taken for the levels of a category.
@@ -84,6 +88,11 @@ def text_columns_of(pool: OpenedPool, ignored: Collection[str] = ()) -> list[Col
     features = {c for c in pool.kinds if not _ORIGIN_OR_SIZE.fullmatch(fold(c.name))}
     are_all_features = bool(features) and features <= {*sentences}
     return sentences if are_all_features or _has_vectors(pool) else []
+
+
+def _fits_in_memory(column: Column) -> bool:
+    """Say whether a column can be loaded. In shards, one of lists or of images may be too large."""
+    return column.type is None or not re.search("binary|list|struct|extension", str(column.type))
 
 
 def _has_vectors(pool: OpenedPool) -> bool:
@@ -97,12 +106,14 @@ def compared_parts(pool: OpenedPool, ignored: Collection[str]) -> Compared:
         return parts
     vectors = [column for column, kind in pool.kinds.items() if kind == "vector"]
     content = [*parts.texts, *vectors, pool.smiles]
+    is_embedded_file = parts.has_vectors and not parts.texts
     for column in pool.table.columns:
-        if column.name in ignored or column in content or _is_bookkeeping(pool, column):
+        if column.name in ignored or column in content or not _fits_in_memory(column):
             continue
-        is_detail = column is pool.id_column or _ORIGIN_OR_SIZE.fullmatch(fold(column.name))
-        # The other vectors of a text or an embedding, such as token ids, were made from it.
-        if not (parts.has_content and (is_detail or column.is_vector)):
+        name = fold(column.name)
+        if parts.has_content and (column is pool.id_column or _ORIGIN_OR_SIZE.fullmatch(name)):
+            continue
+        if not (_is_bookkeeping(pool, column) or (is_embedded_file and _FILE.fullmatch(name))):
             parts.others.append(column)
     return parts
 
@@ -110,7 +121,7 @@ def compared_parts(pool: OpenedPool, ignored: Collection[str]) -> Compared:
 def _is_bookkeeping(pool: OpenedPool, column: Column) -> bool:
     """Say whether a column only names or numbers the rows. An id that rows share does more."""
     assert pool.table is not None
-    if column.is_vector:
+    if column.is_vector or column.files is not None:
         return False
     if column.is_index or _BOOKKEEPING.fullmatch(fold(column.name.strip("_"))):
         return True
@@ -151,8 +162,12 @@ def cell_codes(sides: Sides, numbers: Floats | None) -> Indices:
     """Return a number for each cell of each file in turn, which is the same for equal cells."""
     if numbers is not None:
         return np.unique(numbers, return_inverse=True)[1].astype(np.int64)
-    if any(column.is_vector for _, column in sides):
-        return number_each(tuple(row) for _, column in sides for row in column.values.tolist())
+    columns = [column for _, column in sides]
+    if all(column.is_vector for column in columns):
+        return row_codes([column.values for column in columns])
+    if all(column.files is not None for column in columns):
+        files = (cell.as_py() or b"" for column in columns for cell in column.files)
+        return number_each(hashlib.sha256(data).digest() for data in files)
     key: Callable[[str], Hashable] = _free_text
     if kind_of(sides[0][1]) == "category":
         # Another program may have written true for yes, or 1.0 for 1.

@@ -106,9 +106,10 @@ class Comparison:
         originals = in_own_file if against is None else in_own_file + self.sizes[0]
         is_copy = keys[copies] == keys[originals]
         if self._texts:
-            is_copy &= self._texts.may_be_paraphrases(copies, originals)
+            is_reworded = self._texts.may_be_paraphrases(copies, originals)
             # Other words with the very same vector show that the encoder did not read them.
-            is_copy &= ~are_the_same(vectors[0], copies, vectors[-1], in_own_file)
+            is_reworded &= ~are_the_same(vectors[0], copies, vectors[-1], in_own_file)
+            is_copy &= is_reworded | self._texts.are_near(copies, originals, self.text_radius)
             is_copy &= ~self._texts.is_empty[copies]
         if self.smiles:  # A SMILES that cannot be parsed has a row of zeros.
             is_copy &= np.asarray(vectors[0][copies]).any(axis=1)

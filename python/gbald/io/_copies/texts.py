@@ -69,11 +69,18 @@ class Texts:
     def near(self, radius: float) -> Any:
         """Return which distinct texts are within ``radius`` of each other, as a CSR matrix."""
         rows, others = _near_pairs(self._columns, radius)
-        unweighted = list(map(_unweighted, self._columns))
-        is_near = _distances(unweighted, rows, others) <= radius + _ROUNDING
+        is_near = self._are_near(rows, others, radius)
         entries = (is_near[is_near], (rows[is_near], others[is_near]))
         lower = sparse.csr_matrix(entries, shape=(len(self._distinct),) * 2)
         return (lower + lower.T).tocsr()
+
+    def are_near(self, rows: Indices, others: Indices, radius: float) -> NDArray[np.bool_]:
+        """Say for each pair of rows whether its texts are within ``radius``."""
+        return self._are_near(self.codes[rows], self.codes[others], radius)
+
+    def _are_near(self, a: Indices, b: Indices, radius: float) -> NDArray[np.bool_]:
+        parts = [*self._columns, *map(_unweighted, self._columns)]
+        return _distances(parts, a, b) <= radius + _ROUNDING
 
     def may_be_paraphrases(self, rows: Indices, others: Indices) -> NDArray[np.bool_]:
         """Say for each pair of rows whether near embeddings can be trusted to mean the same text.

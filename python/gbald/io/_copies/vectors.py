@@ -17,7 +17,7 @@ from gbald.kernels import open_points, pairwise_distances, runtime
 NO_ROW = -1
 #: Embeddings are copies within this share of the usual cosine distance between two of them. Some
 #: encoders put all their vectors close together, so no fixed radius suits them all.
-_SHARE_OF_USUAL_DISTANCE = 0.05
+_SHARE_OF_USUAL_DISTANCE = 0.025
 _SAMPLE_ROWS, _BLOCK_ROWS = 512, 4096
 _FEWEST_COLUMNS = 32
 #: No column of an embedding holds more than this share of the variance.

@@ -85,7 +85,7 @@ def open_pool(data: Any, options: PoolOptions, schema: Schema | None = None) -> 
     pool.metric = options.metric or own_metric(pool.recipe)
     add_summary(pool)
     texts = _texts(pool)
-    if table and texts and not schema:
+    if table and texts and options.notes_copies and not schema:
         pool.notes += duplicate_notes(table, texts, pool.ids)
     pool.notes += label_notes
     return pool

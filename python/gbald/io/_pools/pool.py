@@ -66,6 +66,8 @@ class PoolOptions:
     #: encoding to use if the file is not Unicode.
     not_features: tuple[str, ...] = ()
     usual_encoding: str | None = None
+    #: Whether a note says that copies stay in the pool.
+    notes_copies: bool = True
     smiles_column: str | None = None
     metric: Metric | None = None
     #: No arguments of ``read_pool`` either: whether a row may have been measured several times,

@@ -9,6 +9,7 @@ import gzip
 import io
 import json
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from gbald._extras import require
 from gbald._files import replacing
 from gbald._source import ShardList, as_source, open_shards, storage_of
 from gbald._typing import Indices
+from gbald._wording import quote
 from gbald.io._embeddings import read_rows, rows_path, sample_digest, write_rows
 from gbald.io._pools.pool import OpenedPool
 from gbald.io._tables import (
@@ -138,6 +140,11 @@ def _columns(table: Table | None, rows: list[int], is_typed: bool) -> Columns:
 
 
 def _cells(table: Table, column: Column, rows: list[int], is_typed: bool) -> Sequence[Any]:
+    if column.files is not None or (column.type and re.search("binary|struct", str(column.type))):
+        raise ValueError(
+            f"column {quote(column.name)} of {table.path} would be lost in that format; write the "
+            "rows to a .parquet file."
+        )
     if column.is_vector:
         vectors = column.values[rows].tolist()
         return vectors if is_typed else list(map(json.dumps, vectors))

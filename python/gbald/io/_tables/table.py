@@ -67,6 +67,8 @@ class Column:
     kind = ""
     #: The Arrow type of a column that has not been read from its files.
     type: Any = None
+    #: The Arrow array of a column of images or sounds, whose cells as text are empty.
+    files: Any = None
 
     def __init__(self, name: str, values: Any, named: bool = True) -> None:
         self.name, self.named, self.values = name, named, values

@@ -101,7 +101,9 @@ def arrow_column(table: Table, name: str, values: Any) -> Column:
             if pa.types.is_struct(kind):
                 raise
     if "binary" in str(kind) and any(len(item or b"") > 256 for item in values[:100].to_pylist()):
-        return Column(name, [""] * len(values))  # These are images or sounds, not text.
+        column = Column(name, [""] * len(values))  # These are images or sounds, not text.
+        column.files = values
+        return column
     return typed_column(table, name, values.to_pylist())
 
 
