@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import numpy as np
+
 from gbald._checks import as_rows, is_frame
 from gbald._typing import Data, Metric
 from gbald._warnings import warn
@@ -82,6 +84,19 @@ def like(recipe: Recipe | None, data: Data) -> Data:
         return text_rows_like(recipe, data, embed_items)
     check_features(recipe, data)
     return data
+
+
+def target_like(recipe: Recipe | None, target: Data | None) -> Data | None:
+    """Return the features of ``select``'s target. A column or array of texts is read as a list."""
+    if target is None:
+        return None
+    is_column = is_frame(target) and not hasattr(target, "columns")
+    if is_column or (isinstance(target, np.ndarray) and target.ndim == 1):
+        target = np.asarray(target).tolist()
+    try:
+        return like(recipe, target)
+    except ValueError as error:
+        raise ValueError(f"target cannot be read as X was: {error}") from error
 
 
 def open_like(recipe: Recipe, data: Data, **options: Any) -> OpenedPool:

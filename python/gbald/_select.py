@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from gbald._budget import Budget, columns_of
-from gbald._features import as_features, like, metric_for, queries_like, with_unreadable
+from gbald._features import as_features, metric_for, queries_like, target_like, with_unreadable
 from gbald._frames import check_positions
 from gbald._selection import Selection, no_picks, with_info
 from gbald._tasks import TaskName
@@ -131,7 +131,7 @@ def select(
             candidates=candidates,
             uncertainty=uncertainty,
             weights=weights,
-            target=None if target is None else like(recipe, target),
+            target=target_like(recipe, target),
             metric=metric,
             seed=seed,
             task=task,

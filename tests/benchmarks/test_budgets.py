@@ -1,4 +1,7 @@
-"""What a budget costs in time, and what a target gains, as in docs/budgets.md. Run with ``-s``."""
+"""The time that a budget takes, and what costs and a target gain, as in docs/budgets.md.
+
+Run with ``-s``.
+"""
 
 import functools
 
@@ -8,6 +11,7 @@ import pytest
 
 import gbald
 from benchmarks.harness import measure, record
+from gbald import datasets
 from reference import pools
 
 ROWS, COLUMNS, PICKS = 1_000_000, 384, 200
@@ -80,3 +84,26 @@ def test_target(benchmark, features, name):
 
     figures = record(benchmark, study)
     assert min(figures["target"], figures["target, 5 batches"]) > figures["no target"]
+
+
+def test_words(benchmark, features, shared_data):
+    """Accuracy on banking77's test questions, from 1,500 labelled words."""
+    X, y = features("banking77")
+    words = np.array([len(text.split()) for text in datasets.load("banking77", shared_data).x])
+    pool, test = np.arange(len(words)), np.arange(len(words), len(y))
+    budget = gbald.Budget(costs=words, total=1_500)
+
+    def run(seed):
+        unaware = gbald.select(X[pool], 1_500 // int(words.mean()), seed=seed).indices
+        picks = {
+            "random": gbald.select(X[pool], budget, strategy="random", seed=seed).indices,
+            "auto without costs": unaware[np.cumsum(words[unaware]) <= budget.total],
+            "auto": gbald.select(X[pool], budget, seed=seed).indices,
+        }
+        models = {name: gbald.fit(X[pool], rows, y[rows]) for name, rows in picks.items()}
+        return {
+            name: 100 * np.mean(fit.predict(X[test]) == y[test]) for name, fit in models.items()
+        }
+
+    figures = record(benchmark, lambda: pd.DataFrame(map(run, range(3))).mean().to_dict())
+    assert figures["auto"] > max(figures["random"], figures["auto without costs"])

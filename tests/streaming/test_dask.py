@@ -16,6 +16,9 @@ distributed = pytest.importorskip("distributed")
 X = pool("blobs", 9_000, 12)
 DRAWS = np.random.default_rng(0).dirichlet(np.ones(3), (len(X), 4))
 KNOWN = {"labeled": np.arange(20) * 411, "labels": np.arange(20) % 3}
+BUDGET = gbald.Budget(
+    costs=1 + np.arange(len(X)) % 5, total=20, groups=np.arange(len(X)) < 9, at_least=2
+)
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +42,8 @@ def test_picks_equal_those_in_memory(client, chunks):
         lambda rows: gbald.select(rows, 20, strategy="gbald", **KNOWN),
         lambda rows: gbald.select(rows, 20, strategy="gal"),
         lambda rows: gbald.k_centers(rows, 300),
+        lambda rows: gbald.k_centers(rows, BUDGET),
+        lambda rows: gbald.select(rows, BUDGET, target=X[:30]),
         lambda rows: gbald.ellipsoid_coreset(rows, 25, objective="farthest"),
         lambda rows: gbald.ellipsoid_coreset(rows, 25),
     ]

@@ -5,6 +5,7 @@ import pytest
 
 import gbald
 from gbald._source import Source
+from reference.budgets import limits_that_can_be_met
 from reference.metrics import rows_of
 from reference.pools import pool
 
@@ -45,6 +46,23 @@ def test_max_min_to_the_last_row(small_blocks, metric, eta):
     assert gbald.ellipsoid_coreset(Blocks(X, 7), 90, **options) == gbald.ellipsoid_coreset(
         X, 90, **options
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "metric"), [("blobs", "cosine"), ("duplicates", "euclidean"), ("grid", "manhattan")]
+)
+def test_budgets_and_targets(small_blocks, backend, kind, metric):
+    X = pool(kind, 150, 3)
+    budget = limits_that_can_be_met(np.random.default_rng(len(kind)), 150, 40, range(150)).budget()
+    for call, options in [
+        (gbald.k_centers, {}),
+        (gbald.facility_location, {}),
+        (gbald.select, {"target": X[:5]}),
+    ]:
+        found, expected = (
+            call(rows, budget, metric=metric, **options) for rows in (Blocks(X, 37), X)
+        )
+        assert list(found) == list(expected)
 
 
 @pytest.mark.parametrize("eta", [1, 0.9])

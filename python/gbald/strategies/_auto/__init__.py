@@ -108,12 +108,12 @@ def _for_target(pool: Pool, n: int) -> Selection:
     Those rows may be too few, if they are copies or do not fit the budget. Then the target votes
     again among the others, for more rows each time.
     """
-    picks, left, reach = no_picks(), pool.candidates, n
+    picks, left, widening = no_picks(), pool.candidates, 1
     while len(picks) < n and len(left := pool.budget.fitting(left)):
-        weights = np.zeros(len(pool.points))
+        weights, reach = np.zeros(len(pool.points)), widening * (n - len(picks))
         weights[left] = votes_for(pool, left, reach)
         if pool.weights is not None and pool.weights[left].any():
-            weights *= pool.weights / pool.weights.max()
+            weights[left] *= pool.weights[left] / pool.weights[left].max()
         voted = np.flatnonzero(weights)
         found = _worthwhile(
             changed(pool, candidates=voted, weights=weights), min(n - len(picks), len(voted))
@@ -121,7 +121,7 @@ def _for_target(pool: Pool, n: int) -> Selection:
         picks = with_info(chain(picks, found), **picks.info)
         if len(voted) == len(left) or reach > len(left):
             break
-        left, reach = without(left, found.indices), 4 * reach
+        left, widening = without(left, found.indices), 4 * widening
         pending = np.r_[pool.pending, found.indices]
         pool = changed(pool, pending=pending, budget=pool.budget.after(found.indices))
     return picks

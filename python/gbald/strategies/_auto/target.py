@@ -12,7 +12,7 @@ from gbald.strategies._auto.directions import LEAST_COMPONENTS, whole_directions
 from gbald.strategies._pool import Pool
 
 #: A target row has at least this many votes, and all together at least this many for each pick.
-LEAST_VOTES, VOTES_PER_PICK = 3, 8
+LEAST_VOTES, VOTES_PER_PICK = 3, 2
 #: A larger target is sampled, to this many rows or two for each pick.
 TARGET_ROWS = 2048
 
@@ -20,14 +20,18 @@ _BLOCK_CELLS = 1 << 22
 
 
 def votes_for(pool: Pool, rows: Indices, n: int) -> Floats:
-    """Return the votes for each of the ascending ``rows``. Enough rows get one for ``n`` picks."""
+    """Return the votes for each of the ascending ``rows``. Enough rows get one for ``n`` picks.
+
+    A target row's vote for its r-th nearest row counts 1 / r. The most that a row gets is 1.
+    """
     size = count(pool.target)
     kept = sample_rows(pool.seed, np.arange(size), max(TARGET_ROWS, 2 * n), "target")
     voters = take(pool.target, np.sort(kept))
     k = max(LEAST_VOTES, -(-VOTES_PER_PICK * n // len(kept)))
-    if k >= len(rows):
-        return np.ones(len(rows))
-    return np.bincount(_nearest_rows(pool, rows, voters, k).ravel(), minlength=len(rows)) / k
+    near = _nearest_rows(pool, rows, voters, min(k, len(rows)))
+    worth = np.broadcast_to(1 / np.arange(1, near.shape[1] + 1), near.shape)
+    votes = np.bincount(near.ravel(), worth.ravel(), len(rows))
+    return votes / votes.max()
 
 
 def _nearest_rows(pool: Pool, rows: Indices, voters: Rows, k: int) -> Indices:
