@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import numpy as np
-
 from gbald._checks import as_rows, is_frame
 from gbald._typing import Data, Metric
 from gbald._warnings import warn
