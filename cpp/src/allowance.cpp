@@ -30,14 +30,6 @@ void check(const Budget& budget, std::span<const Index> free) {
   require(all_below(free, budget.size), "a row number is out of range");
 }
 
-template <class T>
-std::shared_ptr<const std::vector<T>> entries(const std::vector<T>& values,
-                                              std::span<const Index> rows) {
-  auto some = std::make_shared<std::vector<T>>(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) (*some)[i] = values[rows[i]];
-  return some;
-}
-
 }  // namespace
 
 Allowance::Allowance(const Budget& budget, std::span<const Index> free)
@@ -84,8 +76,26 @@ Allowance Allowance::among(std::span<const Index> rows) const {
   require(all_below(rows, size_), "a row number is out of range");
   Allowance view = *this;
   view.size_ = Index(rows.size());
-  if (costs_) view.costs_ = entries(*costs_, rows);
-  if (group_numbers_) view.group_numbers_ = entries(*group_numbers_, rows);
+  if (costs_) {
+    auto costs = std::make_shared<std::vector<double>>(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) (*costs)[i] = cost_of(rows[i]);
+    view.costs_ = std::move(costs);
+  }
+  if (!group_numbers_) return view;
+  // Only the groups of those rows are kept, so that a copy is quick. What is set aside for the
+  // others stays out of the spare places and units.
+  view.groups_ = {};
+  std::vector<std::int32_t> new_numbers(groups_.size(), -1);
+  auto numbers = std::make_shared<std::vector<std::int32_t>>(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Index group = group_of(rows[i]);
+    if (new_numbers[group] < 0) {
+      new_numbers[group] = std::int32_t(view.groups_.size());
+      view.groups_.push_back(groups_[group]);
+    }
+    (*numbers)[i] = new_numbers[group];
+  }
+  view.group_numbers_ = std::move(numbers);
   return view;
 }
 

@@ -41,7 +41,7 @@ class Allowance {
   Index size() const { return size_; }
   // Whether the total pays for what is set aside. If not, no row fits.
   bool is_affordable() const { return spare_units_ >= 0; }
-  // The least that the picks which groups are short of can cost.
+  // The least that it costs to give its rows' groups the picks that they are short of.
   double cost_set_aside() const;
 
   // For a row that is free and not yet taken.

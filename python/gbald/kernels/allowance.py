@@ -79,12 +79,13 @@ UNLIMITED = Allowance()
 
 @dataclass(frozen=True, eq=False)
 class _Limited(Allowance):
-    """``groups`` has each row's group. A group needs ``short`` more picks, and may get ``room``."""
+    """``groups`` has the group of each row, and ``taken`` that of each pick so far."""
 
     left: _core.Allowance
     groups: Indices
-    short: Indices
-    room: Indices
+    at_least: Indices
+    at_most: Indices
+    taken: Indices
     has_total: bool
 
     is_limited = True
@@ -95,7 +96,7 @@ class _Limited(Allowance):
 
     @property
     def is_short(self) -> bool:  # type: ignore[override]
-        return bool(self.short.any())
+        return bool(self._limits()[0].any())
 
     def fits(self, rows: Indices) -> Array:
         return self.left.fits(rows)
@@ -111,10 +112,7 @@ class _Limited(Allowance):
         taken, left = self.left.take_in_turn(picks)
         if len(taken) < len(picks):
             raise ValueError(f"row {np.delete(picks, taken)[0]} does not fit the budget")
-        counts = np.bincount(self._groups_of(picks), minlength=len(self.room))
-        return replace(
-            self, left=left, short=np.maximum(self.short - counts, 0), room=self.room - counts
-        )
+        return replace(self, left=left, taken=np.concatenate([self.taken, self._groups_of(picks)]))
 
     def among(self, rows: Indices) -> Allowance:
         return replace(self, left=self.left.among(rows), groups=self._groups_of(rows))
@@ -140,7 +138,7 @@ class _Limited(Allowance):
         if len(rows) <= size:
             return rows, weights
         chances = self._favour_cheap(rows, weights, n) if self.has_total else weights.copy()
-        if len(self.room):
+        if len(self.at_most):
             groups = self.groups[rows]
             chances *= self._boosts(groups, chances, n)[groups]
         sample, raised = priority_sample(seed, rows, chances, size)
@@ -162,7 +160,12 @@ class _Limited(Allowance):
         return extra
 
     def _groups_of(self, rows: Indices) -> Indices:
-        return self.groups[rows] if len(self.room) else self.groups
+        return self.groups[rows] if len(self.at_most) else self.groups
+
+    def _limits(self) -> tuple[Indices, Indices]:
+        """Return how many more picks each group needs, and how many more it may get."""
+        counts = np.bincount(self.taken, minlength=len(self.at_most))
+        return np.maximum(self.at_least - counts, 0), self.at_most - counts
 
     def _boosts(self, groups: Indices, weights: Floats, n: int) -> Floats:
         """Return for each group its likely share of the picks ÷ its share of the weight, or 1.
@@ -170,14 +173,15 @@ class _Limited(Allowance):
         Groups get picks in proportion to their weights, as far as their limits allow. One that gets
         fewer keeps its chance, since its rows are still to be covered.
         """
-        masses = np.bincount(groups, weights, len(self.room))
+        short, room = self._limits()
+        masses = np.bincount(groups, weights, len(room))
         unlimited = np.maximum(n * masses / masses.sum(), 1e-100)
-        if ((self.short <= unlimited) & (unlimited <= self.room)).all():
-            return np.ones(len(self.room))
+        if ((short <= unlimited) & (unlimited <= room)).all():
+            return np.ones(len(room))
         low, high = -20.0, 20.0  # Bisect for the log of the factor at which the picks add up to n.
         for _ in range(12):
             middle = (low + high) / 2
-            picks = np.clip(unlimited * np.exp(middle), self.short, self.room)
+            picks = np.clip(unlimited * np.exp(middle), short, room)
             low, high = (middle, high) if picks.sum() < n else (low, middle)
         return np.maximum(picks / unlimited, 1)
 
@@ -214,7 +218,9 @@ def open_budget(
         are_enough = (_group_sizes(budget, weighted) >= at_least).all()
         if are_enough and (without_weightless := start(weighted)).is_affordable():
             left = without_weightless
-    allowance = _Limited(left, groups, at_least, at_most, has_total=budget.total is not None)
+    allowance = _Limited(
+        left, groups, at_least, at_most, groups[:0], has_total=budget.total is not None
+    )
     if budget.total is None or most == 0:
         return most, allowance
     if not (allowance.is_short or allowance.fits(free).any()):
