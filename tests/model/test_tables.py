@@ -104,6 +104,14 @@ def test_probabilities_allow_for_classes_without_a_label(classes):
     assert probs.max(axis=1).mean() == pytest.approx(accuracy, abs=tolerance)
 
 
+@pytest.mark.parametrize("classes", [np.arange(16), None])
+def test_one_label_in_each_of_all_the_clusters_makes_the_model_sure(classes):
+    centres = 10 * np.array(list(np.ndindex(4, 4)))
+    x, y = make_blobs(640, centers=centres, random_state=0)
+    rows = np.unique(y, return_index=True)[1]
+    assert gbald.fit(x, rows, y[rows], classes=classes).predict_proba(x).max(axis=1).mean() > 0.9
+
+
 def test_a_prior_that_the_features_do_not_show_stays_good():
     y = (X[:, 0] + X[:, 3] > 0).astype(int)
     guesses = np.where(np.arange(600) % 50 == 49, 1 - y, y)

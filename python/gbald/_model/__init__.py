@@ -11,6 +11,7 @@ The built-in model is a weighted sum of parts. Read its files in this order:
 3. ``parts`` says what a part is. The parts are in ``linear``, ``smooth``, ``graph``, ``trees`` and
    ``priors``.
 4. ``weights`` gives each part a weight, by how well it predicts labels that it has not seen.
+   ``confidence`` corrects the probabilities where labels are few.
 5. ``means`` replaces the rows that two of the parts hold by means of several rows.
 6. ``storing`` writes and reads the file.
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gbald._model import trees
+from gbald._model.confidence import with_honest_confidence
 from gbald._model.graph import Graph, build_graph, fit_graph_part, node_rows
 from gbald._model.linear import fit_linear_part, fit_shrunk_part
 from gbald._model.means import on_means
@@ -24,7 +25,7 @@ from gbald._model.rows import Rows, take
 from gbald._model.smooth import fit_smooth_part
 from gbald._model.stacked import Output, Reader, StackedModel, plain_reader, weighted_sum
 from gbald._model.threads import one_thread
-from gbald._model.weights import fit_stack_weights, unseen_classes
+from gbald._model.weights import fit_stack_weights
 from gbald._model.wild_values import clip_wild_values, wild_labels
 from gbald._random import row_uniforms
 from gbald._selection import largest
@@ -70,7 +71,9 @@ def fit_stacked(rows: Rows, labels: Labels, seed: int, prior: Floats | None) -> 
             stack = _fit_stack(reader, graph, inputs, labels, seed, prior)
             model = on_means(stack.model, graph, stack.training, rows, seed)
             if labels.task.one_class_per_row:
-                model = _allow_for_unseen_classes(model, stack, are_listed)
+                model = with_honest_confidence(
+                    model, graph, stack.training, stack.held_out, are_listed
+                )
             model, suspicion = _judge_classes(model, stack.held_out, labels, prior)
         else:
             stack = _fit_without_wild_values(reader, graph, inputs, labels, seed)
@@ -144,16 +147,6 @@ def _fit_without_wild_values(
     held_out, variances = second.model.outputs(inputs), second.model.variances(inputs)
     held_out[kept], variances[kept] = second.held_out, second.variances
     return second._replace(held_out=held_out, variances=variances, wild=wild)
-
-
-def _allow_for_unseen_classes(model: StackedModel, stack: _Stack, are_listed: bool) -> StackedModel:
-    """A prior knows the classes that have no label, as far as it is trusted."""
-    prior, reserved = model.reader.prior, model.output.reserved
-    unknown_to_prior = 1.0 if prior is None else 1 - prior.trust
-    unseen = unseen_classes(stack.training, stack.held_out, are_listed)
-    more = (1 - reserved.sum()) * unknown_to_prior * unseen
-    output = replace(model.output, reserved=(reserved + more).astype(np.float32))
-    return replace(model, output=output)
 
 
 def _judge_classes(

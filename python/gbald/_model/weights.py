@@ -66,8 +66,6 @@ SLIPS = 0.06
 
 #: The mean of the exponential prior on the share of random classes.
 _EXPECTED_RANDOM = 0.06
-#: The most probability that is set aside for unseen classes, if the classes were not listed.
-_UNLISTED_SHARE = 0.5
 #: Once each class has this many labels, a prior no longer changes the expected weights.
 _LABELS_A_CLASS = 10
 #: The weights are fitted to no more labels × classes than this.
@@ -108,7 +106,7 @@ def fit_stack_weights(
     task, targets, names = training.task, training.targets, list(held_out)
     used = np.arange(len(targets))
     if task.one_class_per_row:  # A class's only label cannot be predicted from the others.
-        used = np.flatnonzero(targets @ _rows_of_each_class(training) > 1)
+        used = np.flatnonzero(targets @ rows_of_each_class(training) > 1)
     used = used[: _WEIGHED_CELLS // targets.shape[1]]
     scores = np.stack([held_out[name][used] for name in names])
 
@@ -133,38 +131,12 @@ def fit_stack_weights(
     )
 
 
-def _rows_of_each_class(training: Training) -> Floats:
+def rows_of_each_class(training: Training) -> Floats:
     """Count each class's labels, with the copies of a row as one."""
     counts = np.zeros(training.targets.shape[1])
     pairs = np.unique(np.c_[training.groups, training.targets.argmax(axis=1)], axis=0)
     np.add.at(counts, pairs[:, 1], 1)
     return counts
-
-
-def unseen_classes(training: Training, held_out: Floats, are_listed: bool) -> Floats:
-    """Return the (C,) probability to set aside while some classes have no label yet.
-
-    Held-out labels say nothing of those, so the weights alone leave a first batch far too sure.
-    The share of the labels that are alone in their class estimates how often a row has an unseen
-    class (Good and Turing). Picks avoid each other, so for them that is an upper bound.
-
-    A class that has been seen can have unseen clusters too. How often the held-out predictions of
-    the other labels are wrong tells how much to set aside for those.
-    """
-    counts, classes = _rows_of_each_class(training), training.targets.argmax(axis=1)
-    alone, is_unseen = np.count_nonzero(counts == 1) / max(counts.sum(), 1), counts == 0
-    if are_listed:
-        share = min(alone, is_unseen.mean())
-        missing = share / (1 + share / 2)  # The parts give many unseen classes some already.
-        for_classes = np.where(is_unseen, missing / max(is_unseen.sum(), 1), 0)
-    else:  # The unseen classes have no columns, so all columns share their probability.
-        share = _UNLISTED_SHARE * alone**2
-        for_classes = np.full(len(counts), share / len(counts))
-    is_wrong = (held_out.argmax(axis=1) != classes)[counts[classes] > 1]
-    for_clusters = 0.0  # If no two labels share a class, nothing suggests several clusters.
-    if len(is_wrong):  # There are few such labels, so three more are counted, one of them wrong.
-        for_clusters = share * (is_wrong.sum() + 1) / (len(is_wrong) + 3)
-    return np.asarray((1 - for_clusters) * for_classes + for_clusters / len(counts))
 
 
 def _expected_with_prior(
