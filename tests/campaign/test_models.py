@@ -116,3 +116,23 @@ def test_a_model_of_bare_numbers_is_applied_to_a_file_as_it_is(tmp_path):
     (tmp_path / "new.csv").write_text("x,y\n10.5,0.5\n11.5,0.25\n")
     columns, _ = predict_file(tmp_path / "model.gbald", tmp_path / "new.csv", None)
     assert columns["prediction"] == ["b", "b"]
+
+
+def test_the_model_knows_the_listed_classes_that_have_no_label(tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    campaign = gbald.Campaign.create(tmp_path / "run", X, classes=["low", "high", "odd"])
+    campaign.teach({row: "high" if X[row, 0] > 0 else "low" for row in range(10)})
+    campaign.export(model=tmp_path / "model")
+    assert gbald.load_model(tmp_path / "model").classes.tolist() == ["high", "low", "odd"]
+
+
+def test_guesses_guide_the_picks_of_auto(tmp_path):
+    pd = pytest.importorskip("pandas")
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    guesses = np.where(np.arange(300) % 2, "", np.array(list("abc"))[np.arange(300) % 3])
+    frame = pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "guess": guesses})
+    campaign = gbald.Campaign.create(tmp_path / "run", frame, guesses="guess")
+    first = campaign.next(20).rows
+    assert np.mean(guesses[first] == "") > 0.8  # The rows without a guess are in most doubt.
+    campaign.teach({int(row): "b" for row in first[:3]})
+    assert len(campaign.next(5).rows) == 5

@@ -40,7 +40,7 @@ from gbald.campaign._doubts import (
     Doubt,
     open_doubts,
 )
-from gbald.campaign._predictions import tally
+from gbald.campaign._predictions import Prior, tally
 from gbald.campaign._search import passes_apart_from_doubts
 from gbald.campaign._snapshot import Snapshot
 from gbald.campaign._store import (
@@ -54,7 +54,7 @@ from gbald.campaign._store import (
     transaction,
 )
 from gbald.io import Limits, StrPath, as_text, fold, label_text, on_cluster, read_probs
-from gbald.strategies import Find, Random, Strategy, check_declared, declared, resolve
+from gbald.strategies import Auto, Find, Random, Strategy, check_declared, declared, resolve
 
 #: The rows of these doubts are handed out by ``pick``. Disputes go out in a review instead.
 _TO_BE_READ = (SKIPPED, UNDECIDED, RELEASED, NO_ABSTRACT, OTHER_WORDS)
@@ -308,13 +308,18 @@ def _select(
     is_search = bool(labels and declared(strategy, "direction"))
     # Rows to avoid are not pending, since those would count as covering the rows around them.
     candidates = np.setdiff1d(now.free, list(limits.avoided)) if limits.avoided else None
+    known = labels_by_row(labels, len(source), now.settings.task)
+    prior = _prior_for(now, strategy) if probs is None else None
+    if prior and known:
+        known = replace(known, names=np.array(prior.classes))
     with on_cluster(how.scheduler, source) as X:
         return select(
             X,
             n,
             labeled=[*labels, *now.state.skipped] if is_search else None,
-            labels=labels_by_row(labels, len(source), now.settings.task),
+            labels=known,
             probs=probs,
+            prior=prior.probs if prior else None,
             pending=sorted((now.unavailable | barred) - labels.keys() - now.avoided) or None,
             candidates=candidates,
             target=limits.target,
@@ -325,6 +330,17 @@ def _select(
             device=how.device,
             progress=how.progress,
         )
+
+
+def _prior_for(now: Snapshot, strategy: Strategy) -> Prior | None:
+    """Return the campaign's prior if it is to guide the picks.
+
+    Only ``auto`` gets it. Every guess is equally sure, so a ranking by doubt would be all ties.
+    Tags are served best by plain coverage.
+    """
+    if not (isinstance(strategy, Auto) and now.settings.task.one_class_per_row):
+        return None
+    return now.workspace.prior(now.settings, now.classes)
 
 
 def plan_audit(now: Snapshot, n: int, labeller: str = "") -> BatchPlan:

@@ -87,15 +87,23 @@ class Fit:
 
 
 def fit(
-    rows: Rows, labels: Mapping[int, Label], task: Task, prior: Prior | None, seed: int
+    rows: Rows,
+    labels: Mapping[int, Label],
+    settings: Settings,
+    classes: Sequence[str],
+    prior: Prior | None,
 ) -> Fit | None:
-    """Fit the model. Without a prior there is none until two labels differ."""
+    """Fit the model. Without a prior there is none until two labels differ.
+
+    If the campaign has a list of classes, the model also knows those that have no label yet.
+    """
     if prior is None and len(set(labels.values())) < 2:
         return None
     order = sorted(labels)
     values = [labels[row] for row in order]
-    known = as_labels(order, values, count(rows), task, prior.classes if prior else None)
-    stacked = train(rows, known, seed, prior=prior.probs if prior else None)
+    listed = sorted(classes) if settings.classes else None
+    known = as_labels(order, values, count(rows), settings.task, prior.classes if prior else listed)
+    stacked = train(rows, known, settings.seed, prior=prior.probs if prior else None)
     own_prior = None if prior is None or prior.is_from_features else prior.probs
     return Fit(rows, known, stacked, own_prior)
 

@@ -99,18 +99,23 @@ class Workspace:
         """The records of a bibliography that have no abstract, if others have one."""
         return rows_without_abstract(self.source.table)
 
-    def fit(
-        self, labels: Mapping[int, Label], settings: Settings, classes: Sequence[str]
-    ) -> Fit | None:
-        """Return the model of these labels. The latest model is kept, and not fitted again."""
+    def prior(self, settings: Settings, classes: Sequence[str]) -> Prior | None:
+        """Return the prior that the settings ask for. The latest is kept."""
         key = (settings, sorted(classes))
         last_key, prior = self._last_prior
         if last_key != key:
             prior = find_prior(self.source, self.rows, settings, classes)
             self._last_prior = (key, prior)
+        return prior
+
+    def fit(
+        self, labels: Mapping[int, Label], settings: Settings, classes: Sequence[str]
+    ) -> Fit | None:
+        """Return the model of these labels. The latest model is kept, and not fitted again."""
+        key = (settings, sorted(classes))
         last_key, found = self._last_fit
         if last_key != (key, labels):
-            found = fit(self.for_model[0], labels, settings.task, prior, settings.seed)
+            found = fit(self.for_model[0], labels, settings, classes, self.prior(settings, classes))
             self._last_fit = ((key, dict(labels)), found)
         return found
 
