@@ -13,6 +13,7 @@ nav:
   - Kernels and picks:
       - kernels.md
       - python.md
+      - budgets.md
       - finding.md
       - best-values.md
       - command-line.md
