@@ -153,6 +153,13 @@ def test_no_command_picks_or_predicts_an_unreadable_row(pool):
     assert all(exported[row] == predicted[row] for row in range(30) if row not in first.rows)
 
 
+def test_a_search_for_a_class_starts_from_a_molecule():
+    campaign = Campaign.create("run", "library.csv", find="active", query=SMILES[7])
+    assert campaign.next(3).rows[0] == 7
+    with pytest.raises(ValueError, match="cannot be parsed: 'kinase'"):
+        Campaign.create("other", "library.csv", find="active", query="kinase")
+
+
 def test_a_model_of_other_columns_still_ignores_the_smiles():
     rows = np.random.default_rng(0).normal(size=(20, 2)).round(3)
     model = gbald.fit(rows, labels=rows[:, 0] > 0)

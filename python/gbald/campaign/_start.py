@@ -155,7 +155,9 @@ def _check_settings(settings: Settings, has_examples: bool) -> None:
 
 def _check_words(source: OpenedPool, settings: Settings) -> None:
     """Refuse a query or class names that cannot be compared with the pool's rows."""
-    if (settings.query or settings.prior_from_names) and not source.recipe["text"]:
+    if settings.query and source.smiles and not settings.prior_from_names:
+        queries_like(source.recipe, [settings.query])  # It refuses a SMILES that cannot be parsed.
+    elif (settings.query or settings.prior_from_names) and not source.recipe["text"]:
         raise ValueError("`query=` and `prior_from_names=True` need features made from texts.")
     query = settings.query
     if query and sparse.issparse(source.X) and not abs(queries_like(source.recipe, [query])).sum():

@@ -69,7 +69,6 @@ from gbald.io._pools import as_rows_like as as_rows_like
 from gbald.io._pools import check_features as check_features
 from gbald.io._pools import choose_smiles as choose_smiles
 from gbald.io._pools import default_texts as default_texts
-from gbald.io._pools import draw_molecule as draw_molecule
 from gbald.io._pools import embed_molecules as embed_molecules
 from gbald.io._pools import find_id as find_id
 from gbald.io._pools import frame_features as frame_features

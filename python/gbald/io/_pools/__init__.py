@@ -13,7 +13,7 @@ pool's rows to a new file.
 from gbald.io._pools.abstracts import rows_without_abstract
 from gbald.io._pools.cluster import on_cluster
 from gbald.io._pools.features import texts_of
-from gbald.io._pools.fingerprints import canonical_smiles, draw_molecule
+from gbald.io._pools.fingerprints import canonical_smiles
 from gbald.io._pools.frames import frame_features, is_table
 from gbald.io._pools.limits import OTHER_GROUPS, Limits, Quota, RowLimits
 from gbald.io._pools.molecule_arrays import embed_molecules
@@ -60,7 +60,6 @@ __all__ = [
     "columns_in_other",
     "combining_marks",
     "default_texts",
-    "draw_molecule",
     "embed_molecules",
     "find_id",
     "frame_features",
