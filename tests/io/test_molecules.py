@@ -144,6 +144,12 @@ def test_a_table_of_counts_stays_as_it_is(metric):
     assert read_pool("pool.csv", metric=metric, standardize=True).X.min() < 0
 
 
+def test_true_and_false_are_one_bit_under_tanimoto():
+    bits = np.random.default_rng(0).random((60, 5)) < 0.3
+    path = table(**{f"bit{i}": column for i, column in enumerate(bits.T)})
+    np.testing.assert_array_equal(read_pool(path, metric="tanimoto").X, bits)
+
+
 def test_measurements_are_still_standardised_under_manhattan():
     pool = read_pool(table(age=[20, 30, 30] * 20, mass=POTENCY.values()), metric="manhattan")
     np.testing.assert_allclose(pool.X.std(axis=0), 1)

@@ -17,7 +17,15 @@ from scipy import sparse
 
 from gbald._wording import count, name_some, quote
 from gbald.io._pools.pool import OpenedPool, PoolOptions, Recipe
-from gbald.io._pools.steps import MAX_LEVELS, Step, Values, assemble, fit_step, levels_of
+from gbald.io._pools.steps import (
+    MAX_LEVELS,
+    Step,
+    Values,
+    assemble,
+    booleans_as_digits,
+    fit_step,
+    levels_of,
+)
 from gbald.io._pools.words import fit_words
 from gbald.io._tables import Column, ValueReader, tidy
 from gbald.kernels import metric_named
@@ -137,11 +145,14 @@ def _read_columns(
     if any_scale is None:
         any_scale = not _is_metric_of_counts(options)
     reader = ValueReader(pool.table, options.decimal, any_scale=any_scale)
-    cells = {
-        column: levels_of(column) if kind == "category" else reader.read(column, kind)
-        for column, kind in pool.kinds.items()
-        if kind != "words"
-    }
+    cells: dict[Column, Values] = {}
+    for column, kind in pool.kinds.items():
+        # As a category, a bit that two rows both lack would make them more alike.
+        digits = booleans_as_digits(column) if _is_metric_of_counts(options) else column
+        if digits is not column and kind != "words":
+            pool.kinds[column], cells[column] = "number", reader.read(digits, "number")
+        elif kind != "words":
+            cells[column] = levels_of(column) if kind == "category" else reader.read(column, kind)
     return cells, reader
 
 

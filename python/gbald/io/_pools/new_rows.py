@@ -20,7 +20,7 @@ from gbald.io._pools.opening import add_ids, add_summary
 from gbald.io._pools.pool import MOLECULE, OpenedPool, PoolOptions, Recipe
 from gbald.io._pools.roles import find_id, worth_showing
 from gbald.io._pools.sources import read_source
-from gbald.io._pools.steps import Step, Values, assemble, is_standardised
+from gbald.io._pools.steps import Step, Values, assemble, booleans_as_digits, is_standardised
 from gbald.io._pools.words import word_rows
 from gbald.io._tables import (
     Column,
@@ -229,11 +229,8 @@ def _read(step: Step, pool: OpenedPool, reader: ValueReader, embed: Embed) -> Va
     column = columns[0]
     if step["kind"] == "category":
         return match_levels(step, pool.table, column, pool.warnings)
-    if step["kind"] == "number" and column.is_text:
-        # In a data frame of plain numbers, booleans count as 0 and 1.
-        switches = {"true": "1", "false": "0"}
-        if any(cell.lower() in switches for cell in column.coded.dictionary[:3].to_pylist()):
-            column = Column(column.name, [switches.get(c.lower(), c) for c in column.text()])
+    if step["kind"] == "number":
+        column = booleans_as_digits(column)
     reader.styles[column] = step.get("style", "")
     values = reader.read(column, step["kind"])
     _check_width(f"{pool.path}, column {quote(column.name)},", values, step["width"])

@@ -67,6 +67,17 @@ def levels_of(column: Column, level: Callable[[str], str] = level_of) -> pa.Dict
     return levels.dictionary_encode().take(column.coded.indices)
 
 
+def booleans_as_digits(column: Column) -> Column:
+    """Return a column of true and false as one of 1 and 0. Any other is returned itself."""
+    if not column.is_text:
+        return column
+    digits = {"true": "1", "false": "0"}
+    levels = {cell.lower() for cell in column.coded.dictionary[:10].to_pylist()} - MISSING
+    if not levels or not levels <= digits.keys():
+        return column
+    return Column(column.name, [digits.get(cell.lower(), cell) for cell in column.text()])
+
+
 def fit_step(
     kind: str, cells: Values, standardize: bool, keeps_constants: bool
 ) -> tuple[Step, str]:
