@@ -17,7 +17,7 @@ _RADIUS_HELP = (
 )
 Radius = Annotated[float | None, typer.Option(help=_RADIUS_HELP)]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace output files of rows that exist already.")
+    bool, typer.Option("--overwrite", help="Replace the output files if they exist.")
 ]
 
 
@@ -63,11 +63,11 @@ _OPTIONS = {
     "at_least": _option(list[str] | None, f"The fewest rows from a group: {_QUOTA}", "LIMIT"),
     "at_most": _option(list[str] | None, f"The most rows from a group: {_QUOTA}", "LIMIT"),
     "target": _option(
-        Path | None, "Pick rows that help with rows like those of this file.", "FILE"
+        Path | None, "Pick the rows that help most to predict rows like this file's.", "FILE"
     ),
     "avoid": _option(
         list[Path] | None,
-        "Pick no copy of this file's rows, such as a test set's; can be repeated.",
+        "Never pick a copy of a row in this file, such as a test set. You can repeat the option.",
         "FILE",
     ),
     "radius": _option(float | None, _RADIUS_HELP),

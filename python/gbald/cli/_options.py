@@ -99,8 +99,8 @@ Strategy = Annotated[
     ),
 ]
 TASK_HELP = (
-    "`classification`, `multilabel` (tags) or `regression` (numbers). By default the first, or the "
-    "last in a search for the best values."
+    "What the labels are: `classification` for one class, `multilabel` for tags, or `regression` "
+    "for numbers. The default is `classification`, or `regression` for `maximize` and `minimize`."
 )
 Task = Annotated[str | None, typer.Option(help=TASK_HELP)]
 Device = Annotated[

@@ -24,8 +24,8 @@ def command(
         typer.Option(
             "--output",
             "-o",
-            help="Write the rows to keep. In the pool's own format they stay as they were written. "
-            "Repeat the option to write both an array and the table of its rows.",
+            help="Write the kept rows to this file. In the pool's own format, they stay as they "
+            "were written. Repeat the option to write both an array and the table of its rows.",
         ),
     ] = None,
     dropped: Annotated[
@@ -34,7 +34,7 @@ def command(
     ] = None,
     against: Annotated[
         list[Path] | None,
-        typer.Option(help="Also drop copies of this file's rows, such as a test set's."),
+        typer.Option(help="Also drop copies of the rows in this file, such as a test set."),
     ] = None,
     within: Annotated[
         bool, typer.Option(help="Drop the copies within POOL, and not only those of `--against`.")
@@ -42,13 +42,13 @@ def command(
     radius: Radius = None,
     metric: Annotated[
         str | None,
-        typer.Option(help="The metric of `--radius`, if not the one that suits the pool."),
+        typer.Option(help="How to measure `--radius`. By default it depends on the kind of pool."),
     ] = None,
     embed: Annotated[
         bool, typer.Option("--embed", help="Embed the texts, to find rewordings too.")
     ] = False,
     model: Annotated[
-        str | None, typer.Option(help="For `--embed`: another model, as in `gbald embed`.")
+        str | None, typer.Option(help="The model for `--embed`, as in `gbald embed`.")
     ] = None,
     overwrite: Overwrite = False,
     *,
@@ -56,8 +56,9 @@ def command(
 ) -> None:
     """Drop the rows that are copies of earlier rows, or of the rows of another file.
 
-    Prints each dropped row and the row that it repeats, as CSV. Texts and embeddings are copies if
-    they are near. Other columns must be equal, apart from ids and a text's source and length.
+    Prints each dropped row and the row that it repeats, as CSV. Texts and embeddings count as
+    copies if they are within `--radius`. The other columns must be equal, apart from ids and a
+    text's source and length.
     """
     from gbald._features import embed_items
     from gbald._wording import count
