@@ -10,7 +10,8 @@ using namespace py::literals;
 
 py::tuple cover(const OwnedRows& targets, const Array<double>& weights, const OwnedRows& candidates,
                 const OwnedRows& centres, const std::string& name, double radius, Index n,
-                double eta, const Runtime& run, bool on_graph, std::optional<Allowance> allowance) {
+                double eta, const Runtime& run, bool on_graph, std::optional<Allowance> allowance,
+                const std::optional<Array<Index>>& item_starts) {
   const auto kernel = choose<Kernel>(name, {{"gaussian", Kernel::gaussian},
                                             {"likelihood", Kernel::likelihood},
                                             {"ball", Kernel::ball},
@@ -18,6 +19,7 @@ py::tuple cover(const OwnedRows& targets, const Array<double>& weights, const Ow
   CoverageProblem problem{targets, view(weights), candidates, centres, kernel, radius};
   problem.on_graph = on_graph;
   problem.allowance = std::move(allowance);
+  if (item_starts) problem.item_starts = view(*item_starts);
   return to_tuple(run([&](Context& context) { return greedy_coverage(problem, n, eta, context); }));
 }
 
@@ -139,7 +141,7 @@ void bind_coresets(py::module_& module) {
 
   module.def("greedy_coverage", cover, "targets"_a, "weights"_a, "candidates"_a, "centres"_a,
              "kernel"_a, "radius"_a, "n"_a, "eta"_a, "run"_a, "on_graph"_a = false,
-             "allowance"_a = py::none());
+             "allowance"_a = py::none(), "item_starts"_a = py::none());
 
   module.def("gaussian_gains", [](const OwnedRows& targets, const Array<double>& weights,
                                   const Array<float>& covered, const OwnedRows& candidates,

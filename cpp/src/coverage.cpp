@@ -11,6 +11,7 @@
 // start.
 //
 // Under a budget, the heap goes by gain per cost, and candidates that no longer fit are dropped.
+// A candidate may be an item of several rows (coverage_items.hpp).
 #include "gbald/coverage.hpp"
 
 #include <cmath>
@@ -18,6 +19,7 @@
 #include <utility>
 
 #include "coverage_graph.hpp"
+#include "coverage_items.hpp"
 #include "coverage_matrix.hpp"
 #include "geodesic.hpp"
 #include "tiles.hpp"
@@ -35,9 +37,9 @@ class Coverage {
         size_(problem.targets.size()),
         weights_(size_),
         covered_(size_, needs_centre(problem.kernel) ? -1e30f : 0.0f),
-        candidates_(problem.candidates.size()),
+        candidates_(count_candidates(problem)),
         tiles_(context.threads()),
-        waiting_(problem.candidates.size(), infinity) {
+        waiting_(count_candidates(problem), infinity) {
     heaviest_ = *std::max_element(problem.weights.begin(), problem.weights.end());
     for (Index i = 0; i < size_; ++i) {
       const double share = heaviest_ > 0 ? problem.weights[i] / heaviest_ : 0;
@@ -60,8 +62,12 @@ class Coverage {
     }
     cover_roughly(problem_, covered_, context_);
     first_copies_ = first_copies(problem_.candidates, context_);
-    if (allowance_) prefer_cheapest_copies();
+    if (allowance_ && !has_items(problem_)) prefer_cheapest_copies();
     auto pairs = neighbor_pairs(problem_, first_copies_, covered_, context_);
+    if (has_items(problem_)) {
+      pairs = pairs_of_items(problem_, first_copies_, pairs, context_);
+      first_copies_ = range(0, Index(pairs.size()));
+    }
     for (std::size_t row = 0; row < pairs.size(); ++row) {
       candidates_[row] = {.pairs = std::move(pairs[row]), .listed = true};
     }
@@ -87,7 +93,7 @@ class Coverage {
       const auto lists = measure({&row, 1}, {matrix_->open_targets(row)});
       for (const Pair pair : lists[0]) cover(pair);
     } else {
-      cover_by(problem_.candidates.take({&row, 1}));
+      cover_by(problem_.candidates.take(rows_of(problem_, row)));
     }
   }
 
@@ -96,8 +102,8 @@ class Coverage {
     constexpr Index block = 1024;
     cover_by(problem_.centres);
     for (Index i = 0; i < size_; ++i) covered_[i] = std::max(covered_[i], covered[i]);
-    Panels panels(frame_);
-    panels.assign(problem_.candidates, 0, problem_.candidates.size());
+    CandidatePanels panels(frame_);
+    panels.assign(problem_, range(0, count_candidates(problem_)));
     std::vector<Buffer<double>> parts(ceil_div(size_, block));
     context_.blocks(size_, block, [&](Index begin, Index end) {
       Pass pass(*this, panels);
@@ -198,9 +204,11 @@ class Coverage {
   bool refresh_from_matrix(std::span<const Index> rows) {
     if (!matrix_) return false;
     std::vector<std::vector<Index>> targets;
-    Index room = size_ * ceil_div(Index(rows.size()), simd::max_lanes);
+    const Index each = rows_per_candidate(problem_);
+    Index room = size_ * ceil_div(Index(rows.size()) * each, simd::max_lanes);
     for (const Index row : rows) {
-      room -= Index(targets.emplace_back(matrix_->open_targets(row)).size());
+      const Index open = Index(targets.emplace_back(matrix_->open_targets(row)).size());
+      room -= open * ceil_div(each, simd::max_lanes);
       if (room < 0) return false;
     }
     std::vector<std::vector<Pair>> lists = measure(rows, targets);
@@ -227,13 +235,14 @@ class Coverage {
       const auto [i, begin] = tasks[task];
       const Index count = std::min(block, Index(targets[i].size()) - begin);
       const auto listed = std::span(targets[i]).subspan(begin, count);
-      if (!tiles_[worker]) tiles_[worker].emplace(Panels(frame_), Strip(frame_, problem_.targets));
-      auto& [panels, strip] = *tiles_[worker];
-      panels.assign(problem_.candidates, rows.subspan(i, 1));
+      auto& tile = tiles_[worker];
+      if (!tile) tile.emplace(CandidatePanels(frame_), Strip(frame_, problem_.targets));
+      auto& [panels, strip] = *tile;
+      panels.assign(problem_, rows.subspan(i, 1));
       Buffer<float> values(round_up(count, simd::max_lanes), 0.0f);
       for (Index at = 0; at < count; at += strip_rows) {
         strip.load(listed.subspan(at));
-        const float* const squares = strip.distances(panels);
+        const float* const squares = panels.distances(strip);
         for (Index r = 0; r < strip.size(); ++r) {
           values[at + r] = std::max(squares[r * strip.stride()], 0.0f) * inverse_squared_radius_;
         }
@@ -292,7 +301,7 @@ class Coverage {
 
   // One thread's buffers for passes of targets past some panels.
   struct Pass {
-    Pass(const Coverage& coverage, const Panels& panels)
+    Pass(const Coverage& coverage, const CandidatePanels& panels)
         : coverage(coverage),
           panels(panels),
           strip(coverage.frame_, coverage.problem_.targets),
@@ -303,7 +312,7 @@ class Coverage {
     // Leaves the kernel's values for a strip of targets in `values`, and adds to the gains.
     std::span<const Hit> run(Index begin, Index end) {
       strip.load(begin, end);
-      values = strip.distances(panels);
+      values = panels.distances(strip);
       const Index count = simd::active().gains(
           {values, strip.stride(), strip.size(), panels.size(), coverage.problem_.kernel,
            coverage.inverse_squared_radius_, &coverage.weights_[begin], &coverage.covered_[begin],
@@ -312,7 +321,7 @@ class Coverage {
     }
 
     const Coverage& coverage;
-    const Panels& panels;
+    const CandidatePanels& panels;
     Strip strip;
     float* values = nullptr;
     Buffer<double> gains;
@@ -322,7 +331,7 @@ class Coverage {
 
   void cover_by(const Rows& centres) {
     const Index step = frame_.panel_rows();
-    Panels panels(frame_);
+    CandidatePanels panels(frame_);
     for (Index first = 0; first < centres.size(); first += step) {
       panels.assign(centres, first, std::min(first + step, centres.size()));
       context_.blocks(size_, frame_.tile_grain(panels.size()), [&](Index begin, Index end) {
@@ -342,8 +351,10 @@ class Coverage {
 
   void refresh(std::span<const Index> rows) {
     const Index count = Index(rows.size());
-    const Index tasks = round_up(ceil_div(count, frame_.panel_rows()), context_.threads());
-    const Index block = round_up(std::max(ceil_div(count, tasks), frame_.tile_grain(size_)), 16);
+    const Index each = rows_per_candidate(problem_), columns = count * each;
+    const Index tasks = round_up(ceil_div(columns, frame_.panel_rows()), context_.threads());
+    const Index width = round_up(std::max(ceil_div(columns, tasks), frame_.tile_grain(size_)), 16);
+    const Index block = ceil_div(width, each);
     std::vector<double> gains(count);
     context_.blocks(count, block, [&](Index begin, Index end) {
       gains_from_tiles(rows.subspan(begin, end - begin), &gains[begin]);
@@ -354,8 +365,8 @@ class Coverage {
   // Also lists each candidate's pairs, and gives a list up once it looks set to grow too long.
   void gains_from_tiles(std::span<const Index> rows, double* gains) {
     const Index count = Index(rows.size()), lanes = simd::active().lanes;
-    Panels panels(frame_);
-    panels.assign(problem_.candidates, rows);
+    CandidatePanels panels(frame_);
+    panels.assign(problem_, rows);
     Pass pass(*this, panels);
     std::vector<std::vector<Pair>> lists(count);
     const bool anything_covered = round_ > 0 || problem_.centres.size() > 0;
@@ -390,7 +401,8 @@ class Coverage {
   std::vector<Candidate> candidates_;
   std::vector<Index> first_copies_;  // On the graph, only those have pairs.
   std::optional<CoverageMatrix> matrix_;
-  std::vector<std::optional<std::pair<Panels, Strip>>> tiles_;  // Each thread's, for measure().
+  // Each thread's, for measure().
+  std::vector<std::optional<std::pair<CandidatePanels, Strip>>> tiles_;
   std::priority_queue<Scored> heap_;
   // Only the gains of at least floor_ are in the heap. The others wait here, where a candidate that
   // does not wait has -1.
@@ -408,7 +420,12 @@ void check(const CoverageProblem& problem) {
   require(problem.radius > 0, "the radius must be above 0");
   require(!needs_centre(problem.kernel) || problem.centres.size() > 0,
           "this kernel needs a centre");
-  require(!problem.allowance || problem.allowance->size() == problem.candidates.size(),
+  const std::span<const Index> starts = problem.item_starts;
+  require(starts.empty() || (starts.front() == 0 && starts.back() == problem.candidates.size() &&
+                             std::adjacent_find(starts.begin(), starts.end(),
+                                                std::greater_equal{}) == starts.end()),
+          "the items must divide the candidates' rows, and each needs at least one");
+  require(!problem.allowance || problem.allowance->size() == count_candidates(problem),
           "the budget must be for the candidates");
 }
 
@@ -419,7 +436,7 @@ std::vector<double> coverage_gains(const CoverageProblem& problem, std::span<con
   check(problem);
   require(Index(covered.size()) == problem.targets.size(), "each target needs a value");
   if (covered.empty() || problem.candidates.size() == 0) {
-    return std::vector<double>(problem.candidates.size());
+    return std::vector<double>(count_candidates(problem));
   }
   return Coverage(problem, context).gains_beyond(covered);
 }
@@ -427,6 +444,7 @@ std::vector<double> coverage_gains(const CoverageProblem& problem, std::span<con
 Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Context& context) {
   check(problem);
   require(eta == 1 || !problem.allowance, "the geodesic step cannot keep to a budget");
+  require(eta == 1 || !has_items(problem), "the geodesic step cannot pick items");
   Picks picks;
   if (problem.targets.size() == 0 || problem.candidates.size() == 0) return picks;
   Coverage coverage(problem, context);
@@ -434,7 +452,8 @@ Picks greedy_coverage(const CoverageProblem& problem, Index n, double eta, Conte
   Geodesic geodesic(problem.candidates, problem.centres, eta, !problem.on_graph, context);
   // The graph may spend a second pick on a tight cluster. That matters among a few picks after many
   // centres, so those cover everywhere, up to as many as cost about what the graph does.
-  const Index thorough = problem.on_graph && n < problem.centres.size() ? 256 : 0;
+  const Index thorough =
+      problem.on_graph && n < problem.centres.size() ? 256 / rows_per_candidate(problem) : 0;
   for (Index i = 0; i < n; ++i) {
     context.report(double(i) / double(n));
     const Scored best = coverage.best();

@@ -8,6 +8,7 @@
 
 #include <utility>
 
+#include "coverage_items.hpp"
 #include "neighbors/search.hpp"
 #include "simd/table.hpp"
 #include "support.hpp"
@@ -108,6 +109,30 @@ std::vector<std::vector<Pair>> neighbor_pairs(const CoverageProblem& problem,
     link(problem, covered, tier, lowest ? in_lowest_tier : in_higher_tiers, pairs, context);
     tier = std::move(above);
   }
+  return pairs;
+}
+
+std::vector<std::vector<Pair>> pairs_of_items(const CoverageProblem& problem,
+                                              std::span<const Index> first,
+                                              const std::vector<std::vector<Pair>>& of_rows,
+                                              Context& context) {
+  const auto best_first = [](Pair a, Pair b) {
+    return a.target != b.target ? a.target < b.target : a.value > b.value;
+  };
+  const auto same_target = [](Pair a, Pair b) { return a.target == b.target; };
+  std::vector<std::vector<Pair>> pairs(count_candidates(problem));
+  const Index block = grain(1000 * rows_per_candidate(problem));
+  context.blocks(Index(pairs.size()), block, [&](Index begin, Index end) {
+    std::vector<Pair> joined;
+    for (Index item = begin; item < end; ++item) {
+      joined.clear();
+      for (const Index row : rows_of(problem, item)) {
+        joined.insert(joined.end(), of_rows[first[row]].begin(), of_rows[first[row]].end());
+      }
+      std::sort(joined.begin(), joined.end(), best_first);
+      pairs[item].assign(joined.begin(), std::unique(joined.begin(), joined.end(), same_target));
+    }
+  });
   return pairs;
 }
 

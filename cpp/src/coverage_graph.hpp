@@ -20,4 +20,10 @@ std::vector<std::vector<Pair>> neighbor_pairs(const CoverageProblem& problem,
                                               std::span<const Index> first,
                                               std::span<const float> covered, Context& context);
 
+// Joins the pairs of each item's rows, and keeps the largest value for each target.
+std::vector<std::vector<Pair>> pairs_of_items(const CoverageProblem& problem,
+                                              std::span<const Index> first,
+                                              const std::vector<std::vector<Pair>>& of_rows,
+                                              Context& context);
+
 }  // namespace gbald

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "coverage_items.hpp"
+
 namespace gbald {
 namespace {
 
@@ -37,7 +39,7 @@ void transpose(const std::uint16_t* from, Index from_stride, std::uint16_t* to, 
 }  // namespace
 
 bool CoverageMatrix::fits(const CoverageProblem& problem) {
-  return 2 * problem.candidates.size() <= problem.matrix_bytes / stride_for(problem.targets.size());
+  return 2 * count_candidates(problem) <= problem.matrix_bytes / stride_for(problem.targets.size());
 }
 
 CoverageMatrix::CoverageMatrix(const CoverageProblem& problem, const Frame& frame,
@@ -49,7 +51,7 @@ CoverageMatrix::CoverageMatrix(const CoverageProblem& problem, const Frame& fram
       scales_(stride_, 0.0f),
       step_gains_(stride_, 0.0f),
       levels_(stride_, full),
-      codes_(round_up(problem.candidates.size(), 8) * stride_) {
+      codes_(round_up(count_candidates(problem), 8) * stride_) {
   for (Index i = 0; i < problem.targets.size(); ++i) {
     const float span = std::max(top_ - covered[i], 1e-30f);
     bases_[i] = covered[i];
@@ -58,7 +60,14 @@ CoverageMatrix::CoverageMatrix(const CoverageProblem& problem, const Frame& fram
     step_gains_[i % 2 * stride_ / 2 + i / 2] = std::max(weights[i] / scales_[i], 1e-36f);
     set_covered(i, covered[i]);
   }
-  fill(problem, frame, inverse_squared_radius, context);
+  if (has_items(problem)) {
+    fill_for_items(problem, frame, inverse_squared_radius, context);
+  } else {
+    fill(problem, frame, inverse_squared_radius, context);
+  }
+  for (Index c = 0; c < count_candidates(problem); ++c) {
+    std::fill(&codes_[c * stride_] + problem.targets.size(), &codes_[c * stride_] + stride_, 0);
+  }
 }
 
 // A task has a block of targets in its panels, and takes candidates past them. If the candidates
@@ -101,9 +110,40 @@ void CoverageMatrix::fill(const CoverageProblem& problem, const Frame& frame,
       }
     }
   });
-  for (Index c = 0; c < problem.candidates.size(); ++c) {
-    std::fill(&codes_[c * stride_] + size, &codes_[c * stride_] + stride_, 0);
-  }
+}
+
+// A task has a block of targets in its panels, and keeps their distances to the nearest row of the
+// present item. It encodes those when the item ends.
+void CoverageMatrix::fill_for_items(const CoverageProblem& problem, const Frame& frame,
+                                    float inverse_squared_radius, Context& context) {
+  const Index size = problem.targets.size(), n_rows = problem.candidates.size();
+  context.blocks(size, frame.panel_rows(), [&](Index first, Index last) {
+    Panels panels(frame);
+    panels.assign(problem.targets, first, last);
+    Strip strip(frame, problem.candidates);
+    const Index columns = last - first;
+    Buffer<float> nearest(round_up(columns, simd::max_lanes), 1e37f);
+    for (Index i = 0, item = 0; i < n_rows; i += strip_rows) {
+      if (i % 256 == 0) context.check();
+      strip.load(i, n_rows);
+      const float* squares = strip.distances(panels);
+      for (Index r = 0; r < strip.size(); ++r, squares += strip.stride()) {
+        for (Index c = 0; c < columns; ++c) nearest[c] = std::min(nearest[c], squares[c]);
+        if (i + r + 1 < problem.item_starts[item + 1]) continue;
+        simd::active().encode({.values = nearest.data(),
+                               .stride = Index(nearest.size()),
+                               .rows = 1,
+                               .columns = columns,
+                               .kernel = problem.kernel,
+                               .inverse_squared_radius = inverse_squared_radius,
+                               .by_column = {&bases_[first], &scales_[first],
+                                             &codes_[item * stride_ + first], stride_},
+                               .by_row = {}});
+        std::fill(nearest.begin(), nearest.end(), 1e37f);
+        ++item;
+      }
+    }
+  });
 }
 
 void CoverageMatrix::set_covered(Index target, float value) {

@@ -29,6 +29,8 @@ class CoverageMatrix {
  private:
   void fill(const CoverageProblem& problem, const Frame& frame, float inverse_squared_radius,
             Context& context);
+  void fill_for_items(const CoverageProblem& problem, const Frame& frame,
+                      float inverse_squared_radius, Context& context);
 
   Index stride_;
   float top_;

@@ -38,6 +38,10 @@ struct CoverageProblem {
   bool on_graph = false;
   // A budget for the candidates. Each step then takes the largest gain per cost that still fits.
   std::optional<Allowance> allowance = {};
+  // If there are any, the candidates are items: item i has the rows of `candidates` from
+  // item_starts[i] up to item_starts[i + 1], and covers a target as well as its nearest row does.
+  // The picks and the budget then go by item.
+  std::span<const Index> item_starts = {};
 };
 
 // Picks up to n candidates, each with the largest sum of weight * max(0, kernel - best kernel so
