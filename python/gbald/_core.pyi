@@ -88,6 +88,7 @@ def greedy_coverage(
     run: Runtime,
     on_graph: bool = ...,
     allowance: Allowance | None = ...,
+    item_starts: Indices | None = ...,
 ) -> tuple[Indices, Floats, Indices]: ...
 def gaussian_gains(
     targets: Rows, weights: Floats, covered: Floats, candidates: Rows, radius: float, run: Runtime

@@ -9,14 +9,16 @@ from gbald._frames import check_positions
 from gbald._selection import Selection, no_picks, with_info
 from gbald._tasks import TaskName
 from gbald._typing import Data, Metric
-from gbald.kernels import Points, expect_sampling, runtime
+from gbald.kernels import Points, expect_sampling, refuse_padded, runtime
 from gbald.strategies import (
     Strategy,
+    as_item_ids,
     check_declared,
     checked_picks,
     declared,
     make_pool,
     resolve,
+    with_items,
     within_budget,
 )
 
@@ -34,6 +36,7 @@ def select(
     uncertainty: Data | None = None,
     weights: Data | None = None,
     target: Data | None = None,
+    items: Data | None = None,
     strategy: str | Strategy = "auto",
     task: TaskName = "classification",
     classes: Data | None = None,
@@ -73,6 +76,13 @@ def select(
             picked last. For ``"auto"``.
         target: Rows like those that the picks should serve, such as a sample of what a model will
             meet: a matrix or table with the columns of ``X``, or a list of texts. For ``"auto"``.
+        items: (N,) the id of the sentence, image or other item that each row is a part of: whole
+            numbers from 0, in any order and with any gaps. The picks, ``labeled``, ``pending`` and
+            ``candidates`` are then item ids, and masks and a budget's costs and groups have an
+            entry for each id from 0 on. An item with no rows is picked only if ``candidates``
+            names it. All else has an entry for every row of ``X``, ``labels`` too, with None where
+            there is none. For ``"auto"``, ``"random"``, ``"margin"``, ``"entropy"``,
+            ``"variation_ratio"`` and ``"bald"``.
         strategy: One of ``strategy_names()``, a configured object from ``gbald.strategies``, or
             any object with ``select(pool, n) -> Selection``.
         task: ``"classification"``, whose labels are integers or strings; ``"multilabel"``, with a
@@ -103,8 +113,20 @@ def select(
     """
     chosen = resolve(strategy)
     check_declared(
-        chosen, task, X=X, n=n, probs=probs, uncertainty=uncertainty, weights=weights, target=target
+        chosen,
+        task,
+        X=X,
+        n=n,
+        probs=probs,
+        uncertainty=uncertainty,
+        weights=weights,
+        target=target,
+        items=items,
     )
+    refuse_padded(probs, X)
+    lists = {"labeled": labeled, "pending": pending, "candidates": candidates}
+    if items is not None:  # The lists name items, and ``with_items`` turns them into rows.
+        labeled = pending = candidates = None
     check_positions(
         X,
         labeled=labeled,
@@ -115,8 +137,9 @@ def select(
         prior=prior,
         uncertainty=uncertainty,
         weights=weights,
-        **columns_of(n),
+        **(columns_of(n) if items is None else {"items": items}),
     )
+    owners = None if items is None else as_item_ids(items, labels)
     X, recipe = as_features(X, labels, metric)
     metric, pending = metric_for(recipe, metric), with_unreadable(pending, X, recipe)
     with runtime(n_threads, progress, "Selecting", device) as run:
@@ -142,6 +165,8 @@ def select(
             may_fail=bool(declared(chosen, "direction")),
             encode=partial(queries_like, recipe) if recipe and recipe["text"] else None,
         )
+        if owners is not None:
+            pool = with_items(pool, owners, n, **lists)
         pool, count = within_budget(pool, n)
         if pool.labels is not None and isinstance(pool.features, Points):
             # A model scales its inputs by a sample, which is then drawn in the same pass over X.

@@ -10,6 +10,7 @@ from gbald.kernels.clustering import kmeans
 from gbald.kernels.coverage import (
     budget_radius,
     cover,
+    cover_by_items,
     draw_sample,
     expect_sampling,
     fill_by_farthest,
@@ -22,6 +23,7 @@ from gbald.kernels.facility import facility_location
 from gbald.kernels.index import NeighborIndex
 from gbald.kernels.maxmin import farthest_first, k_centers
 from gbald.kernels.neighbors import knn, tour_scores
+from gbald.kernels.padding import PADDING_ADVICE, refuse_padded
 from gbald.kernels.points import (
     Clustering,
     Measure,
@@ -48,6 +50,7 @@ from gbald.kernels.uncertainty import bald_scores, batch_bald
 
 __all__ = [
     "DEFAULT_CENTERS",
+    "PADDING_ADVICE",
     "UNLIMITED",
     "Allowance",
     "Clustering",
@@ -70,6 +73,7 @@ __all__ = [
     "check_shares",
     "coreset",
     "cover",
+    "cover_by_items",
     "draw_sample",
     "ellipsoid_coreset",
     "expect_sampling",
@@ -88,6 +92,7 @@ __all__ = [
     "pairwise_distances",
     "probs_at",
     "rank_at",
+    "refuse_padded",
     "runtime",
     "set_simd_level",
     "simd_level",

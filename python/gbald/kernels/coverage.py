@@ -128,6 +128,39 @@ def cover(
     return with_info(result, radius=radius, sampled=sampled, rows_used=len(targets), moved=moved)
 
 
+def cover_by_items(
+    points: Points,
+    n: int,
+    centres: Indices,
+    parts: Indices,
+    owners: Indices,
+    *,
+    radius: float,
+    weights: Floats,
+    budget: Allowance = UNLIMITED,
+) -> Selection:
+    """Do as ``cover`` does, but pick items, each of which covers what any of its parts covers.
+
+    ``parts`` are the rows on offer, and ``owners`` has the item of each. The picks and the
+    ``budget`` go by item. It takes no sample, and stops once every gain is 0.
+    """
+    targets = np.flatnonzero(weights)
+    order = np.argsort(owners, kind="stable")
+    items, starts = np.unique(owners[order], return_index=True)
+    problem = CoverageProblem(
+        weights[targets],
+        points.take(parts[order]),
+        points.take(centres),
+        "gaussian",
+        radius,
+        on_graph=len(targets) > GRAPH_ROWS,
+        budget=budget.among(items),
+        item_starts=np.r_[starts, len(parts)].astype(np.int64),
+    )
+    picks, gains, _ = points.take(targets).greedy_coverage(problem, n)
+    return Selection(items[picks], gains)
+
+
 def fill_by_farthest(
     points: Points,
     picks: Selection,

@@ -6,6 +6,7 @@ from gbald._checks import as_seed, clamp_picks
 from gbald._selection import Selection, with_info
 from gbald._typing import Data, Device, Floats
 from gbald._warnings import warn
+from gbald.kernels.padding import refuse_padded
 from gbald.kernels.points import check_disagreement, open_probs, runtime
 
 
@@ -27,6 +28,7 @@ def bald_scores(probs: Data, *, n_threads: int | None = None, device: Device = N
         >>> bald_scores([[[0.1, 0.9], [0.9, 0.1]]]).round(3).tolist()
         [0.368]
     """
+    refuse_padded(probs)
     with runtime(n_threads, device=device) as run:
         scores = open_probs(probs, run).bald_scores()
     if len(scores) and not scores.any():
@@ -67,6 +69,7 @@ def batch_bald(
         >>> batch_bald([twice, twice, other], 2).indices.tolist()
         [0, 2]
     """
+    refuse_padded(probs)
     with runtime(n_threads, progress, "BatchBALD", device) as run:
         draws = open_probs(probs, run, stream=False)
         rows = np.arange(len(check_disagreement(draws.bald_scores())))

@@ -12,6 +12,7 @@ these modules and saved runs these classes, so neither is ever renamed.
 """
 
 from gbald.strategies._arguments import make_pool as make_pool
+from gbald.strategies._arguments import with_items as with_items
 from gbald.strategies._arguments import within_budget as within_budget
 from gbald.strategies._auto import Auto
 from gbald.strategies._badge import BADGE
@@ -26,6 +27,7 @@ from gbald.strategies._frank_wolfe import FrankWolfe
 from gbald.strategies._gal import GAL
 from gbald.strategies._gbald import GBALD
 from gbald.strategies._hierarchical import Hierarchical
+from gbald.strategies._items import as_item_ids as as_item_ids
 from gbald.strategies._k_centers import KCenters
 from gbald.strategies._k_medoids import KMedoids
 from gbald.strategies._lcmd import LCMD

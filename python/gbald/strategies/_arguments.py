@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gbald._budget import Budget
+from gbald._budget import Budget, columns_of
 from gbald._checks import (
     MAX_DENSIFIED_CELLS,
     as_array,
@@ -20,7 +20,8 @@ from gbald._model import Rows, as_prior, check_estimator, count, open_rows, prob
 from gbald._source import SparseRows
 from gbald._tasks import TaskName, admit_labels, admit_measurements, as_labels, as_task
 from gbald._typing import Data, Indices, Metric
-from gbald.kernels import Points, Runtime, metric_named, open_beside, open_budget
+from gbald.kernels import PADDING_ADVICE, Points, Runtime, metric_named, open_beside, open_budget
+from gbald.strategies._items import Items, number_items
 from gbald.strategies._pool import Call, Pool, as_probs, changed
 
 _MOST_STREAMED_COLUMNS = 16_384
@@ -102,6 +103,11 @@ def make_pool(
         probs = as_probs(probs_from_prior(features, known, prior, seed), kind, run)
     elif probs is not None:
         probs = as_probs(probs, kind, run, stream)
+        if probs.ndim == 3 and size == probs.shape[0] * probs.shape[1] != len(probs):
+            raise ValueError(
+                f"probs has shape {probs.shape}, but X has {size} rows. If those are the tokens of "
+                f"sentences, use items=. {PADDING_ADVICE}"
+            )
         scored = _scored_rows("probs", len(probs), size, listed)
     if uncertainty is not None:
         uncertainty = as_row_values(uncertainty, "uncertainty")
@@ -136,9 +142,47 @@ def _is_tall_and_sparse(X: Data) -> bool:
     return is_large and X.shape[-1] <= _MOST_STREAMED_COLUMNS
 
 
+def with_items(pool: Pool, items: Indices, n: int | Budget, **lists: Data | None) -> Pool:
+    """Return the pool as the parts of items. ``lists`` are labeled, pending and candidates.
+
+    An item with a labelled part counts as labelled, and all of its parts as covered. An item with
+    no parts can be picked only if ``candidates`` names it, since its id may not be in use.
+    """
+    if len(items) != count(pool.features):
+        raise ValueError(
+            f"items has {len(items):,} values, but must name the item of each of the "
+            f"{count(pool.features):,} rows of X. {PADDING_ADVICE}"
+        )
+    ids, owners, named = number_items(items, lists, columns_of(n))
+    labeled = named.get("labeled", owners[pool.labeled])
+    if len(strays := np.setdiff1d(owners[pool.labeled], labeled)):
+        raise ValueError(
+            f"labels has a label for a part of item {ids[strays[0]]}, which is not in labeled; "
+            "give None for the parts that have no label yet, or leave out labeled"
+        )
+    taken = np.r_[labeled, named.get("pending", labeled)]
+    is_free = np.zeros(len(ids), bool)
+    is_free[named.get("candidates", owners)] = True
+    is_free[taken] = False
+    found = Items(ids, owners, np.flatnonzero(is_free))
+    rows = found.parts_of(labeled) if pool.labels is None else pool.labeled
+    return changed(
+        pool,
+        items=found,
+        labeled=rows,
+        pending=np.setdiff1d(np.r_[pool.pending, found.parts_of(taken)], rows),
+        candidates=pool.candidates[is_free[owners[pool.candidates]]],
+    )
+
+
 def within_budget(pool: Pool, n: int | Budget) -> tuple[Pool, int]:
     """Return the pool with what ``n`` allows, and the most picks that it can get."""
-    most, budget = open_budget(n, count(pool.features), pool.candidates, pool.weights)
+    size, free, weights = count(pool.features), pool.candidates, pool.weights
+    if (items := pool.items) is not None:
+        if weights is not None:
+            weights = items.sums(free, weights[free])
+        size, free = len(items), items.candidates
+    most, budget = open_budget(n, size, free, weights)
     return changed(pool, budget=budget), most
 
 

@@ -28,9 +28,10 @@ class Strategy(Protocol):
     - ``needs``: ``"nothing"``, ``"predictions"`` (the default) or ``"draws"``: what a loop
       computes from its model.
     - ``tasks``: the tasks that it serves; by default all.
-    - ``takes``: which of ``"uncertainty"``, ``"weights"``, ``"budget"`` and ``"target"`` it reads
-      from the pool. The others are refused. A class that defines ``select`` without declaring this
-      takes the first two. ``pool.best`` keeps a ranking within the budget.
+    - ``takes``: which of ``"uncertainty"``, ``"weights"``, ``"budget"``, ``"target"`` and
+      ``"items"`` it reads from the pool. The others are refused. A class that defines ``select``
+      without declaring this takes the first two. ``pool.best`` keeps a ranking within the budget,
+      and adds up the scores of each item's parts.
     - ``streams``: whether it can work on rows that are read in blocks, which it does if it leaves
       ``pool.X`` and ``pool.probs`` alone. False by default.
     - ``any_metric``: whether it serves the metrics other than ``"euclidean"`` and ``"cosine"``,

@@ -27,6 +27,7 @@ from gbald.kernels import (
     open_probs,
     runtime,
 )
+from gbald.strategies._items import Items
 from gbald.strategies._reduction import reduced
 from gbald.strategies._tag_probs import TagProbs
 
@@ -110,6 +111,8 @@ class Pool:
             of those that can be picked next, ``per_cost(rows, gains)`` orders them by gain ÷ cost,
             and ``after(picks)`` returns what is then left. Whatever else it has is internal.
         target: The rows that the picks should serve, in the form of ``features``, or None.
+        items: None unless the rows are parts of items. Then the other fields still go by row, but
+            ``budget`` and the picks go by item: make the picks with ``best``.
     """
 
     X: Floats
@@ -130,6 +133,7 @@ class Pool:
     failed: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     budget: Allowance = UNLIMITED
     target: Rows | None = None
+    items: Items | None = None
     if not TYPE_CHECKING:  # To a type checker these would be defaults.
         X = _OnDemand(_read_only)
         probs = _OnDemand(_values)
@@ -167,16 +171,17 @@ class Pool:
         """Up to ``n`` candidates with the highest ``scores``, passing over any that do not fit.
 
         There is a score for each candidate. With ``per_cost`` they must not be negative, and they
-        are divided by the budget's costs for the ranking.
+        are divided by the budget's costs for the ranking. With items it picks those, and the score
+        of an item is the sum of its parts' scores.
         """
         rows, scores = self.candidates, np.asarray(scores)
         if scores.shape != rows.shape:
             raise ValueError(
                 f"scores has shape {scores.shape}, but there are {len(rows)} candidates"
             )
-        values = self.budget.per_cost(rows, scores) if per_cost else scores
-        places = self.budget.best(rows, values, n)
-        return Selection(rows[places], scores[places])
+        if self.items is not None:
+            scores = self.items.sums(rows, scores)[self.items.candidates]
+        return best_choices(self, scores, n, per_cost=per_cost)
 
     def distances(self, rows: Indices, others: Indices) -> Floats:
         """(len(rows), len(others)) distances; under the cosine, those between unit rows."""
@@ -252,6 +257,19 @@ def as_probs(probs: Data, task: Task, run: Runtime, stream: bool = False) -> Pro
 def task_of(pool: Pool) -> Task:
     """The task as an object. ``pool.task`` is its name, which users' strategies read."""
     return as_task(pool.task)
+
+
+def choices_of(pool: Pool) -> Indices:
+    """What can be picked: the candidates, or with items the items that can."""
+    return pool.candidates if pool.items is None else pool.items.candidates
+
+
+def best_choices(pool: Pool, scores: Floats, n: int, *, per_cost: bool = False) -> Selection:
+    """Do as ``Pool.best`` does, with a score for each of ``choices_of(pool)``."""
+    choices = choices_of(pool)
+    values = pool.budget.per_cost(choices, scores) if per_cost else scores
+    places = pool.budget.best(choices, values, n)
+    return Selection(choices[places], scores[places])
 
 
 def run_of(pool: Pool) -> Runtime:

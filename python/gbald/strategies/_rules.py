@@ -10,7 +10,7 @@ from gbald._tasks import TASK_NAMES
 from gbald._typing import Data
 from gbald.kernels import metric_named
 from gbald.strategies._base import Strategy, declared
-from gbald.strategies._pool import Pool
+from gbald.strategies._pool import Pool, choices_of
 from gbald.strategies._registry import REGISTRY
 
 
@@ -24,6 +24,9 @@ def check_declared(strategy: Strategy, task: str, **arguments: Data | None) -> N
     for name in ("uncertainty", "weights", "target"):
         if arguments.get(name) is not None and name not in declared(strategy, "takes"):
             raise ValueError(f"{title} does not use {name}; drop it or use strategy='auto'")
+    if arguments.get("items") is not None and "items" not in declared(strategy, "takes"):
+        able = [key for key, kind in REGISTRY.items() if "items" in kind.takes]
+        raise ValueError(f"{title} picks single rows, and not items; use one of {', '.join(able)}")
     if is_limited(arguments.get("n")) and "budget" not in declared(strategy, "takes"):
         able = [key for key, kind in REGISTRY.items() if "budget" in kind.takes]
         raise ValueError(
@@ -48,7 +51,10 @@ def check_metric(strategy: Strategy, metric: str) -> None:
 
 
 def checked_picks(strategy: Strategy, pool: Pool, n: int) -> Selection:
-    """Run a strategy, and make sure that it gave ``n`` distinct candidates, or met its budget."""
+    """Run a strategy, and make sure that it gave ``n`` distinct candidates, or met its budget.
+
+    Items are returned by the caller's ids.
+    """
     name = f"strategy {type(strategy).__name__}"
     check_metric(strategy, pool.metric)
     try:
@@ -66,8 +72,9 @@ def checked_picks(strategy: Strategy, pool: Pool, n: int) -> Selection:
             f"{name} must return {expected} distinct rows, but gave {len(result)} with {distinct} "
             "distinct"
         )
-    places = np.searchsorted(pool.candidates, result.indices).clip(max=len(pool.candidates) - 1)
-    wrong = result.indices[pool.candidates[places] != result.indices]
+    choices = choices_of(pool)
+    places = np.searchsorted(choices, result.indices).clip(max=len(choices) - 1)
+    wrong = result.indices[choices[places] != result.indices]
     if len(wrong):
         raise ValueError(f"{name} picked row {wrong[0]}, which is not among pool.candidates")
     try:
@@ -76,6 +83,8 @@ def checked_picks(strategy: Strategy, pool: Pool, n: int) -> Selection:
         raise ValueError(f"{name} broke the budget: {error}") from None
     if left.is_short:
         raise ValueError(f"{name} broke the budget: a group has fewer picks than its at_least")
+    if pool.items is not None:
+        return Selection(pool.items.ids[result.indices], result.scores, result.info)
     return result
 
 

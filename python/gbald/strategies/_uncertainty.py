@@ -2,7 +2,8 @@
 
 With no predictions and under two labelled classes they pick at random, and set
 ``info["cold_start"]``. With tags, a score is the mean over the tags, each read as two classes.
-Under a budget with costs, the rows are ranked by score ÷ cost.
+Under a budget with costs, the rows are ranked by score ÷ cost. An item's score is the sum of its
+parts' scores.
 """
 
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from gbald.strategies._random import cold_start
 class _MostUncertain(Declarations):
     needs: ClassVar[Needs] = "predictions"
     tasks = ("classification", "multilabel")
-    takes = ("budget",)
+    takes = ("budget", "items")
     any_metric = True
     streams = True
     _measure: ClassVar[Measure]

@@ -75,6 +75,9 @@ class CoverageProblem(NamedTuple):
     on_graph: bool = False
     #: What may be picked of ``offered``. Each step then takes the largest gain per cost that fits.
     budget: Allowance = UNLIMITED
+    #: If given, the picks and the budget go by item, and item i is the offered points from
+    #: ``item_starts[i]`` up to ``item_starts[i + 1]``.
+    item_starts: Indices | None = None
 
 
 class Points(ABC):

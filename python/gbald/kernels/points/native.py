@@ -95,6 +95,7 @@ class NativePoints(Points):
             self.run.core,
             problem.on_graph,
             problem.budget.core,
+            problem.item_starts,
         )
 
     def gaussian_gains(

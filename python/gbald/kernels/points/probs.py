@@ -127,6 +127,11 @@ def probs_array(probs: Data) -> Floats:
 
 def refuse_prediction(values: Floats, row: int) -> NoReturn:
     """Say what is wrong with the ``values`` of a row that failed the check."""
+    if values.ndim == 2 and values[0].any() != values[-1].any():
+        raise ValueError(
+            f"probs has a draw of zeros in row {row}. If that is padding, the second axis holds "
+            "tokens and not draws: give each real token a row, and use select with items="
+        )
     if not np.isfinite(values).all():
         raise ValueError(f"probs has NaN or an infinity in row {row}; check the model's output")
     if values.min() < 0 or values.max() > 1:

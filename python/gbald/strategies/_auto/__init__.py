@@ -2,7 +2,8 @@
 
 ``sample`` draws the rows to work on. ``classes`` gives them their weights and their place in the
 space of ``directions``, and this file covers them. Numbers have picks of their own, in
-``regression``. ``target`` finds the rows that are like those of a target.
+``regression``. ``target`` finds the rows that are like those of a target. ``items``
+picks sentences or images by their parts.
 """
 
 from dataclasses import dataclass
@@ -14,23 +15,20 @@ from gbald._selection import Selection, chain, no_picks, with_info
 from gbald._tasks import TASK_NAMES
 from gbald._typing import Indices
 from gbald.kernels import (
-    budget_radius,
     cover,
     expect_sampling,
     fill_by_farthest,
     weighted_rows_first,
 )
-from gbald.strategies._auto.classes import Coverage, in_own_metric, what_to_cover
-from gbald.strategies._auto.directions import LEAST_COMPONENTS, MOST_COMPONENTS
+from gbald.strategies._auto.classes import Coverage, components_for, radius_for, rows_to_cover
 from gbald.strategies._auto.exchange import exchange
+from gbald.strategies._auto.items import pick_items
 from gbald.strategies._auto.regression import pick_for_regression
-from gbald.strategies._auto.sample import distinct, draw, need_of
+from gbald.strategies._auto.sample import draw, need_of
 from gbald.strategies._auto.target import votes_for
 from gbald.strategies._base import Declarations
 from gbald.strategies._pool import Pool, changed, task_of
 
-#: The bandwidth, as a share of the budget radius.
-RADIUS_SHARE = 0.8
 #: A first batch of up to this many picks is improved by exchanges.
 EXCHANGE_PICKS = 200
 
@@ -64,6 +62,10 @@ class Auto(Declarations):
     Under a budget, each pick has the largest gain ÷ cost that still fits. With a target, each of
     its rows votes for its nearest candidates, and the votes multiply u. Rows of weight 0 come last.
 
+    With items, the rows are their parts, and k(i, x) is the largest value over the parts of item x.
+    Under the Euclidean and cosine metrics, parts cover each other only if their predicted class is
+    the same. There are no exchanges, and a regression is covered as classes are.
+
     It scores every row once, and beyond 5,000 rows works on a sample drawn by u. Scores are the
     gains. ``info["radius"]`` is r, in a space where rows are about unit vectors, and
     ``info["used_model"]`` says whether any predictions or uncertainty were used.
@@ -71,11 +73,13 @@ class Auto(Declarations):
 
     needs = "predictions"
     tasks = TASK_NAMES
-    takes = ("uncertainty", "weights", "budget", "target")
+    takes = ("uncertainty", "weights", "budget", "target", "items")
     streams = True
     any_metric = True
 
     def select(self, pool: Pool, n: int) -> Selection:
+        if pool.items is not None:
+            return pick_items(pool, pool.items, n)
         expect_sampling(pool.points, n, pool.covered, pool.seed)
 
         def pick(count: int, rows: Indices) -> Selection:
@@ -94,12 +98,10 @@ class Auto(Declarations):
 
 def _worthwhile(pool: Pool, n: int) -> Selection:
     """Return up to ``n`` picks from a sample of the pool, for as long as they gain anything."""
-    components = min(max((len(pool.covered) + n) // 2, LEAST_COMPONENTS), MOST_COMPONENTS)
-    if not pool.points.metric.euclidean:
-        return _cover(in_own_metric(pool, n), n, pool.seed)
-    if task_of(pool).has_classes or pool.uncertainty is not None:
-        return _cover(what_to_cover(pool, n, components), n, pool.seed)
-    return _for_regression(pool, n, components)
+    is_regression = not task_of(pool).has_classes and pool.uncertainty is None
+    if is_regression and pool.points.metric.euclidean:
+        return _for_regression(pool, n, components_for(pool, n))
+    return _cover(rows_to_cover(pool, n), n, pool.seed)
 
 
 def _for_target(pool: Pool, n: int) -> Selection:
@@ -135,10 +137,8 @@ def _for_regression(pool: Pool, n: int, components: int) -> Selection:
 
 
 def _cover(coverage: Coverage, n: int, seed: int) -> Selection:
-    (rows, centres, free, typical, weights, info, budget), space, used_model = coverage
-    # Copies would shrink the radius to nothing, however far apart the other rows are.
-    without_copies = space.take(distinct(space.first_copies()[typical]))
-    radius = RADIUS_SHARE * budget_radius(without_copies, len(centres) + n, seed)
+    (rows, centres, free, _, weights, info, budget), space, used_model, _ = coverage
+    radius = radius_for(coverage, n, seed)
 
     def greedy(count: int, among: Indices) -> Selection:
         found = cover(

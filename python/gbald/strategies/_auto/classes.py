@@ -9,17 +9,20 @@ from gbald._random import row_uniforms, sample_rows
 from gbald._selection import largest
 from gbald._tasks import Labels
 from gbald._typing import Floats, Indices
-from gbald.kernels import Points
+from gbald.kernels import Points, budget_radius
 from gbald.strategies._auto.directions import (
+    LEAST_COMPONENTS,
     MOST_COMPONENTS,
     Directions,
     directions_of,
     fit_directions,
 )
-from gbald.strategies._auto.sample import RADIUS_ROWS, Sample, draw, need_of, reweighed
+from gbald.strategies._auto.sample import RADIUS_ROWS, Sample, distinct, draw, need_of, reweighed
 from gbald.strategies._pool import Pool, given_probs, learnable, task_of
 from gbald.strategies._shared import principal_axes
 
+#: The bandwidth, as a share of the budget radius.
+RADIUS_SHARE = 0.8
 #: The length of the vector √p that is appended to a row's unit vector.
 PREDICTION_WEIGHT = 0.6
 #: A kernel helps if this share of the labels are those of their nearest labelled row.
@@ -38,9 +41,31 @@ class Coverage(NamedTuple):
     sample: Sample
     space: Points
     used_model: bool
+    #: The predictions for the sample's rows, if there are any and the space is Euclidean.
+    probs: Floats | None = None
 
 
-def what_to_cover(pool: Pool, n: int, components: int) -> Coverage:
+def rows_to_cover(pool: Pool, n: int) -> Coverage:
+    """Return what ``n`` picks are to cover."""
+    if pool.points.metric.euclidean:
+        return _by_directions(pool, n, components_for(pool, n))
+    return _in_own_metric(pool, n)
+
+
+def components_for(pool: Pool, n: int) -> int:
+    """Return how many principal components suit the labels that there will be."""
+    return min(max((len(pool.covered) + n) // 2, LEAST_COMPONENTS), MOST_COMPONENTS)
+
+
+def radius_for(coverage: Coverage, n: int, seed: int) -> float:
+    """Return the bandwidth for ``n`` picks."""
+    sample, space = coverage.sample, coverage.space
+    # Copies would shrink the radius to nothing, however far apart the other rows are.
+    without_copies = space.take(distinct(space.first_copies()[sample.typical]))
+    return RADIUS_SHARE * budget_radius(without_copies, len(sample.centres) + n, seed)
+
+
+def _by_directions(pool: Pool, n: int, components: int) -> Coverage:
     labels = _labels_to_fit(pool)
     if labels is not None and pool.model is None and suits_trees(pool.features, labels, pool.seed):
         return _by_trees(pool, n, components, labels)
@@ -59,10 +84,10 @@ def what_to_cover(pool: Pool, n: int, components: int) -> Coverage:
     if not predicts:
         return Coverage(sample, pool.points.at(places), pool.uncertainty is not None)
     probs = _predictions(pool, sample.rows, places)
-    return Coverage(sample, _with_predictions(pool, places, probs), True)
+    return Coverage(sample, _with_predictions(pool, places, probs), True, probs)
 
 
-def in_own_metric(pool: Pool, n: int) -> Coverage:
+def _in_own_metric(pool: Pool, n: int) -> Coverage:
     """Cover the rows as they are, since projections keep only Euclidean distances."""
     predicts = given_probs(pool) is not None or _labels_to_fit(pool) is not None
     unsure = pool.scores("margin", pool.scored) if predicts else pool.uncertainty
@@ -91,7 +116,7 @@ def _by_trees(pool: Pool, n: int, components: int, labels: Labels) -> Coverage:
     probs = table_probabilities(pool.features, labels, inputs, pool.seed).astype(np.float64)
     unsure = np.sqrt((1 - np.square(probs).sum(axis=1)).clip(0))
     places = directions_of(inputs.features, sample.typical, components, pool)
-    return Coverage(reweighed(sample, linear, unsure), pool.points.at(places), True)
+    return Coverage(reweighed(sample, linear, unsure), pool.points.at(places), True, probs)
 
 
 def _by_kernel(
@@ -107,7 +132,7 @@ def _by_kernel(
     probs = labels.task.link(logits)
     second, first = np.partition(probs, -2, axis=1)[:, -2:].T
     sample = reweighed(sample, linear, 1 - (first - second).astype(np.float64))
-    return Coverage(sample, _with_predictions(pool, places, probs), True)
+    return Coverage(sample, _with_predictions(pool, places, probs), True, probs)
 
 
 def _shares_right(pool: Pool, directions: Directions, labels: Labels) -> tuple[float, float]:

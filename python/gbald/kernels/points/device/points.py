@@ -151,7 +151,7 @@ class DevicePoints(Points):
     def greedy_coverage(self, problem: CoverageProblem, n: int) -> Picks:
         if not (len(self) and len(problem.offered)):
             return np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64)
-        if problem.on_graph or problem.budget.is_limited:
+        if problem.on_graph or problem.budget.is_limited or problem.item_starts is not None:
             return super().greedy_coverage(problem, n)
         offered, centres = self._rows_of(problem.offered), self._rows_of(problem.centres)
         covering = coverage.Coverage(
