@@ -39,6 +39,19 @@ def check_positions(X: Data, **arguments: Data | None) -> None:
         _check_row_list(name, arguments.get(name), index, paired)
 
 
+def check_in_order_of_ids(name: str, values: Data) -> None:
+    """Refuse a Series with a value for each item whose index has the ids in another order."""
+    index = _index_of(values)
+    if index is None or index.inferred_type != "integer":
+        return
+    ids = np.arange(len(index))
+    if np.array_equal(np.sort(index), ids) and not np.array_equal(index, ids):
+        raise ValueError(
+            f"the index of {name} has the item ids in another order, but its values go by "
+            f"position; pass {name}.sort_index(), or {name}.to_numpy() if its order is right"
+        )
+
+
 def _check_row_list(name: str, value: Data, index: Any, paired: dict[str, Data]) -> None:
     """Check a list of rows, and the arguments in ``paired``, which have a value for each."""
     rows = _plain_list(value)

@@ -246,6 +246,7 @@ def test_a_target_draws_the_picks_to_items_with_such_parts():
         ({"pending": np.arange(ITEMS) % 2}, "mask of 0s and 1s"),
         ({"n": Budget(costs=np.ones(PARTS), total=5)}, "costs needs one entry for each item"),
         ({"n": Budget(costs=np.ones(31), total=5), "pending": np.zeros(32, bool)}, "costs has 31"),
+        ({"n": Budget(costs=pd.Series(OWNER).value_counts(), total=50)}, "costs.sort_index"),
         ({"labeled": [0, 1], "labels": [0, 1]}, "each of the 160 parts"),
         ({"labeled": [0, 1], "labels": OWNER % 2}, "item 2, which is not in labeled"),
         ({"candidates": [0, 1], "probs": PROBS[:2]}, "probs has 2 rows"),

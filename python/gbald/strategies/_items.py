@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from gbald._checks import as_array
+from gbald._frames import check_in_order_of_ids
 from gbald._typing import Array, Data, Floats, Indices
 from gbald.kernels import PADDING_ADVICE
 
@@ -50,6 +51,8 @@ class Items:
 
 def as_item_ids(items: Data, labels: Data | None) -> Indices:
     """Return the id of each row's item. Refuse ``labels`` unless there is one for each row."""
+    if isinstance(items, set | frozenset):
+        raise TypeError("items is a set, which has no order to pair with the rows; pass a list")
     owners = as_array(items, "items")
     if owners.ndim != 1:
         raise ValueError(f"items must be flat, but its shape is {owners.shape}. {PADDING_ADVICE}")
@@ -86,6 +89,8 @@ def number_items(
     lengths = {name: len(value) for name, value in given.items() if value.dtype == bool}
     lengths |= {name: len(value) for name, value in columns.items() if value is not None}
     n_ids = _count_ids(owners, lengths)
+    for name in lengths:
+        check_in_order_of_ids(name, (lists | columns)[name])
     named = {name: _ids_in(value, name, n_ids) for name, value in given.items()}
     if lengths:
         return np.arange(n_ids, dtype=np.int64), owners, named
