@@ -14,6 +14,7 @@ nav:
       - kernels.md
       - python.md
       - budgets.md
+      - tutorial-curate.md
       - finding.md
       - best-values.md
       - command-line.md
@@ -24,7 +25,6 @@ nav:
   - Labelling:
       - tutorial-text.md
       - tutorial-images.md
-      - tutorial-curate.md
       - campaigns.md
       - labelling-page.md
       - label-studio.md
