@@ -152,8 +152,10 @@ void test_graph_takes_the_cheaper_copy() {
 
 }  // namespace
 
-void test_budgets() {
+int main() {
   for (unsigned seed = 0; seed < 200; ++seed) test_what_fits(Case(seed, 12));
   for (unsigned seed = 0; seed < 20; ++seed) test_searches(Case(seed, 45), 1 + seed % 3);
   test_graph_takes_the_cheaper_copy();
+  std::printf("%d passed, %d failed\n", passed, failed);
+  return failed != 0;
 }

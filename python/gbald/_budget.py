@@ -112,7 +112,7 @@ def terms_of(budget: Budget) -> tuple[Floats, list[Hashable], Indices, Indices, 
     return budget._costs, budget._names, budget._numbers, budget._fewest, budget._most
 
 
-def _numbered(groups: Data) -> tuple[list[Hashable], Indices]:
+def _numbered(groups: Data) -> tuple[list[Any], Indices]:
     """Return the names of the groups, and for each row the position of its group among them."""
     if isinstance(groups, list | tuple):  # NumPy would turn numbers and NaN beside text into text.
         values = np.array(groups, dtype=object)
@@ -152,7 +152,9 @@ def _for_each_group(
 ) -> Indices:
     if quota is None:
         return np.full(len(groups), default, np.int64)
-    if not hasattr(quota, "items"):
+    if is_frame(quota) and hasattr(quota, "items"):  # A pandas Series, as value_counts gives.
+        quota = dict(quota.items())
+    if not isinstance(quota, Mapping):
         return np.full(len(groups), min(as_count(quota, name), _NO_LIMIT - 1), np.int64)
     limits = np.full(len(groups), default, np.int64)
     numbers = {group: number for number, group in enumerate(groups)}

@@ -189,6 +189,8 @@ def test_rows_of_weight_0_come_last(call):
     assert weights[call(X, budget, weights=weights)].tolist() == [True] * 4
     picks = call(X, Budget(5, groups=np.arange(N) < 8, at_least={True: 3}), weights=weights)
     assert weights[picks].tolist() == [True] * 4 + [False]
+    budget = Budget(costs=1 + 4 * weights, total=24, groups=np.arange(N) < 8, at_least={True: 3})
+    assert weights[call(X, budget, weights=weights)].tolist() == [True] * 4 + [False]
 
 
 @pytest.mark.parametrize(
@@ -216,7 +218,7 @@ NAMED = ["a", "b", None, "b"] * (N // 4)
     ids=lambda groups: type(groups).__name__,
 )
 def test_groups_in_any_form_and_missing_ones(groups):
-    picks = gbald.k_centers(X, Budget(groups=groups, at_most={"a": 1, "b": 2, None: 3}))
+    picks = gbald.k_centers(X, Budget(groups=groups, at_most=pd.Series({"a": 1, "b": 2, None: 3})))
     assert sorted(str(NAMED[row]) for row in picks) == ["None"] * 3 + ["a", "b", "b"]
 
 

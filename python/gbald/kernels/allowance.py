@@ -11,7 +11,7 @@ from gbald import _core
 from gbald._budget import Budget, is_limited, terms_of
 from gbald._checks import clamp_picks, warn
 from gbald._random import priority_sample
-from gbald._selection import largest
+from gbald._selection import ascending, largest
 from gbald._typing import Array, Floats, Indices
 from gbald._wording import count
 
@@ -53,6 +53,10 @@ class Allowance:
     def among(self, rows: Indices) -> Allowance:
         """Return the same for these rows, numbered from 0 in their order."""
         return self
+
+    def needed(self, picks: Indices) -> Indices:
+        """Return those of the picks that go, in their turn, to a group that is still short."""
+        return picks[:0]
 
     def best(self, rows: Indices, scores: Floats, n: int) -> Indices:
         """Go down the scores, take up to ``n`` rows that fit, and return their positions."""
@@ -116,6 +120,9 @@ class _Limited(Allowance):
 
     def among(self, rows: Indices) -> Allowance:
         return replace(self, left=self.left.among(rows), groups=self._groups_of(rows))
+
+    def needed(self, picks: Indices) -> Indices:
+        return _first_of_each_group(picks, self.groups, self._limits()[0])
 
     def best(self, rows: Indices, scores: Floats, n: int) -> Indices:
         left, found, ranks = self.left, np.empty(0, np.int64), _FIRST_RANKS
@@ -192,7 +199,7 @@ def open_budget(
     """Return a limit on the picks among the ``free`` rows, and what the budget allows.
 
     Without a total, there will be exactly that many picks. A budget that cannot be met is refused.
-    If it can be met without the rows whose ``weights`` are 0, it keeps money for the others.
+    If the total allows, the money for the quotas is kept for rows whose ``weights`` are not 0.
     """
     if not isinstance(n, Budget):
         return clamp_picks(n, len(free)), UNLIMITED
@@ -213,11 +220,14 @@ def open_budget(
             f"the budget cannot be met: the cheapest rows that meet at_least cost "
             f"{left.cost_set_aside():.12g}, but total={budget.total:.12g}"
         )
-    if weights is not None and at_least.any():
-        weighted = free[weights[free] > 0]
-        are_enough = (_group_sizes(budget, weighted) >= at_least).all()
-        if are_enough and (without_weightless := start(weighted)).is_affordable():
-            left = without_weightless
+    if weights is not None and len(costs) and at_least.any() and not weights.all():
+        weighted, weightless = free[weights[free] > 0], free[weights[free] == 0]
+        lacking = at_least - _group_sizes(budget, weighted)
+        unavoidable = _first_of_each_group(
+            weightless[ascending(costs[weightless])], groups, lacking
+        )
+        if (preferred := start(np.r_[weighted, unavoidable])).is_affordable():
+            left = preferred
     allowance = _Limited(
         left, groups, at_least, at_most, groups[:0], has_total=budget.total is not None
     )
@@ -239,6 +249,14 @@ def _most_paid_for(costs: Floats, n: int, total: float) -> int:
     with np.errstate(over="ignore"):
         sums = np.cumsum(costs[largest(-costs, n)])
     return int(np.count_nonzero(sums <= total * (1 + 1e-6)))
+
+
+def _first_of_each_group(rows: Indices, groups: Indices, counts: Indices) -> Indices:
+    """Return the first ``counts[g]`` of the rows in each group g, in their order."""
+    order = ascending(groups[rows])
+    in_order = groups[rows[order]]
+    ranks = np.arange(len(rows)) - np.searchsorted(in_order, in_order)
+    return rows[np.sort(order[ranks < counts[in_order]])]
 
 
 def _group_sizes(budget: Budget, rows: Indices) -> Indices:

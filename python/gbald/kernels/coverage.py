@@ -201,7 +201,10 @@ def weighted_rows_first(
     if len(weighted) in (0, len(free)):
         return pick(n, free)
     picks = pick(min(n, len(weighted)), weighted)
-    if len(picks) < len(weighted) and budget.has_total and not budget.after(picks.indices).is_short:
+    left, only_quotas = budget.after(picks.indices), budget.has_total and len(picks) < len(weighted)
+    if only_quotas and not left.is_short:
         return picks
-    filled = fill_by_farthest(points, picks, n, centres, free, budget=budget)
-    return Selection(filled.indices, filled.scores, picks.info)
+    others = fill_by_farthest(points, picks, n, centres, free, budget=budget).indices[len(picks) :]
+    if only_quotas:
+        others = left.needed(others)
+    return chain(picks, Selection(others, np.zeros(len(others))))
