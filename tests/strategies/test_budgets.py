@@ -184,6 +184,8 @@ def test_rows_of_weight_0_come_last(call):
     weights = np.arange(N) % 4 == 0
     assert weights[call(X, 10, weights=weights)].all()
     assert weights[call(X, 14, weights=weights)].tolist() == [True] * 10 + [False] * 4
+    with pytest.warns(UserWarning, match="only rows of weight 0 fit"):
+        assert not len(call(X, Budget(costs=1 + 4 * weights, total=4), weights=weights))
     # They are cheaper, but neither a group's quota nor the money left over goes to them.
     budget = Budget(costs=1 + 4 * weights, total=23, groups=np.arange(N) < 8, at_least={True: 2})
     assert weights[call(X, budget, weights=weights)].tolist() == [True] * 4

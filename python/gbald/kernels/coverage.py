@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gbald._checks import without
+from gbald._checks import warn, without
 from gbald._random import sample_rows
 from gbald._selection import Selection, chain, no_picks, with_info
 from gbald._typing import Floats, Indices
@@ -203,6 +203,8 @@ def weighted_rows_first(
     picks = pick(min(n, len(weighted)), weighted)
     left, only_quotas = budget.after(picks.indices), budget.has_total and len(picks) < len(weighted)
     if only_quotas and not left.is_short:
+        if n and not len(picks):
+            warn("only rows of weight 0 fit the budget, so none is picked")
         return picks
     others = fill_by_farthest(points, picks, n, centres, free, budget=budget).indices[len(picks) :]
     if only_quotas:
