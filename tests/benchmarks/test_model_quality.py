@@ -40,17 +40,22 @@ def accuracy(model, problem):
 
 
 @pytest.mark.parametrize("name", SETS)
-@pytest.mark.parametrize("last", [False, True], ids=["15 labels", "last round"])
-def test_calibration(benchmark, features, name, last):
+@pytest.mark.parametrize("when", ["15 labels", "30 labels", "last round"])
+@pytest.mark.parametrize("are_listed", [True, False], ids=["listed", "unlisted"])
+def test_calibration(benchmark, features, name, when, are_listed):
+    last = when == "last round"
+    if last and not are_listed:
+        pytest.skip("by the last round every class has a label")
     base, _, condition = name.partition("+")
 
     def study():
         runs = []
         for seed, problem in splits(*features(base), {condition} & set(SPOILERS)):
-            rows = (
-                labelled(problem, seed) if last else gbald.select(problem.x, 15, seed=seed).indices
-            )
-            classes = np.unique(np.r_[problem.y, problem.y_test])
+            if last:
+                rows = labelled(problem, seed)
+            else:
+                rows = gbald.select(problem.x, int(when.split()[0]), seed=seed).indices
+            classes = np.unique(np.r_[problem.y, problem.y_test]) if are_listed else None
             model = gbald.fit(problem.x, rows, problem.y[rows], classes=classes, seed=seed)
             confidence = 100 * model.predict_proba(problem.x_test).max(axis=1).mean()
             runs.append([confidence, accuracy(model, problem)])

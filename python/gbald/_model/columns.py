@@ -140,8 +140,10 @@ def _filled_value(column: Floats) -> float:
     """Return the value that seems to have been filled in for missing cells, or NaN.
 
     A median or a mean that is filled in makes a spike: one value inside the column's range that
-    is far commoner than the values next to it.
+    is far commoner than the values next to it. ``column`` is sorted.
     """
+    if not (column[_LEAST_GAPS - 1 :] == column[: 1 - _LEAST_GAPS]).any():
+        return np.nan
     values, counts = np.unique(column, return_counts=True)
     inner = counts[1:-1]
     is_spike = inner >= np.maximum(_GAP_FACTOR * np.maximum(counts[:-2], counts[2:]), _LEAST_GAPS)

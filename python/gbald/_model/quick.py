@@ -138,10 +138,11 @@ def regression_guide(
 
 def variance_matrix(places: Floats, labelled: Floats, noise: float) -> Floats:
     """Return the smooth part's covariance between ``places``, given labels at ``labelled``."""
-    whitener = ridge.whitener(smooth.matern(labelled, labelled), noise)
-    explained = smooth.matern(places, labelled) @ whitener
     covariance = smooth.matern(places, places)
-    covariance -= explained @ explained.T
+    if len(labelled):
+        whitener = ridge.whitener(smooth.matern(labelled, labelled), noise)
+        explained = smooth.matern(places, labelled) @ whitener
+        covariance -= explained @ explained.T
     return covariance
 
 

@@ -118,12 +118,14 @@ def _fit_stack(
 def _fit_parts(training: Training, graph: Graph, seed: int) -> dict[str, Fitted]:
     """Fit the parts that suit these labels and rows."""
     size, width = training.targets.shape
+    # Only the graph part reads the sparse weights, which are slow to split into folds.
+    on_graph, training = training, replace(training, inputs=replace(training.inputs, attached=None))
     fitted = {"linear": fit_linear_part(training)}
     if training.task.has_tags:
         fitted["base"] = fit_base_part(training)
     if can_span(size, width):
         fitted["smooth"] = fit_smooth_part(training)
-        fitted["graph"] = fit_graph_part(training, graph)
+        fitted["graph"] = fit_graph_part(on_graph, graph)
     if training.inputs.prior is not None:
         fitted["prior"] = fit_prior_part(training)
     is_table = training.inputs.table is not None
