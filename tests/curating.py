@@ -49,6 +49,12 @@ def save(path, rows):
         csv.writer(file, lineterminator="\n").writerows(rows)
 
 
+def save_all():
+    save("texts.csv", corpus())
+    save("test.csv", held_out())
+    save("wanted.csv", wanted())
+
+
 def invoke(line):
     return CliRunner().invoke(APP, shlex.split(line), catch_exceptions=False)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from curating import DISTINCT, LEAKED, corpus, held_out, refusal, run, save, wanted
+from curating import DISTINCT, LEAKED, corpus, held_out, refusal, run, save, save_all
 from gbald import Budget, Campaign
 from gbald.campaign import PickOptions, Snapshot, Workspace, pick
 
@@ -21,9 +21,7 @@ LIMITS |= {"at_least": {"mail": 2}, "at_most": 4, "avoid": "test.csv"}
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save("texts.csv", corpus())
-    save("test.csv", held_out())
-    save("wanted.csv", wanted())
+    save_all()
 
 
 def check(ids, fewest_from_mail=2):

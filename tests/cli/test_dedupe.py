@@ -14,7 +14,7 @@ from pyarrow import parquet
 from scipy import sparse
 
 import gbald
-from curating import COPIES, DISTINCT, LEAKED, corpus, held_out, refusal, run, save
+from curating import COPIES, DISTINCT, LEAKED, held_out, refusal, run, save, save_all
 from gbald.io import EmbeddedRows, read_pool, sample_digest, write_rows
 from gbald.io._copies.texts import Texts, _unweighted
 
@@ -27,8 +27,7 @@ NOISE = 0.02 * RNG.normal(size=(10, 48)).astype(np.float32)
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save("texts.csv", corpus())
-    save("test.csv", held_out())
+    save_all()
 
 
 def repeats(line):

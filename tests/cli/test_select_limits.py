@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gbald
-from curating import DISTINCT, LEAKED, corpus, held_out, refusal, run, save, wanted
+from curating import DISTINCT, LEAKED, corpus, refusal, run, save, save_all
 from gbald.io import read_pool
 
 HEADER, *ROWS = corpus()
@@ -17,9 +17,7 @@ TOKENS, SOURCES = np.array([row[3] for row in ROWS]), [row[2] for row in ROWS]
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save("texts.csv", corpus())
-    save("test.csv", held_out())
-    save("wanted.csv", wanted())
+    save_all()
 
 
 def rows_of(line):
@@ -53,6 +51,13 @@ def test_costs_and_groups_are_features_only_if_asked_for():
     assert "--rows" in refusal(f"select {line}")
     expected = gbald.select(X, gbald.Budget(costs=TOKENS, total=30))
     assert rows_of(f"{line} --rows table.csv") == list(expected)
+
+
+def test_a_group_may_be_spelt_in_several_ways():
+    spellings = ["Web", "web ", "WEB.", "NA", "", "na"]
+    save("table.csv", [["x", "site"], *([i + 0.5, spellings[i % 6]] for i in range(30))])
+    notes = run("select table.csv --group-column site --at-most 2")[1]
+    assert "rows by 'site': 'Web' 2, 'NA' 2, '' 2\n" in notes
 
 
 def test_no_pick_is_a_row_that_dedupe_drops():

@@ -16,6 +16,7 @@ from gbald._checks import as_count, as_number
 from gbald._typing import Array, Floats
 from gbald._wording import count, name_some, quote
 from gbald.io._pools.pool import OpenedPool
+from gbald.io._pools.steps import level_of
 from gbald.io._tables import Column, Table, ValueReader, kind_of, parse_number, tidy
 
 #: In a mapping from groups to limits, this key stands for all the groups that are not named.
@@ -213,7 +214,7 @@ def _read_costs(pool: OpenedPool, name: str, decimal: str | None) -> Floats:
 
 
 def _read_groups(table: Table, column: Column, are_numbers: bool) -> Array:
-    """Return each row's group. Letter case and spaces do not count, and empty cells are a group."""
+    """Return each row's group. It may be spelt as a category may, and empty cells are a group."""
     table.words(column, [])  # This refuses text whose encoding is in doubt.
     first_spellings: dict[str | float, str] = {}
     names = [
@@ -226,4 +227,6 @@ def _read_groups(table: Table, column: Column, are_numbers: bool) -> Array:
 def _group_key(cell: str, is_number: bool) -> str | float:
     is_whole = is_number and len(cell) < 16 and not cell.partition(".")[2].strip("0")
     number = parse_number(cell, ".") if is_whole else None
-    return tidy(cell).casefold() if number is None else number
+    if number is not None:
+        return number
+    return level_of(cell) or tidy(cell).casefold()  # As a group, NA may be North America.
