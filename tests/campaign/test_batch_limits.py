@@ -176,3 +176,10 @@ def test_a_batch_that_cannot_be_met_hands_out_nothing():
     with pytest.raises(ValueError, match=r"id 'new'.* has no cost"):
         campaign.next()
     assert campaign.status().pending == 0
+
+
+def test_label_starts_a_campaign_with_limits(monkeypatch):
+    monkeypatch.setattr("gbald.cli.label.open_page", lambda *arguments: None)
+    limits = "--cost-column tokens --total 70 --group-column source --at-least mail=2 --at-most 4"
+    run(f"label texts.csv {limits} --avoid test.csv --target wanted.csv")
+    check(Campaign("texts.csv").next().ids)
