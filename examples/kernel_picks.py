@@ -24,8 +24,8 @@ def main() -> None:
     outliers = rng.uniform(-6, 6, size=(20, 2))
     X = np.vstack([*clusters, outliers])
     choices = {
-        "k_centers: 12 rows far apart": gbald.k_centers(X, 12),
-        "facility_location: 12 typical rows": gbald.facility_location(X, 12),
+        "k_centers: 12 rows far apart": gbald.k_centers(X, 12).indices,
+        "facility_location: 12 typical rows": gbald.facility_location(X, 12).indices,
         "find_duplicates: none within 1 of another": gbald.find_duplicates(
             X, 1, metric="euclidean"
         ).keep,

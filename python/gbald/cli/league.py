@@ -120,7 +120,7 @@ def command(
     from gbald.experiments import STRATEGIES, best_sought, league_tables, run_league, status
 
     arms = dict(map(parse_arm, _parts(strategy)))
-    if best_sought(arms.values()) and as_task(task).one_class_per_row:  # type: ignore[arg-type]
+    if best_sought(arms.values()) and as_task(task).one_class_per_row:
         task = REGRESSION.name
     reading |= {"task": task, "metric": metric}
     read = {text: _entry(text, reading) for text in datasets or ["standard"]}

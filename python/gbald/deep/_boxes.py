@@ -90,7 +90,7 @@ def predict_boxes(
             keys = some[0].inputs
             inputs = {key: torch.cat([image.inputs[key] for image in some]) for key in keys}
             outputs = _outputs(model, Batch(dict(inputs.items())).map(feeder.send))
-            return [_kept(*each, threshold) for each in zip(some, *outputs, strict=True)]
+            return [_kept(threshold, *each) for each in zip(some, *outputs, strict=True)]
 
         for batch in _batches_without_padding(processor, images, batch_size):
             for boxes in memory.run(detect, batch):
@@ -132,11 +132,11 @@ def _outputs(model: nn.Module, batch: Batch) -> list[torch.Tensor]:
 
 
 def _kept(
+    threshold: float,
     image: _Image,
     features: torch.Tensor,
     probs: torch.Tensor,
     boxes: torch.Tensor,
-    threshold: float,
 ) -> Boxes:
     """Return one image's likely boxes. The model gives centres and sizes, as shares of it."""
     if not probs.isfinite().all():

@@ -120,7 +120,7 @@ def _fit_numbers(cells: NDArray[np.float64], standardize: bool, keeps_constants:
     # Without gaps the fill serves only later tables, so a sample of the cells will do.
     sample = known if gaps else known[:: len(known) // _BLOCK_ROWS + 1]
     fill = np.median(sample / unit)
-    step = {"width": 1, "fill": float(fill * unit), "gaps": gaps, "mean": 0.0, "scale": 1.0}
+    step: Step = {"width": 1, "fill": float(fill * unit), "gaps": gaps, "mean": 0.0, "scale": 1.0}
     if gaps >= LEAST_ROWS:
         step["gap_rows"] = np.packbits(is_gap).tobytes().hex()
     if standardize:
