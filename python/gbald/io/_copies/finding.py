@@ -190,8 +190,8 @@ class _Search:
             exact = "the very same numbers (`radius=` also finds near copies)"
             content = f"a vector {near}" if self._radius else exact
         elif texts:
-            within = f"within {self._text_radius:g} by the cosine metric"
-            content = f"the words of {name_some(texts)}, {within}"
+            within = f"up to a cosine distance of {self._text_radius:g}"
+            content = f"the same words in {name_some(texts)}, {within}"
         elif self._radius:
             return f"standardised numbers {near}, and equal other cells, in {name_some(others, 20)}"
         else:
