@@ -153,7 +153,7 @@ def test_pending_rows_count_as_earlier_picks():
 
 def test_picks_equal_a_slow_gaussian_process():
     rows, known = open_points(COUNTS, "tanimoto"), list(FIRST)
-    targets = values.rank_scores(POTENCY[FIRST])
+    targets = values.rank_scores(POTENCY[FIRST], rows.metric)
     process = Surrogate(rows, FIRST, targets, 0)
     settings, sums = process.kernel, COUNTS.sum(axis=1)
     assert isinstance(settings, TanimotoKernel)
@@ -241,6 +241,19 @@ def test_a_budget_reaches_a_poor_group_and_prefers_cheap_rows():
     picks = pick(n=Budget(costs=costs, total=32))
     assert len(picks) == costs[picks].sum() == 32
     assert Y[picks].mean() > np.quantile(Y, 0.7)
+
+
+def test_with_many_measurements_it_still_tells_the_very_best_rows_apart():
+    rng = np.random.default_rng(0)
+    rows = rng.random((5_000, 6))
+    truth = np.sin(5 * rows[:, 0]) + rows[:, 1] * rows[:, 2]
+    picks = pick(rows, 20, truth[:1_000] + rng.normal(0, 0.05, 1_000))
+    assert (truth[picks] > np.quantile(truth, 0.99)).sum() >= 19
+
+
+def test_a_forgotten_task_is_named():
+    with pytest.raises(ValueError, match="pass task='regression'"):
+        gbald.select(X, 3, strategy="maximize")
 
 
 def test_memory_does_not_grow_as_rows_times_measurements():

@@ -22,6 +22,9 @@ from gbald.kernels import Points, open_points
 SIZE_SHARE = 0.25
 #: The noise is at least this share of the kernel's variance, since ranks are never quite smooth.
 LEAST_NOISE = 1e-3
+#: Under Tanimoto that floor rises to this with the number of measurements. The likelihood favours
+#: less noise, but a smoother fit to many values is better at finding the best rows.
+TANIMOTO_NOISE, _MANY_MEASUREMENTS = 0.25, 1250
 
 #: A row's angle, in radians, for each standard deviation by which its sum is above the mean.
 _ANGLE = 0.4
@@ -125,8 +128,8 @@ class Learnt(NamedTuple):
     noise: float
 
 
-def learn_kernel(pool: Rows, measured: Rows, targets: Floats, seed: int) -> Learnt:
-    """Return the kernel and noise that best explain the standardised ``targets`` of a few rows."""
+def learn_kernel(pool: Rows, measured: Rows, targets: Floats, n_measured: int, seed: int) -> Learnt:
+    """Return the kernel and noise that best explain the ``targets`` of a few measured rows."""
     metric = metric_of(pool)
     if metric.euclidean:
         reader = plain_reader(pool, seed)
@@ -134,9 +137,11 @@ def learn_kernel(pool: Rows, measured: Rows, targets: Floats, seed: int) -> Lear
         return Learnt(ScaledKernel(reader, scales), max(noise, LEAST_NOISE))
     sample = pool.take(sample_rows(seed, np.arange(len(pool)), _SAMPLE_ROWS))
     kernels: list[tuple[Kernel, float]]
+    least_noise = LEAST_NOISE
     if metric.name == "tanimoto":
         low, middle, high = np.quantile(_sums(sample), [0.16, 0.5, 0.84])
         kernels = [(TanimotoKernel(middle, (high - low) / 2 or middle or 1.0), 0.0)]
+        least_noise = TANIMOTO_NOISE * min(n_measured / _MANY_MEASUREMENTS, 1)
     else:
         distances = sample.distances(sample)
         usual = float(np.median(distances[distances > 0])) if distances.any() else 1.0
@@ -145,7 +150,7 @@ def learn_kernel(pool: Rows, measured: Rows, targets: Floats, seed: int) -> Lear
     tried = []
     for kernel, penalty in kernels:
         loss, noise = _best_noise(kernel(measured, centres), targets)
-        tried.append((loss + penalty, Learnt(kernel, noise)))
+        tried.append((loss + penalty, Learnt(kernel, max(noise, least_noise))))
     return min(tried, key=lambda pair: pair[0])[1]
 
 

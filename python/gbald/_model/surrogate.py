@@ -76,11 +76,18 @@ class Surrogate:
         searched = np.arange(min(len(rows), SEARCH_ROWS))
         with one_thread():
             few = take(self._measured, searched)
-            self.kernel, self.noise = learn_kernel(pool, few, self._targets[searched], seed)
+            learnt = learn_kernel(pool, few, self._targets[searched], len(rows), seed)
+        self.kernel, self.noise = learnt
         self._fits: dict[int, tuple[Matrix, Floats]] = {}
 
     def estimator(self, optimism: float, *, is_rough: bool = False) -> Estimator:
-        """``optimism`` is the number of standard deviations to add to each mean."""
+        """``optimism`` is the number of standard deviations to add to each mean.
+
+        A rough fit that leaves measurements out of its centres adds none: its bound on them would
+        be loose, and take as long as its means do.
+        """
+        if is_rough and len(self._targets) > ROUGH_CENTRES:
+            optimism = 0.0
         centres, weights = self._fit(ROUGH_CENTRES if is_rough else self._most_centres)
         whitener = np.ascontiguousarray(self._whitener[:ROUGH_CENTRES, :ROUGH_CENTRES])
         return Estimator(self.kernel, centres, weights, whitener, optimism * self.amplitude)

@@ -20,7 +20,10 @@ def check_declared(strategy: Strategy, task: str, **arguments: Data | None) -> N
     check_choice(task, "task", TASK_NAMES)
     if task not in declared(strategy, "tasks"):
         able = [key for key, kind in REGISTRY.items() if task in kind.tasks]
-        raise ValueError(f"{title} cannot serve task={task!r}; use one of {', '.join(able)}")
+        advice = f"use one of {', '.join(able)}"
+        if declared(strategy, "direction"):
+            advice += ". To search for the best measured values, pass task='regression'"
+        raise ValueError(f"{title} cannot serve task={task!r}; {advice}")
     for name in ("uncertainty", "weights", "target"):
         if arguments.get(name) is not None and name not in declared(strategy, "takes"):
             raise ValueError(f"{title} does not use {name}; drop it or use strategy='auto'")

@@ -12,11 +12,14 @@ import numpy as np
 from gbald._model import Predictor, Rows, Surrogate, clip_wild_values, count, per_row, train
 from gbald._tasks import Labels
 from gbald._typing import Floats
-from gbald.kernels import Points
+from gbald.kernels import Metric, Points, metric_named
 from gbald.strategies._pool import Pool
 
 #: A row's score is its predicted mean plus this many standard deviations.
 OPTIMISM = 1.0
+#: The share of the normal distribution that is cut off below, or if negative above, at and beyond
+#: these numbers of measurements.
+_CUTS, _CUT_AT_SIZES = (0.7, -0.5), (250, 1000)
 
 #: Gives one number for each of some rows.
 Estimate = Callable[[Rows], Floats]
@@ -73,21 +76,30 @@ def fit_beliefs(pool: Pool, labels: Labels, direction: int) -> Beliefs:
         value = partial(_by_model, fitted, centre, direction * unit)
         scorer = Scorer(value, risk, float((direction * targets).min()))
         return Beliefs(None, scorer, scorer)
-    targets = rank_scores(direction * labels.values)
+    targets = rank_scores(direction * labels.values, metric_named(pool.metric))
     process = Surrogate(pool.features, labels.rows, targets, pool.seed)
     full = Scorer(process.estimator(OPTIMISM), risk, float(targets.min()))
     return Beliefs(process, replace(full, value=process.estimator(OPTIMISM, is_rough=True)), full)
 
 
-def rank_scores(values: Floats) -> Floats:
-    """Replace each value by the quantile of a normal distribution at its rank, standardised.
+def rank_scores(values: Floats, metric: Metric) -> Floats:
+    """Replace each value by the quantile of a cut normal distribution at its rank, standardised.
 
     The picks are then the same on any scale, logarithmic or not, and no single value can be wild.
+
+    Early in a search the few best rows are its only leads, so the lower tail is cut off: that
+    spreads the best values out, and makes the poor ones nearly alike. The cut shrinks to nothing
+    as measurements are added. Under Tanimoto it then moves to the upper tail, since fingerprints
+    say little about the order of hundreds of good molecules. Smooth values would lose by that.
     """
     from scipy.special import ndtri
     from scipy.stats import rankdata
 
-    scores = ndtri((rankdata(values) - 0.5) / len(values))
+    cut = np.interp(np.log(len(values)), np.log(_CUT_AT_SIZES), _CUTS)
+    if metric.name != "tanimoto":
+        cut = max(cut, 0)
+    shares = (rankdata(values) - 0.5) / len(values)
+    scores = ndtri(max(cut, 0) + (1 - abs(cut)) * shares)
     return np.asarray((scores - scores.mean()) / scores.std())
 
 
