@@ -110,6 +110,13 @@ def test_one_wild_value(wild):
     assert found(Y, search(X, np.r_[wild, Y[1:]])) >= 9
 
 
+def test_one_real_find_among_noise_is_followed_up():
+    peak = 1000 * np.exp(-200 * np.square(X[:, :2] - X[3, :2]).sum(axis=1))
+    truth = peak + np.random.default_rng(0).normal(size=N)
+    truth[:3], truth[4:30] = truth[:3].clip(-2, 2), truth[4:30].clip(-2, 2)
+    assert found(truth, search(X[:, :2], truth)) >= 7
+
+
 def test_values_that_span_many_orders_of_magnitude():
     assert found(Y, search(X, np.exp(60 * Y))) >= 9
     assert found(Y, search(X, np.exp(-60 * Y), strategy="minimize")) >= 9

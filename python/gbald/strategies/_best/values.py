@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbald._model import Predictor, Rows, Surrogate, clip_wild_values, count, per_row, train
+from gbald._model import Predictor, Rows, Surrogate, clip_wild_values, count, per_row, take, train
 from gbald._tasks import Labels
 from gbald._typing import Floats
 from gbald.kernels import Metric, Points, metric_named
@@ -17,6 +17,8 @@ from gbald.strategies._pool import Pool
 
 #: A row's score is its predicted mean plus this many standard deviations.
 OPTIMISM = 1.0
+#: A wild value counts as at most this many standard deviations from what the others predict.
+WILD_DEVIATIONS = 2.5
 #: The share of the normal distribution that is cut off below, or if negative above, at and beyond
 #: these numbers of measurements.
 _CUTS, _CUT_AT_SIZES = (0.7, -0.5), (250, 1000)
@@ -77,6 +79,7 @@ def fit_beliefs(pool: Pool, labels: Labels, direction: int) -> Beliefs:
         scorer = Scorer(value, risk, float((direction * targets).min()))
         return Beliefs(None, scorer, scorer)
     targets = rank_scores(direction * labels.values, metric_named(pool.metric))
+    targets = _with_wild_values_tamed(pool, labels, targets)
     process = Surrogate(pool.features, labels.rows, targets, pool.seed)
     full = Scorer(process.estimator(OPTIMISM), risk, float(targets.min()))
     return Beliefs(process, replace(full, value=process.estimator(OPTIMISM, is_rough=True)), full)
@@ -85,7 +88,7 @@ def fit_beliefs(pool: Pool, labels: Labels, direction: int) -> Beliefs:
 def rank_scores(values: Floats, metric: Metric) -> Floats:
     """Replace each value by the quantile of a cut normal distribution at its rank, standardised.
 
-    The picks are then the same on any scale, logarithmic or not, and no single value can be wild.
+    The picks are then the same on any scale, logarithmic or not, and long tails do no harm.
 
     Early in a search the few best rows are its only leads, so the lower tail is cut off: that
     spreads the best values out, and makes the poor ones nearly alike. The cut shrinks to nothing
@@ -101,6 +104,22 @@ def rank_scores(values: Floats, metric: Metric) -> Floats:
     shares = (rankdata(values) - 0.5) / len(values)
     scores = ndtri(max(cut, 0) + (1 - abs(cut)) * shares)
     return np.asarray((scores - scores.mean()) / scores.std())
+
+
+def _with_wild_values_tamed(pool: Pool, labels: Labels, targets: Floats) -> Floats:
+    """Keep the target of a value far from all others within what the others allow for its row.
+
+    It may be a slip or a real find. So it stays a lead unless the rows around it speak against it.
+    """
+    is_wild = clip_wild_values(labels).values != labels.values
+    if not is_wild.any():
+        return targets
+    others = Surrogate(pool.features, labels.rows[~is_wild], targets[~is_wild], pool.seed)
+    means, covariance = others.posterior(take(pool.features, labels.rows[is_wild]))
+    deviations = others.amplitude * np.sqrt(covariance.diagonal().clip(0) + others.noise)
+    reach, tamed = WILD_DEVIATIONS * deviations, targets.copy()
+    tamed[is_wild] = targets[is_wild].clip(means - reach, means + reach)
+    return tamed
 
 
 def _by_model(fitted: Predictor, centre: float, unit: float, rows: Rows) -> Floats:
