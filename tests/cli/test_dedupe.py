@@ -85,6 +85,31 @@ def test_near_copies_go_and_the_radius_decides():
     assert repeats_among("text", *rows, options="--radius 0.5") == {1: 0, 3: 2, 4: 0}
 
 
+QUESTION = "Which river flows through the capital of the smallest country in the Alps?"
+
+
+def test_a_leak_is_found_inside_a_longer_text_and_as_a_part_of_one():
+    save("test.csv", [["text"], ["Where is my card"], [QUESTION], [LONG]])
+    rows = [f"<p>{QUESTION}</p>", f"A quiz for the long evenings. {QUESTION.upper()} The Rhine."]
+    rows += [" ".join(LONG.split()[20:35]), "Where is my card reader sold", QUESTION[:-1] + "e now"]
+    assert repeats_among("text", *rows, options="--against test.csv") == {0: 1, 1: 1, 2: 2}
+    assert repeats("some.csv --against test.csv --radius 0") == {}
+    assert repeats("some.csv") == {}
+
+
+def test_a_leaked_question_is_found_beside_another_answer_but_a_shared_prompt_is_no_leak():
+    prompt = "You are a helpful assistant, who answers in few and plain words."
+    header = "system question answer"
+    tests = [[prompt, QUESTION, "It is the Rhine"], [prompt, "How high is it", "It is very high"]]
+    save("test.csv", [header.split(), *tests])
+    rows = [[prompt, f"What is {row} squared", f"It is {row**2}"] for row in range(30)]
+    rows[3] = [prompt, QUESTION, "The river is called the Rhine"]
+    options = "--against test.csv --text-column system --text-column question --text-column answer"
+    assert repeats_among(header, *rows[:5], options=options) == {3: 0}
+    save("test.csv", [header.split(), tests[0]])
+    assert repeats_among(header, *rows, options=options) == {3: 0}
+
+
 def test_a_standard_letter_with_another_name_is_no_copy():
     letter = " ".join(LONG.split()[:40])
     assert repeats_among("text", *(f"Order {number} {letter}" for number in range(50))) == {}

@@ -5,8 +5,9 @@ features need not be the same row. Copies are therefore found from the cells the
 
 ``columns`` decides which columns are a row's content (its texts, its vector or its molecule), which
 must be equal, and which do not count, such as its id. ``texts`` and ``vectors`` say when two
-contents are near. ``finding`` goes through the rows in order, and keeps each unless it is a copy of
-a kept row. Both files of a comparison are always measured on one scale.
+contents are near, and ``passages`` finds a text of one file inside a text of another. ``finding``
+goes through the rows in order, and keeps each unless it is a copy of a kept row. Both files of a
+comparison are always measured on one scale.
 """
 
 from gbald.io._copies.columns import ignored_columns, text_columns_of

@@ -46,6 +46,12 @@ class Comparison:
     def _is_within_pool(self) -> bool:
         return len(self.sizes) == 1
 
+    @property
+    def finds_passages(self) -> bool:
+        """Whether a row is also a copy if one file's text is inside the other's."""
+        is_about_texts = bool(self.text_cells) and (self.are_texts_embedded or not self.vectors)
+        return is_about_texts and self.text_radius > 0 and not self._is_within_pool
+
     @cached_property
     def _texts(self) -> Texts | None:
         return Texts(self.text_cells) if self.text_cells else None
@@ -92,6 +98,9 @@ class Comparison:
         if not is_settled:
             left = rows[found[rows] == NO_ROW]
             found[left] = self._same_cells(left)
+        if self._texts and self.finds_passages:
+            left = rows[found[rows] == NO_ROW]
+            found[left] = self._texts.with_shared_passage(left, self.sizes[0])
         repeats = found[rows]
         if not self._is_within_pool:
             return np.where(repeats == NO_ROW, NO_ROW, repeats - self.sizes[0])

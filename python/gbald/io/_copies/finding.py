@@ -180,7 +180,10 @@ class _Search:
             progress=self._progress,
         )
         names = ([columns[0].name for columns in part] for part in (texts, others))
-        return comparison, self._describe(*names)
+        compared = self._describe(*names)
+        if comparison.finds_passages:
+            compared += ", or one row's text is inside the other's"
+        return comparison, compared
 
     def _describe(self, texts: list[str], others: list[str]) -> str:
         near = f"within {self._radius:g} by the {self._metric} metric"

@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gbald._typing import Floats, Indices
+from gbald.io._copies.passages import share_a_passage
+from gbald.io._copies.vectors import NO_ROW
 from gbald.io._pools import UNSPACED, combining_marks, rows_of_all_terms
 
 #: Texts within this cosine distance are copies. They differ in about one word of thirty.
@@ -81,6 +83,18 @@ class Texts:
     def _are_near(self, a: Indices, b: Indices, radius: float) -> NDArray[np.bool_]:
         parts = [*self._columns, *map(_unweighted, self._columns)]
         return _distances(parts, a, b) <= radius + _ROUNDING
+
+    def with_shared_passage(self, rows: Indices, pool_size: int) -> Indices:
+        """Return for each of the pool's ``rows`` a row past the pool that shares a passage with it.
+
+        It is ``NO_ROW`` where there is none.
+        """
+        codes, firsts = np.unique(self.codes[pool_size:], return_index=True)
+        others = dict(zip(codes.tolist(), (pool_size + firsts).tolist(), strict=True))
+        shared = share_a_passage(self._distinct, set(self.codes[:pool_size].tolist()), others)
+        found = np.full(len(self._distinct), NO_ROW)
+        found[list(shared)] = [others[code] for code in shared.values()]
+        return found[self.codes[rows]]
 
     def may_be_paraphrases(self, rows: Indices, others: Indices) -> NDArray[np.bool_]:
         """Say for each pair of rows whether near embeddings can be trusted to mean the same text.
