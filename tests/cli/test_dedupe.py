@@ -110,6 +110,19 @@ def test_a_leaked_question_is_found_beside_another_answer_but_a_shared_prompt_is
     assert repeats_among(header, *rows, options=options) == {3: 0}
 
 
+@pytest.mark.parametrize(
+    ("plain", "negated"),
+    [("it is", "it is not"), ("it works", "it doesn't work"), ("ist es", "ist es nicht")],
+)
+def test_a_long_text_is_no_copy_of_its_negation(plain, negated):
+    start, end = LONG, " ".join(LONG.replace("word", new) for new in ("term", "name", "sign"))
+    rows = [f"{start} {plain} {end}", f"{start} {negated} {end}", f"{start} {plain} so {end}"]
+    rows.append(f"{rows[0]} Please do not reply")
+    assert repeats_among("text", *rows) == {2: 0, 3: 0}
+    save("test.csv", [["text"], rows[:1]])
+    assert list(repeats("some.csv --against test.csv")) == [0, 1, 2, 3]
+
+
 def test_a_standard_letter_with_another_name_is_no_copy():
     letter = " ".join(LONG.split()[:40])
     assert repeats_among("text", *(f"Order {number} {letter}" for number in range(50))) == {}
@@ -271,15 +284,16 @@ def test_embeddings_do_not_hide_what_the_encoder_missed():
         ("", "", 0),
         (f"{LONG} " * 3 + "ends well", f"{LONG} " * 3 + LONG[::-1], NOISE[3]),
         ("The same words", "the same words!", 0),
+        ("my new card is working", "my new card is not working", NOISE[4]),
     ]
     cells = [case[0] for case in cases] + [case[1] for case in cases]
-    X = np.vstack([VECTORS[:7], *(VECTORS[i] + case[2] for i, case in enumerate(cases))])
+    X = np.vstack([VECTORS[:8], *(VECTORS[i] + case[2] for i, case in enumerate(cases))])
     np.save("pool.npy", X)
     encoder = {"kind": "text", "model": "some"}
-    rows = EmbeddedRows(encoder, {"text": cells}, ["key"] * 14, "text", digest=sample_digest(X))
+    rows = EmbeddedRows(encoder, {"text": cells}, ["key"] * 16, "text", digest=sample_digest(X))
     write_rows(Path("pool.rows.jsonl"), rows)
-    assert repeats("pool.npy -o kept.npy -o kept.csv") == {7: 0, 13: 6}
-    assert len(read_pool("kept.npy").ids) == 12
+    assert repeats("pool.npy -o kept.npy -o kept.csv") == {8: 0, 14: 6}
+    assert len(read_pool("kept.npy").ids) == 14
     assert "also an input" in refusal("dedupe pool.npy --dropped pool.rows.jsonl --overwrite")
 
 

@@ -54,7 +54,10 @@ class Comparison:
 
     @cached_property
     def _texts(self) -> Texts | None:
-        return Texts(self.text_cells) if self.text_cells else None
+        if not self.text_cells:
+            return None
+        # A test text with a "not" put in still gives the test away.
+        return Texts(self.text_cells, separates_negations=self._is_within_pool)
 
     @cached_property
     def _numbers(self) -> list[Floats | None]:

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gbald._typing import Floats, Indices
+from gbald.io._copies.negations import count_negations, differ_in_one_place
 from gbald.io._copies.passages import share_a_passage
 from gbald.io._copies.vectors import NO_ROW
 from gbald.io._pools import UNSPACED, combining_marks, rows_of_all_terms
@@ -54,9 +55,15 @@ def plain_text(text: str) -> str:
 
 
 class Texts:
-    """The texts of some rows, in one column or several. Two rows are near if each column is."""
+    """The texts of some rows, in one column or several. Two rows are near if each column is.
 
-    def __init__(self, columns: Sequence[Sequence[str]]) -> None:
+    With ``separates_negations``, a text is never near the same text with a "not" in it.
+    """
+
+    def __init__(
+        self, columns: Sequence[Sequence[str]], *, separates_negations: bool = False
+    ) -> None:
+        self._separates_negations = separates_negations
         places: dict[tuple[str, ...], int] = {}
         rows = zip(*(map(plain_text, cells) for cells in columns), strict=True)
         #: For each row, the number of its text among the distinct ones.
@@ -82,7 +89,18 @@ class Texts:
 
     def _are_near(self, a: Indices, b: Indices, radius: float) -> NDArray[np.bool_]:
         parts = [*self._columns, *map(_unweighted, self._columns)]
-        return _distances(parts, a, b) <= radius + _ROUNDING
+        return (_distances(parts, a, b) <= radius + _ROUNDING) & ~self._are_negated(a, b)
+
+    def _are_negated(self, a: Indices, b: Indices) -> NDArray[np.bool_]:
+        """Say for each pair of distinct texts whether only a negation tells them apart."""
+        is_negated = np.zeros(len(a), bool)
+        if self._separates_negations:
+            texts = {code: " ".join(self._distinct[code]) for code in np.union1d(a, b)}
+            counts = np.zeros(len(self._distinct), np.int64)
+            counts[list(texts)] = [count_negations(text) for text in texts.values()]
+            for pair in np.flatnonzero(counts[a] != counts[b]):
+                is_negated[pair] = differ_in_one_place(texts[a[pair]], texts[b[pair]])
+        return is_negated
 
     def with_shared_passage(self, rows: Indices, pool_size: int) -> Indices:
         """Return for each of the pool's ``rows`` a row past the pool that shares a passage with it.
@@ -99,8 +117,8 @@ class Texts:
     def may_be_paraphrases(self, rows: Indices, others: Indices) -> NDArray[np.bool_]:
         """Say for each pair of rows whether near embeddings can be trusted to mean the same text.
 
-        Encoders stop reading a long text, barely tell numbers apart, and give alike vectors to all
-        texts in a script that they do not know.
+        Encoders stop reading a long text, barely notice numbers and negations, and give alike
+        vectors to all texts in a script that they do not know.
         """
         a, b = self.codes[rows], self.codes[others]
 
@@ -109,7 +127,7 @@ class Texts:
             is_short = max(text.count(" ") for text in texts) < _WORDS_THAT_ENCODERS_READ
             return is_short and re.findall(r"-?\d+", texts[0]) == re.findall(r"-?\d+", texts[1])
 
-        are_related = _distances(self._columns, a, b) <= _UNRELATED
+        are_related = (_distances(self._columns, a, b) <= _UNRELATED) & ~self._are_negated(a, b)
         return are_related & np.array(list(map(is_readable, a, b)), bool)
 
 
