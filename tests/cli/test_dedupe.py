@@ -123,6 +123,23 @@ def test_a_long_text_is_no_copy_of_its_negation(plain, negated):
     assert list(repeats("some.csv --against test.csv")) == [0, 1, 2, 3]
 
 
+def test_a_source_is_compared_if_it_holds_texts_or_is_named():
+    rows = [[f"Sentence number {row} to translate", "I do not know"] for row in range(40)]
+    assert repeats_among("source text", *rows, rows[0]) == {40: 0}
+    rows = [[site, "I do not know"] for site in ("web", "mail", "web")]
+    assert repeats_among("source text", *rows) == {1: 0, 2: 0}
+    assert "not compared, as a source or size: 'source'" in run("dedupe some.csv")[1]
+    assert repeats("some.csv --text-column text --columns source") == {2: 0}
+
+
+def test_a_leak_in_a_table_is_found_though_each_file_names_itself_as_the_source():
+    rows = [["crm", 30 + row, 100 * row] for row in range(5)]
+    save("test.csv", [["source", "age", "income"], ["holdout", 32, 200], ["holdout", 70, 0]])
+    assert repeats_among("source age income", *rows, options="--against test.csv") == {2: 0}
+    rows[0][0] = "holdout"
+    assert repeats_among("source age income", *rows, options="--against test.csv") == {}
+
+
 def test_a_standard_letter_with_another_name_is_no_copy():
     letter = " ".join(LONG.split()[:40])
     assert repeats_among("text", *(f"Order {number} {letter}" for number in range(50))) == {}

@@ -23,9 +23,10 @@ from gbald.io._tables import LABEL_NAMES, Column, Table, ValueReader, fold, kind
 
 #: Columns that number the rows or divide them into splits, which says nothing about a row.
 _BOOKKEEPING = re.compile(r"index( level 0)?|unnamed: 0(\.\d+)?|split|fold|partition")
+_SOURCE = r"(data )?(source|origin|dataset|corpus)( name| id)?"
 #: Columns that say where a text, an embedding or a molecule came from, or how long it is.
 _ORIGIN_OR_SIZE = re.compile(
-    r"id|uuid|guid|(data )?(source|origin|site|domain|dataset|corpus|vendor|supplier)( name| id)?"
+    rf"id|uuid|guid|{_SOURCE}|(data )?(site|domain|vendor|supplier)( name| id)?"
     r"|(source )?(url|link)|source file|timestamp|(created|crawled|added) at"
     r"|((n|num) )?(tokens|words|chars|characters)|(token|word|char) count|length|cost"
 )
@@ -47,6 +48,8 @@ class Compared:
     texts: list[Column] = field(default_factory=list)
     #: The columns that must be equal.
     others: list[Column] = field(default_factory=list)
+    #: The columns that need not be equal, because their names say that they are a source or a size.
+    details: list[Column] = field(default_factory=list)
 
     @property
     def has_content(self) -> bool:
@@ -85,7 +88,7 @@ def text_columns_of(pool: OpenedPool, ignored: Collection[str] = ()) -> list[Col
         return called_text
     # Sentences that are repeated often have been taken for the levels of a category.
     sentences = [c for c in free if kind_of(c) in ("text", "category") and has_sentences(c)]
-    features = {c for c in pool.kinds if not _ORIGIN_OR_SIZE.fullmatch(fold(c.name))}
+    features = {c for c in pool.kinds if not _is_origin_or_size(c)}
     are_all_features = bool(features) and features <= {*sentences}
     return sentences if are_all_features or _has_vectors(pool) else []
 
@@ -99,8 +102,10 @@ def _has_vectors(pool: OpenedPool) -> bool:
     return bool(pool.array_step or pool.smiles or "vector" in pool.kinds.values())
 
 
-def compared_parts(pool: OpenedPool, ignored: Collection[str]) -> Compared:
-    """Return what is compared within a pool."""
+def compared_parts(
+    pool: OpenedPool, ignored: Collection[str], chosen: Collection[Column] = ()
+) -> Compared:
+    """Return what is compared within a pool. No ``chosen`` column is taken for a source or size."""
     parts = Compared(_has_vectors(pool), text_columns_of(pool, ignored))
     if pool.table is None:
         return parts
@@ -111,11 +116,28 @@ def compared_parts(pool: OpenedPool, ignored: Collection[str]) -> Compared:
         if column.name in ignored or column in content or not _fits_in_memory(column):
             continue
         name = fold(column.name)
-        if parts.has_content and (column is pool.id_column or _ORIGIN_OR_SIZE.fullmatch(name)):
+        if parts.has_content and column is pool.id_column:
             continue
-        if not (_is_bookkeeping(pool, column) or (is_embedded_file and _FILE.fullmatch(name))):
+        if parts.has_content and column not in chosen and _is_origin_or_size(column):
+            parts.details.append(column)
+        elif not (_is_bookkeeping(pool, column) or (is_embedded_file and _FILE.fullmatch(name))):
             parts.others.append(column)
     return parts
+
+
+def _is_origin_or_size(column: Column) -> bool:
+    """Go by the column's name, unless it holds texts, as the source of a translation does."""
+    if not _ORIGIN_OR_SIZE.fullmatch(fold(column.name)):
+        return False
+    return not (kind_of(column) == "text" and has_sentences(column))
+
+
+def names_the_file(own: Column, other: Column) -> bool:
+    """Say whether the other file gives all its rows one source, which none of the pool's has."""
+    if not (re.fullmatch(_SOURCE, fold(own.name)) and own.is_text and other.is_text):
+        return False
+    sources = set(map(fold, other.coded.dictionary.to_pylist()))
+    return len(sources) == 1 and sources.isdisjoint(map(fold, own.coded.dictionary.to_pylist()))
 
 
 def _is_bookkeeping(pool: OpenedPool, column: Column) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from gbald._checks import as_number
 from gbald._typing import Data, Indices, Metric
 from gbald._wording import count, name_some, quote
-from gbald.io._copies.columns import Compared, compared_parts, without_labels
+from gbald.io._copies.columns import Compared, compared_parts, names_the_file, without_labels
 from gbald.io._copies.comparing import Comparison
 from gbald.io._copies.texts import TEXT_RADIUS
 from gbald.io._copies.vectors import NO_ROW, embedding_radius
@@ -108,6 +108,8 @@ def find_copies(
         comparison, compared = search.comparison_within()
         copies.originals[rows] = comparison.originals(rows)
         copies.notes.append(f"a copy of an earlier row has {compared}")
+        if details := [column.name for column in search.parts.details]:
+            copies.notes.append(f"not compared, as a source or size: {name_some(details)}")
         copies.notes += _notes_on_kept_rows(search.parts, comparison, copies.kept)
     return copies
 
@@ -119,7 +121,8 @@ class _Search:
         self, pool: OpenedPool, rule: CopyRule, options: PoolOptions, progress: bool
     ) -> None:
         self._pool, self._options, self._progress = pool, options, progress
-        self.parts = compared_parts(pool, rule.ignored)
+        chosen = pool.table.find_all(options.name_lists[0]) if pool.table else []
+        self.parts = compared_parts(pool, rule.ignored, chosen)
         if not (self.parts.has_content or self.parts.others):
             raise ValueError(f"{pool.path} has no column left to compare; name one in `columns=`.")
         self._vectors = vectors_of(pool) if self.parts.has_vectors else None
@@ -150,6 +153,7 @@ class _Search:
             columns = without_labels(parts.others) or parts.others
             # The other file may lack a column that the pool's features leave out too.
             others = columns_in_other(pool, other, columns, [*pool.kinds] or columns)
+            others = [pair for pair in others if not names_the_file(*pair)] or others
         texts = columns_in_other(pool, other, parts.texts, [] if vectors else parts.texts)
         return self._comparison([pool, other], vectors, texts, others)
 
