@@ -140,6 +140,15 @@ def test_a_leak_in_a_table_is_found_though_each_file_names_itself_as_the_source(
     assert repeats_among("source age income", *rows, options="--against test.csv") == {}
 
 
+def test_a_test_set_may_have_another_name_for_its_one_column_of_texts():
+    save("test.csv", [["question", "label"], *held_out()[1:]])
+    dropped, notes = run("dedupe texts.csv --against test.csv --no-within")
+    assert [int(row["row"]) for row in dropped] == list(LEAKED)
+    assert "its 'question' is compared with 'text'" in notes
+    save("test.csv", [["question", "answer"], *([text, text] for text, _ in held_out()[1:])])
+    assert "has no column 'text'" in refusal("dedupe texts.csv --against test.csv")
+
+
 def test_a_standard_letter_with_another_name_is_no_copy():
     letter = " ".join(LONG.split()[:40])
     assert repeats_among("text", *(f"Order {number} {letter}" for number in range(50))) == {}

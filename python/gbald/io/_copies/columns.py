@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gbald._typing import Floats, Indices
+from gbald._wording import quote
 from gbald.io._copies.vectors import row_codes
 from gbald.io._pools import (
     OpenedPool,
@@ -150,6 +151,17 @@ def _is_bookkeeping(pool: OpenedPool, column: Column) -> bool:
     if not column.named and column is pool.table.columns[0] and kind_of(column) == "number":
         return pool.table.has_header or column is pool.id_column
     return has_id_name(column) and is_unique(column)
+
+
+def name_like_pool(other: OpenedPool, texts: Sequence[Column]) -> None:
+    """If each file has one column of texts, give the other file's the name that the pool uses."""
+    if len(texts) != 1 or other.table is None or other.table.get(texts[0].name):
+        return
+    sentences = [column for column in without_labels(other.table.columns) if has_sentences(column)]
+    if len(sentences) == 1:
+        (column,) = sentences
+        other.notes.append(f"its {quote(column.name)} is compared with {quote(texts[0].name)}")
+        column.name = texts[0].name
 
 
 def without_labels(columns: Iterable[Column]) -> list[Column]:

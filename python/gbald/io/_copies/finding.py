@@ -9,7 +9,13 @@ import numpy as np
 from gbald._checks import as_number
 from gbald._typing import Data, Indices, Metric
 from gbald._wording import count, name_some, quote
-from gbald.io._copies.columns import Compared, compared_parts, names_the_file, without_labels
+from gbald.io._copies.columns import (
+    Compared,
+    compared_parts,
+    name_like_pool,
+    names_the_file,
+    without_labels,
+)
 from gbald.io._copies.comparing import Comparison
 from gbald.io._copies.texts import TEXT_RADIUS
 from gbald.io._copies.vectors import NO_ROW, embedding_radius
@@ -97,6 +103,7 @@ def find_copies(
     copies = Copies(np.full(len(pool), NO_ROW), np.full(len(pool), NO_ROW))
     for place, data in enumerate(against):
         other = read_other(pool, data, search.parts.texts, options)
+        name_like_pool(other, search.parts.texts)
         comparison, compared = search.comparison_with(other, embed)
         rows = copies.kept
         copies.originals[rows] = found = comparison.originals(rows)
