@@ -283,6 +283,14 @@ def test_embeddings_are_near_and_measurements_are_equal():
     assert "48 numbers a row, but other.npy has 4" in refusal("dedupe other.npy --against test.npy")
 
 
+def test_rows_of_zeros_among_embeddings_are_kept_and_hide_no_copy():
+    X = np.vstack([VECTORS, VECTORS[5:7] + NOISE[:2]])
+    X[[0, 9]] = 0
+    np.save("pool.npy", X)
+    np.save("test.npy", np.vstack([X[0], VECTORS[30] + NOISE[3]]))
+    assert repeats("pool.npy --against test.npy") == {30: 1, 60: 5, 61: 6}
+
+
 def test_stored_rows_are_read_and_written_in_blocks(monkeypatch):
     monkeypatch.setattr("gbald._source.base.BLOCK_CELLS", 48 * 16)
     X = np.vstack([VECTORS, VECTORS[:10] + NOISE])

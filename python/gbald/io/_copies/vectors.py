@@ -35,8 +35,9 @@ def embedding_radius(X: Data) -> float:
         return 0.0
     rows = np.unique(np.linspace(0, X.shape[0] - 1, _SAMPLE_ROWS).astype(np.int64))
     sample = np.unique(_take(X, rows), axis=0)
+    sample = sample[sample.any(axis=1)]  # An empty text may have been given a row of zeros.
     lengths = np.linalg.norm(sample, axis=1)
-    if len(sample) < 2 or not np.isfinite(lengths).all() or not lengths.all():
+    if len(sample) < 2 or not np.isfinite(lengths).all():
         return 0.0
     variances = sample.var(axis=0)
     levels = (np.diff(np.sort(sample, axis=0), axis=0) != 0).sum(axis=0) + 1
@@ -54,8 +55,33 @@ def first_near(
 ) -> Indices:
     """Return for each of ``rows`` the first row within the radius, or ``NO_ROW``.
 
-    It is a row of ``against`` if that is given, and otherwise an earlier one of ``rows``.
+    It is a row of ``against`` if that is given, and otherwise an earlier one of ``rows``. A row of
+    zeros has no cosine, so under that metric it is near no row.
     """
+    if metric != "cosine":
+        return _first_near(X, rows, against, radius, metric, progress)
+    X, own = _without_zeros(X)
+    against, others = (None, own) if against is None else _without_zeros(against)
+    found, places = np.full(len(rows), NO_ROW), np.flatnonzero(np.isin(rows, own))
+    if len(places) and len(others):
+        near = _first_near(X, np.searchsorted(own, rows[places]), against, radius, metric, progress)
+        found[places] = np.where(near == NO_ROW, NO_ROW, others[near])
+    return found
+
+
+def _without_zeros(X: Data) -> tuple[Data, Indices]:
+    """Return the rows that are not all zeros, and their numbers."""
+    if sparse.issparse(X):
+        rows = np.unique(X.nonzero()[0]).astype(np.int64)
+    else:
+        is_used = [block.reshape(len(block), -1).any(axis=1) for block in _blocks(X)]
+        rows = np.flatnonzero(np.concatenate(is_used))
+    return (X if len(rows) == X.shape[0] else X[rows]), rows
+
+
+def _first_near(
+    X: Data, rows: Indices, against: Data | None, radius: float, metric: Metric, progress: bool
+) -> Indices:
     with runtime(None, progress, "Copies") as run:
         points = open_points(X, metric, run, name="the pool")
         square = points.metric.squared_radius(radius)
