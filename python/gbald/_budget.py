@@ -1,7 +1,8 @@
 """``Budget``: how much may be picked, in rows, in cost, and from each group."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,20 @@ Quota = int | Mapping[Any, int]
 _NO_LIMIT = 2**31
 
 
+class Terms(NamedTuple):
+    """A budget's own copy of its costs and groups. The arrays that it lacks are empty."""
+
+    costs: Floats
+    #: The names of the groups.
+    names: list[Hashable]
+    #: For each row, the position of its group in ``names``.
+    groups: Indices
+    #: For each group, the limits on its picks.
+    fewest: Indices
+    most: Indices
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Budget:
     """Limits on the picks. Pass it as ``n`` to ``select``, ``k_centers`` or ``facility_location``.
 
@@ -43,31 +58,38 @@ class Budget:
         [2, 1]
     """
 
-    def __init__(
-        self,
-        n: int | None = None,
-        *,
-        costs: Data | None = None,
-        total: float | None = None,
-        groups: Data | None = None,
-        at_least: Quota | None = None,
-        at_most: Quota | None = None,
-    ) -> None:
+    n: int | None = None
+    _: KW_ONLY
+    costs: Data | None = None
+    total: float | None = None
+    groups: Data | None = None
+    at_least: Quota | None = None
+    at_most: Quota | None = None
+    _terms: Terms = field(init=False)
+
+    def __post_init__(self) -> None:
+        costs, total, groups = self.costs, self.total, self.groups
         if (costs is None) != (total is None):
             raise ValueError(
                 "costs and total go together: give each row's cost, and the most to spend in all"
             )
-        if (groups is None) != (at_least is None and at_most is None):
+        if (groups is None) != (self.at_least is None and self.at_most is None):
             raise ValueError(
                 "groups goes with at_least or at_most: give each row's group, and a limit for them"
             )
-        self.n = None if n is None else as_count(n, "n")
-        self.total = None if total is None else as_number(total, "total", 0)
-        self.costs, self.groups, self.at_least, self.at_most = costs, groups, at_least, at_most
-        self._costs = np.empty(0) if costs is None else as_row_values(costs, "costs")
-        self._names, self._numbers = _numbered([] if groups is None else groups)
-        self._fewest = _for_each_group(at_least, "at_least", self._names, 0)
-        self._most = _for_each_group(at_most, "at_most", self._names, _NO_LIMIT)
+        if self.n is not None:
+            object.__setattr__(self, "n", as_count(self.n, "n"))
+        if total is not None:
+            object.__setattr__(self, "total", as_number(total, "total", 0))
+        names, numbers = _numbered([] if groups is None else groups)
+        terms = Terms(
+            costs=np.empty(0) if costs is None else as_row_values(costs, "costs").copy(),
+            names=names,
+            groups=numbers,
+            fewest=_for_each_group(self.at_least, "at_least", names, 0),
+            most=_for_each_group(self.at_most, "at_most", names, _NO_LIMIT),
+        )
+        object.__setattr__(self, "_terms", terms)
         self._check_limits()
 
     def __repr__(self) -> str:
@@ -76,20 +98,21 @@ class Budget:
         return f"Budget({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
     def _check_limits(self) -> None:
-        is_capped = self.at_most is not None and (self._most < _NO_LIMIT).all()
+        _, names, _, fewest, most = self._terms
+        is_capped = self.at_most is not None and (most < _NO_LIMIT).all()
         if self.n is None and self.total is None and not is_capped:
             raise ValueError(
                 "nothing limits this budget; give n, a total, or at_most for every group"
             )
-        if (crossed := self._fewest > self._most).any():
+        if (crossed := fewest > most).any():
             group = crossed.argmax()
             raise ValueError(
-                f"the budget cannot be met: group {self._names[group]!r} has "
-                f"at_least={self._fewest[group]}, but at_most={self._most[group]}"
+                f"the budget cannot be met: group {names[group]!r} has "
+                f"at_least={fewest[group]}, but at_most={most[group]}"
             )
-        if self.n is not None and self._fewest.sum() > self.n:
+        if self.n is not None and fewest.sum() > self.n:
             raise ValueError(
-                f"the budget cannot be met: at_least asks for {self._fewest.sum():,} rows over all "
+                f"the budget cannot be met: at_least asks for {fewest.sum():,} rows over all "
                 f"groups, but n={self.n}"
             )
 
@@ -104,12 +127,9 @@ def columns_of(n: int | Budget) -> dict[str, Data]:
     return {"costs": n.costs, "groups": n.groups} if isinstance(n, Budget) else {}
 
 
-def terms_of(budget: Budget) -> tuple[Floats, list[Hashable], Indices, Indices, Indices]:
-    """Return the costs, the groups' names, each row's group number, and each group's two limits.
-
-    Those that the budget lacks are empty.
-    """
-    return budget._costs, budget._names, budget._numbers, budget._fewest, budget._most
+def terms_of(budget: Budget) -> Terms:
+    """Return the budget's costs and groups as checked arrays."""
+    return budget._terms
 
 
 def _numbered(groups: Data) -> tuple[list[Any], Indices]:

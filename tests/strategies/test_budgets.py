@@ -1,6 +1,7 @@
 """No call breaks a budget, and the searches equal slow greedy ones that keep to it."""
 
 import itertools
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
@@ -249,6 +250,16 @@ ONES, HALVES = np.ones(N), ["a", "b"] * (N // 2)
 def test_a_refusal_gives_its_reason(options, message):
     with pytest.raises(ValueError, match=message):
         gbald.select(X, Budget(**options))
+
+
+def test_a_budget_cannot_be_changed_after_it_is_checked():
+    X, costs = np.random.default_rng(0).normal(size=(20, 3)), np.ones(20)
+    budget = Budget(costs=costs, total=3, groups=np.arange(20) % 2, at_most=5)
+    costs[:] = 0
+    with pytest.raises(AttributeError):
+        budget.at_most = 1
+    assert len(gbald.select(X, budget)) == 3
+    assert len(gbald.select(X, pickle.loads(pickle.dumps(budget)))) == 3
 
 
 def test_costs_in_another_order_than_the_frame_are_refused():

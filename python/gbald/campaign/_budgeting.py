@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,17 +61,12 @@ def try_limits(standing: StandingLimits, source: OpenedPool, settings: Settings)
         _, names, groups, fewest, most = terms_of(budget)
         room = np.minimum(most, np.bincount(groups[free], minlength=len(names))) if names else most
         size = max(room.sum(), fewest.sum()) if names else len(free)
-        open_budget(_with_size(budget, int(size)), len(source), free)
+        open_budget(replace(budget, n=int(size)), len(source), free)
     if leaked := source.labels.keys() & set(avoided.tolist()):
         notes.append(f"{count(len(leaked), 'copy', 'copies')} of rows to avoid had a label already")
     if settings.find and limits.has_quota:
         notes.append(NO_EVIDENCE)
     return notes
-
-
-def _with_size(budget: Budget, n: int) -> Budget:
-    limits = ("costs", "total", "groups", "at_least", "at_most")
-    return Budget(n, **{name: getattr(budget, name) for name in limits})
 
 
 class BatchLimits:
@@ -121,7 +117,7 @@ class BatchLimits:
         if widest.total is not None or (names and most.max() < len(groups)):
             n = _MOST_ON_THE_PAGE
         n = max(n, int(fewest.sum()))
-        return _with_size(widest, min(n, int(most.sum())) if names else n)
+        return replace(widest, n=min(n, int(most.sum())) if names else n)
 
     def share(self, free: Indices) -> BatchBudget:
         """Return the budget, for carried rows and for picks among the ``free`` ones."""
