@@ -108,6 +108,38 @@ void test_maxmin(const Rows& rows, Context& context) {
   expect(std::unique(moved.begin(), moved.end()) - moved.begin() == n, "distinct geodesic picks");
 }
 
+// Items of 1, 2, 3, ... rows.
+void test_coverage_by_items(CoverageProblem problem, Context& context) {
+  const Rows& rows = problem.candidates;
+  std::vector<Index> starts{0};
+  while (starts.back() < rows.size()) {
+    starts.push_back(std::min(starts.back() + Index(starts.size()), rows.size()));
+  }
+  problem.item_starts = starts;
+  const Picks picks = greedy_coverage(problem, 8, 1, context);
+  const auto kernel = [&](double square) {
+    return std::exp(-square / problem.radius / problem.radius);
+  };
+  std::vector<double> nearest = squares_from(rows, 0);
+  bool right = true;
+  for (std::size_t p = 0; p < picks.rows.size(); ++p) {
+    double gain = 0;
+    for (Index part = starts[picks.rows[p]]; part < starts[picks.rows[p] + 1]; ++part) {
+      const std::vector<double> squares = squares_from(rows, part);
+      for (Index i = 0; i < rows.size(); ++i) {
+        gain += std::max(kernel(squares[i]) - kernel(nearest[i]), 0.0);
+        nearest[i] = std::min(nearest[i], squares[i]);
+      }
+    }
+    right &= close(gain, picks.scores[p], 1e-3);
+  }
+  expect(right, "the gains of items");
+  problem.cache_bytes = problem.matrix_bytes = 0;
+  const Picks uncached = greedy_coverage(problem, 8, 1, context);
+  expect(uncached.rows == picks.rows && uncached.scores == picks.scores,
+         "the caches change nothing for items");
+}
+
 void test_coverage(const Rows& rows, Context& context) {
   const Index first[] = {0};
   const std::vector<double> weights(rows.size(), 1), from_first = squares_from(rows, 0);
@@ -127,6 +159,7 @@ void test_coverage(const Rows& rows, Context& context) {
     right &= close(gain, picks.scores[p], 1e-3);
   }
   expect(right, "coverage gains");
+  test_coverage_by_items(problem, context);
   problem.cache_bytes = problem.matrix_bytes = 0;
   const Picks uncached = greedy_coverage(problem, 15, 1, context);
   expect(uncached.rows == picks.rows && uncached.scores == picks.scores,

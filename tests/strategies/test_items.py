@@ -273,12 +273,20 @@ def test_padded_tokens_are_not_read_as_draws(filler, side):
 
 def test_other_signs_of_tokens_point_to_items():
     ragged = [tokens[~is_padding] for tokens, is_padding in zip(TOKENS, IS_PADDING, strict=True)]
-    for rows, probs in [(X.reshape(20, 8, 4), TOKENS), (X, TOKENS), (X[:20], ragged)]:
+    one_length = np.where(np.arange(8)[:, None] < 5, TOKENS, 1 / 3)
+    cases = [(X.reshape(20, 8, 4), TOKENS), (X, TOKENS), (X[:20], ragged), (X[:20], one_length)]
+    for rows, probs in cases:
         with pytest.raises(ValueError, match="items="):
             gbald.select(rows, 2, probs=probs)
 
 
-@pytest.mark.parametrize("n_draws", [2, 3, 5, 6, 8, 30])
+def test_an_ensemble_whose_last_members_agree_is_still_draws():
+    ensemble = TOKENS.copy()
+    ensemble[:, -3:] = np.eye(3)[TOKENS[:, :1].argmax(axis=2)]
+    assert len(gbald.select(X[:20], 2, probs=ensemble, strategy="bald")) == 2
+
+
+@pytest.mark.parametrize("n_draws", [2, 3, 4, 5, 6, 8, 30])
 def test_the_votes_of_trees_are_still_draws(n_draws):
     for seed in range(20):
         rng = np.random.default_rng(seed)

@@ -68,7 +68,7 @@ def predict_tokens(
         tokenizer: Its tokenizer.
         texts: Strings, which get a row for each of the tokenizer's tokens. Or lists of words,
             which get exactly one row for each word, from its first token. Use lists if the model
-            was trained with a label for each word.
+            was trained with a label for each word. They are tokenized with ``is_split_into_words``.
         layer: As for ``features``. By default the features are the input of the last linear layer.
         max_length: The most tokens that the model reads at once. By default it is the model's own
             limit, or 512 if it has none.

@@ -13,8 +13,8 @@ PADDING_ADVICE = (
 
 #: This many rows are read from each of the start, the middle and the end.
 _ROWS_READ = 64
-#: Padding is recognised by at least this many different lengths.
-_LEAST_LENGTHS = 3
+#: Padding is recognised by this many different lengths, or this many rows with one filler.
+_LEAST_LENGTHS, _LEAST_ROWS = 3, 8
 #: Of the rows with equal neighbours, at least this share has them only at its end.
 _LEAST_SHARE = 0.9
 
@@ -43,11 +43,12 @@ def _sign_of_tokens(probs: Data, X: Data) -> str | None:
             f"X too has {shape[1]} vectors in each row (if they are draws all the same, pass "
             "X.reshape(len(X), -1))"
         )
-    some = _some_rows(probs)
-    is_same = (some[:, 1:] == some[:, :-1]) | ((some != some)[:, 1:] & (some != some)[:, :-1])
-    repeats = is_same.all(axis=2)
-    if _are_at_the_end(repeats) or _are_at_the_end(repeats[:, ::-1]):
-        return "its rows are filled up with one repeated entry, by different amounts"
+    some = np.nan_to_num(_some_rows(probs), nan=-1)  # NaN would not equal itself.
+    if _end_in_padding(some) or _end_in_padding(some[:, ::-1]):
+        return (
+            "its rows are filled up with one repeated entry (if they are draws all the same, "
+            "shuffle the second axis)"
+        )
     return None
 
 
@@ -64,13 +65,19 @@ def _some_rows(probs: Data) -> Array:
     return as_array(probs[rows] if source is None else source[rows], "probs")
 
 
-def _are_at_the_end(repeats: Array) -> bool:
-    """Tell whether the rows end in runs of equal entries, of many lengths, and have no others.
+def _end_in_padding(probs: Array) -> bool:
+    """Tell whether the rows end in runs of equal entries, and have none elsewhere.
 
-    ``repeats`` says for each entry whether the next one equals it. Draws come in no order, so where
-    some are equal, as the votes of trees are, that happens all along a row.
+    Draws come in no order, so where some are equal, as the votes of trees are, that happens all
+    along a row. The last few members of an ensemble may agree, so the runs must also have several
+    lengths, or else all repeat the same entry.
     """
-    repeats = repeats[repeats.any(axis=1) & ~repeats.all(axis=1)]
+    repeats = (probs[:, 1:] == probs[:, :-1]).all(axis=2)
+    has_run = repeats.any(axis=1) & ~repeats.all(axis=1)
+    repeats, fillers = repeats[has_run], probs[has_run, -1]
     is_at_end = (repeats[:, 1:] >= repeats[:, :-1]).all(axis=1)
     lengths = np.unique(repeats[is_at_end].sum(axis=1))
-    return len(lengths) >= _LEAST_LENGTHS and bool(is_at_end.mean() >= _LEAST_SHARE)
+    if len(lengths) >= _LEAST_LENGTHS:
+        return bool(is_at_end.mean() >= _LEAST_SHARE)
+    has_one_filler = len(fillers) >= _LEAST_ROWS and (fillers == fillers[0]).all()
+    return bool(has_one_filler and is_at_end.all() and lengths[-1] > 1)

@@ -40,7 +40,7 @@ def _worthwhile(pool: Pool, items: Items, offered: Indices, n: int) -> Selection
     n_parts = int(items.sizes[typical].sum())
     expect_sampling(pool.points, n_parts, pool.covered, pool.seed)
     if pool.target is not None:
-        weights = _weights_for_target(pool, items, n_parts, min(2 * n, len(offered)))
+        weights = _weights_for_target(pool, items, min(2 * n, len(offered)))
         pool = changed(pool, weights=weights)
     coverage = rows_to_cover(pool, n_parts)
     sample, radius = coverage.sample, radius_for(coverage, n_parts, pool.seed)
@@ -57,10 +57,10 @@ def _worthwhile(pool: Pool, items: Items, offered: Indices, n: int) -> Selection
     return with_info(picks, radius=radius, used_model=coverage.used_model, **sample.info)
 
 
-def _weights_for_target(pool: Pool, items: Items, n_parts: int, least_items: int) -> Floats:
+def _weights_for_target(pool: Pool, items: Items, least_items: int) -> Floats:
     """Return the weights times the target's votes. It votes again until enough items get one."""
     given = np.ones(len(pool.points)) if pool.weights is None else pool.weights / pool.weights.max()
-    rows, reach = pool.candidates[given[pool.candidates] > 0], n_parts
+    rows, reach = pool.candidates[given[pool.candidates] > 0], least_items
     votes = np.zeros(len(given))
     while True:
         votes[rows] = votes_for(pool, rows, reach)
