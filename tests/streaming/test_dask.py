@@ -108,3 +108,14 @@ def test_clusters_and_duplicates_equal_those_in_memory(client):
     ]:
         found, expected = (gbald.find_duplicates(rows, radius, metric=metric) for rows in pair)
         np.testing.assert_array_equal(found.original, expected.original)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "tanimoto"])
+def test_a_search_for_the_best_values_screens_on_the_workers(client, monkeypatch, metric):
+    monkeypatch.setattr("gbald.strategies._best.batch.SCREENED_ROWS", 500)
+    counts = np.random.default_rng(0).poisson(1.0, (5_000, 12)).astype(np.uint8)
+    values = np.where(counts[:80, 2] > 1, np.nan, counts[:80, :2].sum(axis=1))
+    known = {"labeled": range(80), "labels": values, "task": "regression", "metric": metric}
+    found = gbald.select(da.from_array(counts, (1_100, 12)), 9, strategy="maximize", **known)
+    assert list(found) == list(gbald.select(counts, 9, strategy="maximize", **known))
+    assert found.info["passes"] <= 4

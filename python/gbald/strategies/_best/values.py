@@ -98,7 +98,7 @@ def rank_scores(values: Floats, metric: Metric) -> Floats:
     from scipy.special import ndtri
     from scipy.stats import rankdata
 
-    cut = np.interp(np.log(len(values)), np.log(_CUT_AT_SIZES), _CUTS)
+    cut = float(np.interp(np.log(len(values)), np.log(_CUT_AT_SIZES), _CUTS))
     if metric.name != "tanimoto":
         cut = max(cut, 0)
     shares = (rankdata(values) - 0.5) / len(values)
