@@ -139,6 +139,11 @@ def test_a_batch_has_no_near_copies_and_few_repeats(model):
     assert not set(original[picks]) & set(original[later])
 
 
+def test_a_pool_with_hundreds_of_near_copies_of_its_best_row():
+    clump = X[Y.argmax()] + np.random.default_rng(1).normal(0, 1e-3, (250, 4))
+    assert (pick(np.r_[X, clump], 20, Y[:150]).indices >= N).sum() <= 1
+
+
 def test_copies_fill_a_batch_when_nothing_else_is_left():
     rows = np.tile(X[:3], (10, 1))
     assert sorted(pick(rows, 28, [1.0, 2.0])) == list(range(2, 30))

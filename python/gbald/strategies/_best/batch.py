@@ -18,8 +18,10 @@ SCREENED_ROWS = 30_000
 ROWS_PER_PICK, LEAST_SHORTLIST = 5, 600
 #: This many picks, and as many pending rows, lower the uncertainty of the rows around them.
 MOST_CONDITIONS = 512
-#: Near copies are closer than this share of the 5th percentile of the distances between rows.
-NEAR_SHARE = 0.1
+#: Each rule has two quantiles of the distances between rows, and the share of the first within
+#: which rows are near copies. The second rule serves a pool in which up to half of the rows are
+#: near copies of one, so that the low quantiles are distances between copies.
+NEAR_RULES = ((0.05, 0.25, 0.1), (0.3, 0.6, 0.02))
 #: At most one pick in this many is a near copy of a measured row.
 PICKS_PER_REPEAT = 4
 #: A row's chance of being among the best is taken to grow as exp(this × its score). So under a
@@ -102,15 +104,17 @@ def _shortlist(pool: Pool, ranked: Indices, n: int, near: float, most_repeats: i
 def near_distance(rows: Rows, seed: int) -> float:
     """Return the distance within which two rows are near copies.
 
-    Where rows fill a space of few dimensions, ordinary neighbours are very close too. So the
-    distance is also kept to one within which a row has one unrelated row on average, if the share
-    of pairs within a distance goes on as the same power of it below the 5th percentile as above.
+    It is a share of a low quantile of the distances. But where rows fill a space of few dimensions,
+    ordinary neighbours are that close too. So it is kept to a distance within which a row has one
+    unrelated row on average, if the share of the pairs within a distance is a power of it.
     """
-    fifth, quarter = distance_quantiles(rows, [0.05, 0.25], seed)
-    if not fifth:
-        return 0.0
-    inverse_power = np.log(quarter / fifth) / np.log(0.25 / 0.05)
-    return float(fifth * min(NEAR_SHARE, (0.05 * count(rows)) ** -inverse_power))
+    found = [0.0]
+    for low, high, share in NEAR_RULES:
+        at_low, at_high = distance_quantiles(rows, [low, high], seed)
+        if at_low:
+            inverse_power = np.log(at_high / at_low) / np.log(high / low)
+            found.append(at_low * min(share, max(low * count(rows), 1) ** -inverse_power))
+    return float(max(found))
 
 
 def _one_by_one(pool: Pool, short: Indices, n: int, beliefs: Beliefs) -> Selection:
