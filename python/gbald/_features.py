@@ -21,17 +21,17 @@ if TYPE_CHECKING:
 
 
 def as_features(
-    X: Data, labels: Data = None, metric: Metric | None = None
+    X: Data, labels: Data = None, metric: Metric | None = None, items: Data = None
 ) -> tuple[Data, Recipe | None]:
     """Return the features of a data frame and their recipe. Anything else is returned as it is.
 
-    A column of the frame that the ``labels`` were taken from is no feature.
+    A column of the frame that the ``labels`` or ``items`` were taken from is no feature.
     """
     if not is_frame(X):
         return X, None
     from gbald.io import frame_features
 
-    return frame_features(X, labels, metric)
+    return frame_features(X, labels, metric, items)
 
 
 def metric_for(recipe: Recipe | None, given: Metric | None) -> Metric:

@@ -140,7 +140,7 @@ def select(
         **(columns_of(n) if items is None else {"items": items}),
     )
     owners = None if items is None else as_item_ids(items, labels)
-    X, recipe = as_features(X, labels, metric)
+    X, recipe = as_features(X, labels, metric, owners)
     metric, pending = metric_for(recipe, metric), with_unreadable(pending, X, recipe)
     with runtime(n_threads, progress, "Selecting", device) as run:
         pool = make_pool(

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
@@ -206,6 +207,16 @@ def test_distant_kinds_of_item_get_a_pick_each(backend, options):
         2,
         3,
     ]
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
+def test_a_frames_column_of_item_ids_is_no_feature(convert):
+    columns = dict(zip("abcd", X.T, strict=True))
+    first, second = (convert({**columns, "image": ids}) for ids in (OWNER, ITEMS * OWNER**2))
+    picks = gbald.select(first, 8, items=first["image"])
+    again = gbald.select(second, 8, items=second["image"])
+    assert list(again) == (ITEMS * picks.indices**2).tolist()
+    np.testing.assert_array_equal(again.scores, picks.scores)
 
 
 def test_parts_can_be_read_in_blocks(tmp_path):

@@ -20,16 +20,18 @@ _SAMPLE_ROWS = 100
 
 
 def frame_features(
-    frame: Any, labels: Any = None, metric: Metric | None = None
+    frame: Any, labels: Any = None, metric: Metric | None = None, items: Any = None
 ) -> tuple[Any, Recipe | None]:
     """Return what ``read_pool`` makes of a table, or a matrix as it is, and the recipe.
 
-    The columns that ``labels`` were taken from are left out.
+    The columns that ``labels`` or the ids in ``items`` were taken from are left out.
     """
     names = [column_name(name).strip() for name in _names(frame)]
     if len(frame):
         is_more_than_matrix = is_table(frame)
         left_out = _label_columns(frame, labels, is_more_than_matrix)
+        if items is not None:
+            left_out += _columns_equal_to(frame, items)
         if is_more_than_matrix or left_out:
             # Ids play no part here, so they may repeat.
             left_out += [name for name in names if fold(name) in OWN_ID_NAMES]
@@ -68,6 +70,11 @@ def _names(frame: Any) -> list[Any]:
     if isinstance(frame, (pa.Table, pa.RecordBatch)):
         return list(frame.column_names)
     return list(frame.columns) if hasattr(type(frame), "columns") else []
+
+
+def _columns_equal_to(frame: Any, values: Any) -> list[str]:
+    names = [name for name in _names(frame) if np.array_equal(np.asarray(frame[name]), values)]
+    return [column_name(name).strip() for name in names]
 
 
 def _label_columns(frame: Any, labels: Any, is_more_than_matrix: bool) -> list[str]:
