@@ -164,16 +164,38 @@ def test_other_columns_count_unless_they_are_left_out():
 
 
 @pytest.mark.parametrize("radius", [0.05, 0.3, 0.7])
-def test_the_search_for_near_texts_equals_all_pairs(radius):
+@pytest.mark.parametrize("n_fixed", [0, 40])
+def test_the_search_for_near_texts_equals_all_pairs(radius, n_fixed, monkeypatch):
+    monkeypatch.setattr("gbald.io._copies.texts._BLOCK_ROWS", 32)
+    monkeypatch.setattr("gbald.io._copies.texts._BLOCK_PAIRS", 50)
     rng = np.random.default_rng(0)
     bases = rng.choice(LONG.split(), (8, 30))
     rows = np.where(rng.random((120, 30)) < 0.03, "odd", bases[rng.integers(8, size=120)])
     texts = Texts([[" ".join(row[: rng.integers(20, 31)]) for row in rows]])
     (weighted,) = texts._columns
     cosines = [(part @ part.T).toarray() for part in (weighted, _unweighted(weighted))]
-    expected = (1 - np.minimum(*cosines) <= radius + 1e-6) & ~np.eye(weighted.shape[0], dtype=bool)
-    assert expected.any()
-    assert (texts.near(radius).toarray() == expected).all()
+    is_near = (1 - np.minimum(*cosines) <= radius + 1e-6)[np.ix_(texts.codes, texts.codes)]
+    keys = rng.integers(2, size=120)
+    is_near &= keys[:, None] == keys
+    kept, expected = list(range(n_fixed)), list(range(120))
+    for row in range(n_fixed, 120):
+        expected[row] = next((other for other in kept if is_near[row, other]), row)
+        if expected[row] == row and not n_fixed:
+            kept.append(row)
+    assert len(set(expected)) < 120
+    assert texts.first_near(np.arange(120), keys, n_fixed, radius).tolist() == expected
+
+
+def test_many_versions_of_one_text_are_not_all_compared_with_each_other(monkeypatch):
+    monkeypatch.setattr("gbald.io._copies.texts._BLOCK_PAIRS", 64)
+    words = f"{LONG} {LONG.replace('word', 'term')} {LONG.replace('word', 'name')}".split()
+    texts = Texts([[" ".join(words[:gap] + words[gap + 1 :]) for gap in range(150)]])
+    compared, are_near = [], texts._are_near
+    monkeypatch.setattr(
+        texts, "_are_near", lambda a, *rest: compared.extend(a) or are_near(a, *rest)
+    )
+    assert not texts.first_near(np.arange(150), np.zeros(150, int), 0, 0.3).any()
+    assert len(compared) < 300
 
 
 def test_a_table_is_compared_by_the_values_of_all_its_columns():

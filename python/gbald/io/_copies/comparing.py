@@ -8,7 +8,6 @@ compared by their texts, their molecules or their exact values.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -149,13 +148,29 @@ class Comparison:
         return np.split(matrix, np.cumsum(self.sizes)[:-1]), keys
 
     def _same_cells(self, rows: Indices) -> Indices:
-        keys, near = self._keys, None
-        if self._texts:
-            near = self._texts.near(self.text_radius)
-            if self.vectors and not self.are_texts_embedded:
-                keys = joint_codes([keys, row_codes(self.vectors)], self._size)
+        """Return for each of ``rows`` the first kept row with equal cells and a near text.
+
+        If there is another file, its rows are the only kept ones.
+        """
+        if not len(rows):
+            return rows
+        keys = self._keys
+        if self._texts and self.vectors and not self.are_texts_embedded:
+            keys = joint_codes([keys, row_codes(self.vectors)], self._size)
         fixed = np.arange(self.sizes[0], self._size)
-        return _go_through(rows, fixed, keys, self.content_codes, near)
+        order = np.concatenate([fixed, rows])
+        codes = joint_codes([keys[order], self.content_codes[order]], len(order))
+        firsts = np.unique(codes, return_index=True)[1]
+        # For each row, the position in ``order`` of the row that stands for it.
+        leaders = firsts[codes]
+        if self._texts:
+            firsts.sort()
+            distinct, n_fixed = order[firsts], int(np.searchsorted(firsts, len(fixed)))
+            near = self._texts.first_near(distinct, keys[distinct], n_fixed, self.text_radius)
+            leaders = firsts[near][np.searchsorted(firsts, leaders)]
+        leaders = leaders[len(fixed) :]
+        is_copy = leaders < len(fixed) if len(fixed) else leaders != np.arange(len(rows))
+        return np.where(is_copy, order[leaders], NO_ROW)
 
 
 def _molecule_codes(fingerprints: list[Data], cells: list[str]) -> Indices:
@@ -165,35 +180,3 @@ def _molecule_codes(fingerprints: list[Data], cells: list[str]) -> Indices:
     spellings = {cell: canonical_smiles(cell) for cell in {cells[row] for row in shared}}
     codes[shared] = len(codes) + number_each(spellings[cells[row]] for row in shared)
     return np.unique(codes, return_inverse=True)[1].astype(np.int64)
-
-
-def _go_through(
-    rows: Indices, fixed: Indices, keys: Indices, contents: Indices, near: Any
-) -> Indices:
-    """Return for each of ``rows`` the first kept row with its key and a near content.
-
-    The ``fixed`` rows are the only kept ones, if there are any. Otherwise a row is kept unless it
-    is a copy. ``near`` is a CSR matrix of the contents that are near, or None.
-    """
-    order = np.concatenate([fixed, rows])
-    if not len(order):
-        return order
-    keys, contents = keys[order], contents[order]
-    codes = joint_codes([keys, contents], len(order))
-    firsts = np.unique(codes, return_index=True)[1]
-    # For each first row of its kind, the place of the row that stands for it.
-    leaders = np.arange(len(order))
-    if near is not None:
-        has_near = np.isin(contents[firsts], np.flatnonzero(np.diff(near.indptr)))
-        kept: dict[tuple[int, int], int] = {}
-        for place in np.sort(firsts[has_near]).tolist():
-            key, content = int(keys[place]), int(contents[place])
-            others = near.indices[near.indptr[content] : near.indptr[content + 1]].tolist()
-            found = [kept[key, other] for other in others if (key, other) in kept]
-            if found and place >= len(fixed):
-                leaders[place] = min(found)
-            elif place < len(fixed) or not len(fixed):
-                kept[key, content] = place
-    leaders = leaders[firsts[codes]][len(fixed) :]
-    is_copy = leaders < len(fixed) if len(fixed) else leaders != np.arange(len(rows))
-    return np.where(is_copy, order[leaders], NO_ROW)

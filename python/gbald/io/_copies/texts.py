@@ -12,7 +12,7 @@ in a short question.
 import functools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ TEXT_RADIUS = 0.05
 #: Apostrophes, soft hyphens and spaces of no width, which do not end a word.
 _WITHIN_WORDS = re.compile("['\u2018\u2019\u00ad\u200b]")
 _PUNCTUATION = '.,;:!?"_\\-\u2010-\u2015\u201a-\u201f\u00ab\u00bb\u00a1\u00bf\u3001\u3002'
-_BLOCK_ROWS, _BLOCK_PAIRS = 2048, 1 << 15
+_BLOCK_ROWS, _BLOCK_PAIRS = 512, 4096
 #: This allows for the rounding of the rows, which are float32.
 _ROUNDING = 1e-6
 #: An encoder may not read a text beyond this many words.
@@ -74,27 +74,55 @@ class Texts:
         self._columns = [
             rows_of_all_terms(cells, _terms) for cells in zip(*self._distinct, strict=True)
         ]
+        self._unweighted_columns = [_unweighted(rows) for rows in self._columns]
 
-    def near(self, radius: float) -> Any:
-        """Return which distinct texts are within ``radius`` of each other, as a CSR matrix."""
-        rows, others = _near_pairs(self._columns, radius)
-        is_near = self._are_near(rows, others, radius)
-        entries = (is_near[is_near], (rows[is_near], others[is_near]))
-        lower = sparse.csr_matrix(entries, shape=(len(self._distinct),) * 2)
-        return (lower + lower.T).tocsr()
+    def first_near(self, rows: Indices, keys: Indices, n_fixed: int, radius: float) -> Indices:
+        """Return for each of ``rows`` the position of the first kept one near it, or else its own.
+
+        Only rows with equal ``keys`` are compared. The first ``n_fixed`` rows are the only kept
+        ones, if there are any. Otherwise a row is kept unless it is near an earlier kept one.
+
+        A row is not compared again once it is known to be a copy. So a thousand versions of one
+        page take about a thousand comparisons, and not a million.
+        """
+        codes, leaders = self.codes[rows], np.arange(len(rows))
+        if radius == 0:
+            return leaders
+        is_open = ~self.is_empty[rows]
+        # Rows that are near in each column are also near in the columns side by side.
+        joined = sparse.hstack(self._columns, format="csr") / len(self._columns) ** 0.5
+        rarest = _rarest_entries(joined, 1 - radius - _ROUNDING)[codes]
+        by_column = rarest.T.tocsr()
+        for block in _in_blocks(np.arange(n_fixed or len(rows)), _BLOCK_ROWS):
+            offered = block[is_open[block]]
+            places, later = (rarest[offered] @ by_column).nonzero()
+            pairs = np.c_[offered[places], later]
+            is_wanted = (later > pairs[:, 0]) & (later >= n_fixed)
+            is_wanted &= keys[later] == keys[pairs[:, 0]]
+            for some in _in_blocks(pairs[is_wanted], _BLOCK_PAIRS):
+                left = some[is_open[some].all(axis=1)]
+                is_near = self._are_near(codes[left[:, 0]], codes[left[:, 1]], radius)
+                for leader, copy in left[is_near].tolist():
+                    if is_open[leader] and is_open[copy]:
+                        leaders[copy], is_open[copy] = leader, False
+        return leaders
 
     def are_near(self, rows: Indices, others: Indices, radius: float) -> NDArray[np.bool_]:
         """Say for each pair of rows whether its texts are within ``radius``."""
         return self._are_near(self.codes[rows], self.codes[others], radius)
 
     def _are_near(self, a: Indices, b: Indices, radius: float) -> NDArray[np.bool_]:
-        parts = [*self._columns, *map(_unweighted, self._columns)]
-        return (_distances(parts, a, b) <= radius + _ROUNDING) & ~self._are_negated(a, b)
+        near = np.arange(len(a))
+        for part in (*self._columns, *self._unweighted_columns):
+            near = near[_distances([part], a[near], b[near]) <= radius + _ROUNDING]
+        is_near = np.zeros(len(a), bool)
+        is_near[near] = ~self._are_negated(a[near], b[near])
+        return is_near
 
     def _are_negated(self, a: Indices, b: Indices) -> NDArray[np.bool_]:
         """Say for each pair of distinct texts whether only a negation tells them apart."""
         is_negated = np.zeros(len(a), bool)
-        if self._separates_negations:
+        if self._separates_negations and len(a):
             texts = {code: " ".join(self._distinct[code]) for code in np.union1d(a, b)}
             counts = np.zeros(len(self._distinct), np.int64)
             counts[list(texts)] = [count_negations(text) for text in texts.values()]
@@ -142,32 +170,15 @@ def _unweighted(rows: Any) -> Any:
     return sparse.csr_matrix((values, rows.indices, rows.indptr), rows.shape)
 
 
-def _near_pairs(parts: Sequence[Any], radius: float) -> Indices:
-    """Return the (2, M) pairs of a row and an earlier one within a cosine distance. Exact.
-
-    The ``parts`` are CSR matrices with rows of length 1, and a pair must be near in each of them.
-    Only rows that share one of their rarest columns are compared. That is the prefix filter of
-    Bayardo, Ma and Srikant (2007).
-    """
-    size, limit = parts[0].shape[0], radius + _ROUNDING
-    found = [np.empty((2, 0), np.int64)]
-    if radius > 0:
-        # Rows that are near in each part are also near in the parts side by side.
-        joined = sparse.hstack(parts, format="csr") / len(parts) ** 0.5
-        rarest = _rarest_entries(joined, 1 - limit)
-        by_column = rarest.T.tocsr()
-        for first in range(0, size, _BLOCK_ROWS):
-            rows, others = (rarest[first : first + _BLOCK_ROWS] @ by_column).nonzero()
-            pairs = np.array([rows + first, others], np.int64)
-            pairs = pairs[:, pairs[0] > pairs[1]]
-            found.append(pairs[:, _distances(parts, *pairs) <= limit])
-    return np.concatenate(found, axis=1)
+def _in_blocks(values: Indices, size: int) -> Iterator[Indices]:
+    return (values[first : first + size] for first in range(0, len(values), size))
 
 
 def _rarest_entries(rows: Any, similarity: float) -> Any:
     """Mark each row's rarest entries, until the rest of the row is shorter than ``similarity``.
 
-    Two rows with no marked column in common then have a smaller cosine than that.
+    Two rows with no marked column in common then have a smaller cosine than that, and need not be
+    compared. That is the prefix filter of Bayardo, Ma and Srikant (2007).
     """
     ranks = np.argsort(np.argsort(rows.getnnz(axis=0), kind="stable"))
     ordered = sparse.csr_matrix((rows.data, ranks[rows.indices], rows.indptr), rows.shape)
