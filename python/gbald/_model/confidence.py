@@ -6,7 +6,7 @@ The weights of the parts make the held-out labels likeliest. With few labels tha
 - Held-out labels say nothing of the classes that have no label yet.
 
 Neither correction changes which of the labelled classes is the likeliest for a row. The constants
-were set on some twenty sets, with 15 to 300 labels.
+were set on some twenty sets, with pools of 500 to 3,000 rows and 15 to 300 labels.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ _OPTIMISM, _LEAST_LABELS = 8.0, 15
 #: that holding out a label makes the model look worse than it is.
 _MANY_ALONE = 1 / 6
 #: A label reaches the rows with which it has at least this covariance in the graph.
-_REACH = 0.2
+_REACH = 0.3
 _MOST_UNSEEN = 0.9
 _MOST_ROWS, _MOST_LABELS = 1000, 2000
 
@@ -46,7 +46,8 @@ def with_honest_confidence(
         return model
     counts = rows_of_each_class(training)
     alone = np.count_nonzero(counts == 1) / counts.sum()
-    covered = _share_reached(graph, training) * _share_right(training, held_out, counts)
+    right = _share_right(training, held_out, counts)
+    covered = right * _share_reached(graph, training)
     distrust = 1.0 if model.reader.prior is None else 1 - model.reader.prior.trust
 
     optimism = _OPTIMISM / max(len(training), _LEAST_LABELS) * max(1 - alone / _MANY_ALONE, 0)
@@ -54,10 +55,19 @@ def with_honest_confidence(
     factor = ((1 + alone * covered) / (1 + optimism)) ** distrust
     weights = {name: float(factor * weight) for name, weight in model.weights.items()}
 
-    # Classes that were not listed have no columns, so all columns share their probability.
-    is_sharing = counts == 0 if are_listed else np.ones(len(counts), bool)
-    unseen = distrust * min(alone * (1 - covered), is_sharing.mean(), _MOST_UNSEEN)
-    reserved = (1 - unseen) * model.output.reserved + unseen * is_sharing / max(is_sharing.sum(), 1)
+    is_unseen = counts == 0
+    if are_listed:
+        unseen = distrust * min(alone * (1 - covered), is_unseen.mean(), _MOST_UNSEEN)
+        for_unseen = unseen * is_unseen / max(is_unseen.sum(), 1)
+    else:
+        # Nothing shows that a class is missing, so the share is lower. Such a class has no column,
+        # so all columns share its probability.
+        unseen = distrust * min(alone**1.5 * (1 - covered), _MOST_UNSEEN)
+        for_unseen = np.full(len(counts), unseen / len(counts))
+    # Known classes can have unseen clusters too, which wrong held-out labels suggest.
+    for_clusters = unseen * (1 - right)
+    reserved = (1 - unseen) * model.output.reserved + for_unseen
+    reserved = (1 - for_clusters) * reserved + for_clusters / len(counts)
     output = replace(model.output, reserved=reserved.astype(np.float32))
     return replace(model, weights=weights, output=output)
 
