@@ -89,6 +89,7 @@ class Model:
 
     New rows are an array of the same features. If it was fitted to a table, they can be a data
     frame or a file with the same columns, or a list of texts or SMILES where the table had those.
+    A table's row whose SMILES cannot be parsed gets no prediction: NaN, or None for a class.
     """
 
     def __init__(
@@ -121,14 +122,9 @@ class Model:
         if as_flag(return_std, "return_std") and task.has_classes:
             raise ValueError(f"return_std is for regression; for {self.task} use predict_proba")
         with runtime(None) as run:
-            rows, probs = self._read(X_new, prior, run)
-            if stacked.classes is None:
-                values = stacked.predict(rows)[:, 0]
-                return (values, stacked.spread(rows)) if return_std else values
-            if probs is None and task.one_class_per_row:
-                return stacked.classes[likeliest(stacked, rows)[0]]
-            decisions = task.decide(stacked.with_own_prior(stacked.predict(rows), probs))
-        return decisions.astype(np.int64) if task.has_tags else stacked.classes[decisions[:, 0]]
+            rows, probs, unreadable = self._read(X_new, prior, run)
+            labels = _with_gaps(self._labels(rows, probs), unreadable, task.one_class_per_row)
+            return (labels, _with_gaps(stacked.spread(rows), unreadable)) if return_std else labels
 
     def predict_proba(self, X_new: Data, *, prior: Data | None = None) -> Floats:
         """(N, C) calibrated probabilities of the classes, or of each tag.
@@ -139,8 +135,9 @@ class Model:
         if not self._stacked.task.has_classes:
             raise ValueError("a regression has no probabilities; use predict(X, return_std=True)")
         with runtime(None) as run:
-            rows, probs = self._read(X_new, prior, run)
-            return self._stacked.with_own_prior(self._stacked.predict(rows), probs)
+            rows, probs, unreadable = self._read(X_new, prior, run)
+            predicted = self._stacked.with_own_prior(self._stacked.predict(rows), probs)
+        return _with_gaps(predicted, unreadable)
 
     def suspects(self) -> Selection:
         """All labelled rows, the likeliest to have a wrong label first.
@@ -168,22 +165,39 @@ class Model:
         classes = "" if self.classes is None else f", {len(self.classes)} classes"
         return f"<Model: {self.task}{classes}, {len(self._stacked.suspects)} labels>"
 
-    def _read(self, X_new: Data, prior: Data | None, run: Runtime) -> tuple[Rows, Floats | None]:
-        """Return the new rows, and their own prior if it is given or is one of their columns."""
+    def _labels(self, rows: Rows, probs: Floats | None) -> Array:
+        stacked, task = self._stacked, self._stacked.task
+        if stacked.classes is None:
+            return stacked.predict(rows)[:, 0]
+        if probs is None and task.one_class_per_row:
+            return stacked.classes[likeliest(stacked, rows)[0]]
+        decisions = task.decide(stacked.with_own_prior(stacked.predict(rows), probs))
+        return decisions.astype(np.int64) if task.has_tags else stacked.classes[decisions[:, 0]]
+
+    def _read(
+        self, X_new: Data, prior: Data | None, run: Runtime
+    ) -> tuple[Rows, Floats | None, list[int]]:
+        """Return the new rows, their own prior, and the rows whose SMILES cannot be parsed.
+
+        The prior is the given one, or else comes from one of their columns, or is None.
+        """
         stacked = self._stacked
-        if prior is None and self._guesses and self._recipe and is_table(X_new):
-            source = open_like(self._recipe, X_new)
-            return self._rows(source.X, run), self._guessed(source)
         check_positions(X_new, prior=prior)
-        rows = self._rows(like(self._recipe, X_new), run)
+        if self._recipe and is_table(X_new):
+            source = open_like(self._recipe, X_new)
+            rows, unreadable = self._rows(source.X, run), source.unreadable
+            if prior is None:
+                return rows, self._guessed(source), unreadable
+        else:
+            rows, unreadable = self._rows(like(self._recipe, X_new), run), []
         if prior is None:
-            return rows, None
+            return rows, None, unreadable
         if stacked.own_prior is None:
             raise ValueError(
                 "this model was not fitted with a prior, so it cannot use one to predict"
             )
         no_labels = as_labels(None, None, count(rows), stacked.task, stacked.classes)
-        return rows, as_prior(prior, no_labels, count(rows))[0]
+        return rows, as_prior(prior, no_labels, count(rows))[0], unreadable
 
     def _guessed(self, source: OpenedPool) -> Floats | None:
         """Return the prior of a table that has the campaign's column of guesses."""
@@ -204,6 +218,14 @@ class Model:
                 f"X_new has {columns} columns, but the model was fitted to {self._stacked.columns}"
             )
         return rows
+
+
+def _with_gaps(predicted: Array, rows: list[int], are_classes: bool = False) -> Array:
+    """Replace the predictions of some rows by NaN, or by None if they are classes."""
+    if rows:
+        predicted = predicted.astype(object if are_classes else np.float64)
+        predicted[rows] = None if are_classes else np.nan
+    return predicted
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -133,6 +133,26 @@ def test_a_saved_model_predicts_new_smiles():
         model.predict(["CC", "C1C"])
 
 
+@pytest.mark.parametrize("task", ["regression", "classification", "multilabel"])
+def test_a_smiles_that_cannot_be_parsed_gets_no_prediction(task):
+    values = np.array(list(POTENCY.values()))
+    is_potent = values > np.median(values)
+    labels = {"regression": values, "classification": is_potent.astype(int)}
+    labels["multilabel"] = np.c_[is_potent, ~is_potent]
+    model = gbald.fit(pd.DataFrame({"smiles": SMILES}), labels=labels[task], task=task)
+
+    def predictions(smiles):
+        frame = pd.DataFrame({"smiles": smiles})
+        if task == "regression":
+            return np.column_stack(model.predict(frame, return_std=True))
+        return np.column_stack([model.predict(frame), model.predict_proba(frame)])
+
+    with pytest.warns(UserWarning, match="'C1C' at row 0"):
+        found = predictions(["C1C", SMILES[0], None, SMILES[1]])
+    assert pd.isna(found[[0, 2]]).all()
+    np.testing.assert_allclose(found[[1, 3]].astype(float), predictions(SMILES[:2]), rtol=1e-5)
+
+
 @pytest.mark.parametrize("metric", ["tanimoto", "hamming", "manhattan"])
 def test_a_table_of_counts_stays_as_it_is(metric):
     counts = np.c_[np.random.default_rng(0).poisson(1, (60, 6)), np.ones(60, int)]
