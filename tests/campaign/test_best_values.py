@@ -86,7 +86,7 @@ def test_select_passes_failures_and_medians_to_the_search():
     assert [int(row["row"]) for row in printed(f"select {options} -n 299")] == list(expected)
     run(f"init run {options}")
     campaign = Campaign("run")
-    assert campaign.export()["label"] == values[:20]
+    assert campaign.export()["label"] == [*values[:20], "failed"]
     assert list(campaign.next(299).rows) == list(expected)
 
 
@@ -167,3 +167,34 @@ def test_a_model_of_other_columns_still_ignores_the_smiles():
     write_rows("new.csv", [("smiles", "x", "y"), *zip(SMILES, *rows.T, strict=False)])
     guesses = [row["prediction"].lower() for row in printed("predict model.gbald new.csv")]
     assert guesses == [str(guess).lower() for guess in model.predict(rows)]
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        "-o out.csv",
+        "-o out.parquet",
+        "-o out.xlsx",
+        "--answers -o out.jsonl",
+        "--predictions -o out.csv",
+    ],
+)
+def test_a_search_that_starts_from_an_export_knows_the_failures(export):
+    run("init old library.csv --strategy maximize")
+    sheet = run("next old -n 12").strip()
+    measure(sheet, failures=3)
+    run(f"teach old {sheet}")
+    run(f"export old {export}")
+    run(f"init new library.csv --strategy maximize --labels {export.split()[-1]}")
+    old, new = Campaign("old"), Campaign("new")
+    assert new.status().skipped == 3 and new.export() == old.export()
+    assert list(new.next(20).rows) == list(old.next(20).rows)
+
+
+def test_an_export_replaces_one_whose_failure_has_since_been_measured():
+    run("init run library.csv --strategy maximize")
+    for value in ("failed", 0.0):
+        Campaign("run").teach({"M0": value})
+        run("export run -o out.csv")
+        assert [row["label"] for row in read_rows("out.csv")] == [str(value)]
+    assert not list(Path().glob("*.kept-*"))

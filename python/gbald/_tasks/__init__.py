@@ -15,13 +15,14 @@ from gbald._tasks.classification import CLASSIFICATION
 from gbald._tasks.multilabel import MULTILABEL
 from gbald._tasks.names import TASK_NAMES, as_task
 from gbald._tasks.new_classes import FRACTION, admit_classes, split_tags
-from gbald._tasks.no_label import find_non_labels, is_skip, sets_row_aside
+from gbald._tasks.no_label import FAILED, find_non_labels, is_skip, sets_row_aside
 from gbald._tasks.regression import REGRESSION
 from gbald._tasks.rules import DECLARE, SPELLING_RULES, Rules, as_missing_labels, plain_words
 
 __all__ = [
     "CLASSIFICATION",
     "DECLARE",
+    "FAILED",
     "FRACTION",
     "MULTILABEL",
     "REGRESSION",

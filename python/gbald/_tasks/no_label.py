@@ -22,7 +22,9 @@ from gbald._tasks.rules import DECLARE, Rules, plain_words
 from gbald._wording import name_some
 
 _SKIP_WORDS = ("skip", "skipped", "?")
-_FAILURE_WORDS = ("failed", "fail")
+#: What stands in place of a value when a measurement has failed.
+FAILED = "failed"
+_FAILURE_WORDS = (FAILED, "fail")
 # What programs write for a missing value. Nobody calls a class that.
 _ALWAYS_MISSING = re.compile(
     r"|nan|(?-i:NaT)|<na>|\\n|#n/a|#(?:div/0|value|ref|num|null)!|#name\?", re.IGNORECASE

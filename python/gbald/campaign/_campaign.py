@@ -401,7 +401,8 @@ class Campaign:
         rows are in doubt, ``unsettled`` says why. Labels can be exported even when the pool has
         changed or is gone, and a row that was removed from it has no ``row``. A campaign with a
         ``max_error`` gives every row, with the guesses that stand, and ``label_source`` as for
-        ``accept``.
+        ``accept``. In a search for the best values, a failed measurement has the label
+        ``"failed"``.
 
         Args:
             output: Also write them to a .csv, .tsv, .xlsx, .jsonl or .parquet file. A pool that

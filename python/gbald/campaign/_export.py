@@ -21,6 +21,7 @@ from gbald.campaign._export_tables import (
     label_columns,
     prediction_columns,
     salvage,
+    skip_cell,
     without_numbers_of_removed_rows,
 )
 from gbald.campaign._notes import NOTE_COLUMN, with_notes
@@ -92,7 +93,8 @@ def write_columns(folder: Path, path: Path, columns: Columns, source: OpenedPool
 
 def _ever_given(store: Store) -> list[tuple[int, Label | None]]:
     events = [(event.row, event.label) for event in store.history() if event.row is not None]
-    return events + [(answer.row, answer.label) for answer in store.answers()]
+    skip = skip_cell(store.settings())
+    return events + [(a.row, skip if a.label is None else a.label) for a in store.answers()]
 
 
 def check_model_path(path: Path) -> None:

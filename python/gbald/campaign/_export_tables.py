@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gbald._checks import warn
-from gbald._tasks import Label
+from gbald._tasks import FAILED, Label
 from gbald._wording import count
 from gbald.campaign._accepting import accepted_guesses
 from gbald.campaign._checking import promise, standing_guesses
@@ -18,7 +18,7 @@ from gbald.campaign._predictions import guess_columns
 from gbald.campaign._row_proof import add_proof
 from gbald.campaign._salvage import Remains, read_remains
 from gbald.campaign._snapshot import Snapshot
-from gbald.campaign._store import FIRST_REMOVED, Answer, transaction
+from gbald.campaign._store import FIRST_REMOVED, Answer, Settings, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import (
     OpenedPool,
@@ -58,10 +58,24 @@ def with_rows(
     return {"row": list(rows), "id": [ids[row] for row in rows], **cells, **own}
 
 
+def skip_cell(settings: Settings) -> str | None:
+    """Return the label to export for a skip. A search for the best values learns from failures."""
+    return FAILED if settings.direction else None
+
+
+def _with_failures(
+    labels: Mapping[int, Label], skipped: Iterable[int], settings: Settings
+) -> Mapping[int, Label]:
+    if cell := skip_cell(settings):
+        return {row: labels.get(row, cell) for row in sorted({*labels, *skipped})}
+    return labels
+
+
 def label_columns(now: Snapshot) -> Columns:
     """Return the labelled rows."""
-    source, rows = now.workspace.source, list(now.labels)
-    own = {"label": list(now.labels.values()), **_unsettled_column(rows, _reasons(now))}
+    labels = _with_failures(now.labels, now.state.skipped, now.settings)
+    source, rows = now.workspace.source, list(labels)
+    own = {"label": list(labels.values()), **_unsettled_column(rows, _reasons(now))}
     return _with_removed_rows(now.workspace.folder, with_rows(rows, source.ids, source, own))
 
 
@@ -89,8 +103,9 @@ def bare_label_columns(folder: Path) -> Columns:
     """Return ids and labels without the pool. With no model, the majority decides a dispute."""
     with transaction(folder) as store:
         state, ids = store.state(), StoredPool.load(store).ids(store)
-    rows, reasons = list(state.labels), dict.fromkeys(state.disputed, DISPUTED)
-    own = {"label": list(state.labels.values()), **_unsettled_column(rows, reasons)}
+        labels = _with_failures(state.labels, state.skipped, store.settings())
+    rows, reasons = list(labels), dict.fromkeys(state.disputed, DISPUTED)
+    own = {"label": list(labels.values()), **_unsettled_column(rows, reasons)}
     return _with_removed_rows(folder, with_rows(rows, ids, None, own))
 
 
@@ -181,6 +196,7 @@ def acceptance(columns: Columns, max_error: float, confidence: float) -> str:
 
 def _every_row(now: Snapshot, labels: Mapping[int, Label], more: Columns) -> Columns:
     source, rows = now.workspace.source, range(now.workspace.size)
+    labels = _with_failures(labels, now.state.skipped, now.settings)
     own = {"label": list(map(labels.get, rows)), **more, **_unsettled_column(rows, _reasons(now))}
     return with_rows(rows, source.ids, source, own)
 
@@ -206,7 +222,8 @@ def answer_columns(folder: Path) -> Columns:
     """Return every answer that has not been withdrawn, oldest first."""
     with transaction(folder) as store:
         answers, id_of = store.answers(), StoredPool.load(store).id_lookup(store)
-    return _answer_table(answers, id_of)
+        skip = skip_cell(store.settings())
+    return _answer_table([a._replace(label=skip) if a.label is None else a for a in answers], id_of)
 
 
 def _answer_table(answers: list[Answer], id_of: Callable[[int], str | None]) -> Columns:

@@ -159,7 +159,7 @@ def _why_not_taken(outcome: Outcome, given: set[str], is_fresh: bool, is_unnamed
     if label_text(outcome.label).casefold() in given:
         return ""
     if not given:
-        return "kept the label of {}: a skip does not remove one"
+        return "kept the label of {}: a skip does not remove one; `gbald release --labeled` does"
     if outcome.is_decided and is_fresh:
         return "kept the decision on {}; `decide=True` makes a new one"
     return "kept the later label of {}; `overwrite=True` goes back to this one"

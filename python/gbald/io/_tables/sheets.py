@@ -110,7 +110,7 @@ def table_bytes(suffix: str, columns: Columns, choices: Choices | None = None) -
         return _xlsx(columns, choices)
     if suffix == ".parquet":
         buffer = io.BytesIO()
-        pq.write_table(pa.table({name: list(cells) for name, cells in columns.items()}), buffer)
+        pq.write_table(pa.table({name: _of_one_type(c) for name, c in columns.items()}), buffer)
         return buffer.getvalue()
     if suffix == ".jsonl":
         rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
@@ -119,6 +119,13 @@ def table_bytes(suffix: str, columns: Columns, choices: Choices | None = None) -
     write_csv(text, columns, _DELIMITERS[suffix])
     # Without a byte-order mark Excel reads UTF-8 as a Windows encoding.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def _of_one_type(cells: Sequence[Any]) -> list[Any]:
+    """Turn numbers into text if their column also has text, since Parquet cannot mix the two."""
+    if any(isinstance(cell, str) for cell in cells):
+        return [None if cell is None else str(cell) for cell in cells]
+    return list(cells)
 
 
 def _set_text(cell: Any, text: str) -> None:
