@@ -198,3 +198,13 @@ def test_an_export_replaces_one_whose_failure_has_since_been_measured():
         run("export run -o out.csv")
         assert [row["label"] for row in read_rows("out.csv")] == [str(value)]
     assert not list(Path().glob("*.kept-*"))
+
+
+def test_the_league_leaves_out_smiles_that_cannot_be_parsed():
+    lines = [("smiles", "pki"), *list(POTENCY.items())[:80]]
+    options = "--label-column pki --strategy maximize --seeds 1 --rounds 1 --top 0.1"
+    tables = []
+    for bad in ([], [("C1C", 99), ("", 98)] * 5):
+        write_rows("pool.csv", [lines[0], *bad, *lines[1:]])
+        tables.append(run(f"league pool.csv {options} -o out{len(bad)}"))
+    assert tables[0] == tables[1]

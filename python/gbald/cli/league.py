@@ -162,7 +162,12 @@ def _parts(texts: list[str] | None) -> list[str]:
 
 
 def _entry(text: str, reading: dict[str, Any]) -> tuple[Any, Any]:
-    """Return the labelled rows of a file, or else the name, and the metric that suits them."""
+    """Return the labelled rows of a file, or else the name, and the metric that suits them.
+
+    Rows whose SMILES cannot be parsed are left out.
+    """
+    import numpy as np
+
     from gbald.io import read_pool
 
     if not (Path(text).suffix or Path(text).is_file()):
@@ -171,4 +176,5 @@ def _entry(text: str, reading: dict[str, Any]) -> tuple[Any, Any]:
     say_notes(pool.notes)
     if not pool.labels:
         raise ValueError(f"{text} has no labels; name them with --label-column or --labels.")
-    return (pool.X[pool.labeled], pool.labels), pool.metric
+    places = np.flatnonzero(~np.isin(pool.labeled, pool.unreadable))
+    return (pool.X[pool.labeled[places]], [pool.labels[place] for place in places]), pool.metric
