@@ -208,3 +208,11 @@ def test_the_league_leaves_out_smiles_that_cannot_be_parsed():
         write_rows("pool.csv", [lines[0], *bad, *lines[1:]])
         tables.append(run(f"league pool.csv {options} -o out{len(bad)}"))
     assert tables[0] == tables[1]
+
+
+def test_a_second_file_of_measurements_is_refused_and_not_dropped():
+    for name, row in (("a.csv", 0), ("b.csv", 1)):
+        write_rows(name, [("smiles", "pki"), (SMILES[row], VALUES[row])])
+    line = "select library.csv -n 5 --strategy maximize --labels a.csv --labels b.csv"
+    result = CliRunner().invoke(APP, line.split())
+    assert result.exit_code == 2 and "takes one file" in result.stderr

@@ -17,6 +17,8 @@ Command = Callable[..., None]
 #: The arguments whose option has another name.
 _FLAGS = {"text_columns": "text-column"}
 _PLAIN_WORD = r"'[a-z]+'"
+#: If one of these were repeated, typer would silently drop every file but the last.
+_ONE_FILE_FLAGS = ("--labels", "--probs", "--rows", "--target")
 
 
 def as_flags(message: str) -> str:
@@ -44,11 +46,18 @@ class _BareFlags:
 
 
 class PlainCommand(_BareFlags, TyperCommand):
-    """A command whose flags show no type."""
+    """A command whose flags show no type, and which refuses two files where it reads only one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        flags = [argument.partition("=")[0] for argument in args]
+        for flag in _ONE_FILE_FLAGS:
+            if flags.count(flag) > 1:
+                ctx.fail(f"{flag} takes one file. Join your files into one.")
+        return super().parse_args(ctx, args)
 
 
 class PlainGroup(_BareFlags, TyperGroup):
-    """The same for the application."""
+    """The application, whose flags show no type."""
 
 
 def split_names(values: list[str] | None) -> list[str]:
