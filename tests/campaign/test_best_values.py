@@ -216,3 +216,11 @@ def test_a_second_file_of_measurements_is_refused_and_not_dropped():
     line = "select library.csv -n 5 --strategy maximize --labels a.csv --labels b.csv"
     result = CliRunner().invoke(APP, line.split())
     assert result.exit_code == 2 and "takes one file" in result.stderr
+
+
+def test_predictions_name_the_molecules_as_the_campaign_does():
+    run("init run library.csv --strategy maximize")
+    Campaign("run").teach({f"M{row}": VALUES[row] for row in range(12)})
+    run("export run --model run.model")
+    ids = [row["id"] for row in printed("predict run.model library.csv")]
+    assert ids == [f"M{row}" for row in range(320)]

@@ -110,14 +110,13 @@ def hints_at_smiles(table: Table, roles: Roles) -> list[str]:
 def molecule_roles(
     pool: OpenedPool, smiles: Column, options: PoolOptions, labels: Column | None
 ) -> None:
-    """Give the columns their roles. Without an id, a first column of distinct names is one."""
+    """Give the columns their roles."""
     table = pool.table
     assert table is not None
     unused = [smiles, labels, *table.find_all(options.exclude or ())]
     others = [column for column in table.columns if column not in unused]
-    pool.id_column = table.find(options.id_column) if options.id_column else find_id(table, unused)
-    if pool.id_column is None and others and _may_name_rows(others[0]):
-        pool.id_column = others[0]
+    named = options.id_column
+    pool.id_column = table.find(named) if named else find_molecule_id(table, unused)
     pool.kinds = {smiles: MOLECULE}
     shown = {smiles, *worth_showing(table, [pool.id_column, labels])}
     pool.shown = [column for column in table.columns if column in shown]
@@ -126,6 +125,12 @@ def molecule_roles(
         for column in others
         if column is not pool.id_column
     )
+
+
+def find_molecule_id(table: Table, unused: list[Column | None]) -> Column | None:
+    """Return the column of ids, or else a first column of distinct names."""
+    others = [column for column in table.columns if column not in unused]
+    return find_id(table, unused) or next(filter(_may_name_rows, others[:1]), None)
 
 
 def _may_name_rows(column: Column) -> bool:
@@ -158,7 +163,7 @@ def add_molecules(pool: OpenedPool, column: Column, options: PoolOptions) -> Non
             f"{pool.path}, column {quote(column.name)}: {fault}. Name the column of SMILES in "
             "`smiles_column=`, or leave this one out with `exclude=`."
         )
-    pool.warnings.append(f"{fault}; such a row keeps its number, but has no features to go by")
+    pool.warnings.append(f"{fault}; such a row keeps its number, but is never picked or predicted")
     pool.notes += pool.warnings
 
 

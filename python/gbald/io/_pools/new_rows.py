@@ -15,7 +15,13 @@ from gbald._wording import count, name_some, quote
 from gbald.io._embeddings import IMAGE_COLUMN, list_images
 from gbald.io._pools.features import join, texts_of, upgraded
 from gbald.io._pools.likeness import check_array, check_range, match_levels
-from gbald.io._pools.molecules import add_molecules, find_smiles, is_for_molecules, molecule_rows
+from gbald.io._pools.molecules import (
+    add_molecules,
+    find_molecule_id,
+    find_smiles,
+    is_for_molecules,
+    molecule_rows,
+)
 from gbald.io._pools.opening import add_ids, add_summary
 from gbald.io._pools.pool import MOLECULE, OpenedPool, PoolOptions, Recipe
 from gbald.io._pools.roles import find_id, worth_showing
@@ -67,13 +73,17 @@ def follow_recipe(pool: OpenedPool, recipe: Recipe, options: PoolOptions, embed:
     """Give the rows from ``read_new_rows`` their ids, and the recipe's features."""
     with _following(recipe) as steps:
         table = pool.table
+        has_smiles = pool.X is None and is_for_molecules(recipe)
+        smiles = _smiles_column(pool, steps, options) if has_smiles else None
         if table and options.id_column:
             pool.id_column = table.find(options.id_column)
+        elif table and smiles:
+            pool.id_column = find_molecule_id(table, [smiles])
         if table and not pool.shown:
             pool.id_column = pool.id_column or find_id(table)
             pool.shown = [] if pool.path.is_dir() else worth_showing(table, [pool.id_column])
-        if pool.X is None and is_for_molecules(recipe):
-            add_molecules(pool, _smiles_column(pool, steps, options), options)
+        if smiles:
+            add_molecules(pool, smiles, options)
         elif options.smiles_column is not None:
             raise ValueError("`smiles_column=` is for a table, and a model of molecules.")
         elif pool.X is None or any(step["kind"] == "array" for step in steps):
