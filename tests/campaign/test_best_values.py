@@ -224,3 +224,14 @@ def test_predictions_name_the_molecules_as_the_campaign_does():
     run("export run --model run.model")
     ids = [row["id"] for row in printed("predict run.model library.csv")]
     assert ids == [f"M{row}" for row in range(320)]
+
+
+def test_the_notes_lead_from_an_invalid_value_to_a_failure():
+    campaign = Campaign.create("run", "library.csv", strategy="maximize")
+    campaign.teach({"M0": 99.0})
+    write_rows("invalid.csv", [("name", "label"), ("M0", "failed")])
+    assert "release --labeled" in " ".join(campaign.teach("invalid.csv").notes)
+    campaign.release(["M0"], labeled=True)
+    assert "`overwrite=True` takes it" in " ".join(campaign.teach("invalid.csv").notes)
+    campaign.teach("invalid.csv", overwrite=True)
+    assert campaign.export()["label"] == ["failed"]

@@ -139,14 +139,22 @@ def _notes_on_answers_not_taken(
     unnamed_rows = {vote.row for vote in votes if not vote.labeller}
     rows_by_reason = defaultdict(list)
     for row, labels in given.items():
-        outcome = after.get(row, _NO_OUTCOME)
+        outcome = after.get(row)
         if reason := _why_not_taken(outcome, labels, row in fresh_rows, row in unnamed_rows):
             rows_by_reason[reason].append(row)
     return [reason.format(named_rows(rows, ids)) for reason, rows in rows_by_reason.items()]
 
 
-def _why_not_taken(outcome: Outcome, given: set[str], is_fresh: bool, is_unnamed: bool) -> str:
+def _why_not_taken(
+    outcome: Outcome | None, given: set[str], is_fresh: bool, is_unnamed: bool
+) -> str:
     """Return a sentence with a place for the rows, or "" if the row's answer did count."""
+    if outcome is None and not given:
+        return (
+            "did not set {} aside, since that answer was taught before and then released; "
+            "`overwrite=True` takes it again"
+        )
+    outcome = outcome or _NO_OUTCOME
     if outcome.is_disputed:
         return "left {} disputed; `decide=True` with `labeller=` settles that" if is_unnamed else ""
     if outcome.label is None:

@@ -50,7 +50,8 @@ def command(
     """Add the labels in a sheet, or in a labelling tool's export, to a campaign.
 
     If anything in the file is unclear, no label is taken. Teaching a file twice changes nothing.
-    An empty label leaves its row pending, and `skip` or `?` sets the row aside.
+    An empty label leaves its row pending, and `skip` or `?` sets the row aside. Among
+    measurements, `failed` does so too, and is counted as skipped.
     """
     from gbald._wording import count, name_some
     from gbald.campaign import Campaign
