@@ -65,9 +65,11 @@ class ScaledKernel:
 
 
 class _OnDistances:
+    """What the kernels that are functions of the metric's distance have in common."""
+
     def centres(self, rows: Points) -> Matrix:
-        """Bits and counts stay bytes."""
-        return np.concatenate([_narrowed(block.values()) for _, block in rows.blocks()])
+        """Return the rows as a matrix, of bytes if they are bits or small counts."""
+        return np.concatenate([_bytes_if_exact(block.values()) for _, block in rows.blocks()])
 
     def width(self, rows: Points) -> int:
         return 0
@@ -101,20 +103,21 @@ class TanimotoKernel(_OnDistances):
     deviation: float
 
     def __call__(self, rows: Points, centres: Matrix) -> Floats:
-        own, others = self._arrows(_sums(rows)), self._arrows(centres.sum(axis=1, dtype=np.float64))
+        own = self._size_vectors(_sums(rows))
+        others = self._size_vectors(centres.sum(axis=1, dtype=np.float64))
         kernel = self.distances(rows, centres)
         kernel *= SIZE_SHARE - 1
         kernel += own @ others.T
         return kernel
 
-    def _arrows(self, sums: Floats) -> Floats:
-        """The product of two of these is the kernel at a distance of 0."""
+    def _size_vectors(self, sums: Floats) -> Floats:
+        """Return a vector for each sum. The product of two is the kernel at a distance of 0."""
         angles = (_ANGLE * (sums - self.mean_sum) / self.deviation).clip(-np.pi / 2, np.pi / 2)
-        arrows = np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(sums))])
-        return arrows * np.sqrt([SIZE_SHARE, SIZE_SHARE, 1 - SIZE_SHARE])
+        vectors = np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(sums))])
+        return vectors * np.sqrt([SIZE_SHARE, SIZE_SHARE, 1 - SIZE_SHARE])
 
 
-def _narrowed(values: Floats) -> Matrix:
+def _bytes_if_exact(values: Floats) -> Matrix:
     as_bytes = values.clip(0, 255).astype(np.uint8)
     return as_bytes if np.array_equal(as_bytes, values) else values
 

@@ -19,8 +19,8 @@ from gbald.strategies._pool import Pool
 OPTIMISM = 1.0
 #: A wild value counts as at most this many standard deviations from what the others predict.
 WILD_DEVIATIONS = 2.5
-#: The share of the normal distribution that is cut off below, or if negative above, at and beyond
-#: these numbers of measurements.
+#: The share of the normal distribution that ``rank_scores`` cuts off, with few measurements and
+#: with many. A positive share is cut from the lower tail, and a negative one from the upper tail.
 _CUTS, _CUT_AT_SIZES = (0.7, -0.5), (250, 1000)
 
 #: Gives one number for each of some rows.
@@ -42,7 +42,7 @@ class Scorer:
     worst: float
 
     def __call__(self, rows: Rows) -> Floats:
-        """On rows that are read in blocks, this is one pass."""
+        """Return the scores. Rows that are streamed are read once."""
         return rows.per_row(self._of_part) if isinstance(rows, Points) else self._of_part(rows)
 
     def chances_of_failing(self, rows: Rows) -> Floats:
