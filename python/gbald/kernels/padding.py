@@ -60,9 +60,13 @@ def _is_matrix(row: Data) -> bool:
 
 def _some_rows(probs: Data) -> Array:
     size, source = probs.shape[0], as_source(probs)
-    starts = np.array([0, size // 2, max(size - _ROWS_READ, 0)])
-    rows = np.unique(np.minimum(starts[:, None] + np.arange(_ROWS_READ), size - 1))
-    return as_array(probs[rows] if source is None else source[rows], "probs")
+    if size <= 3 * _ROWS_READ:
+        parts = [slice(0, size)]
+    else:
+        starts = (0, (size - _ROWS_READ) // 2, size - _ROWS_READ)
+        parts = [slice(start, start + _ROWS_READ) for start in starts]
+    readable = probs if source is None else source
+    return np.concatenate([as_array(readable[part], "probs") for part in parts])
 
 
 def _end_in_padding(probs: Array) -> bool:

@@ -103,7 +103,8 @@ def make_pool(
         probs = as_probs(probs_from_prior(features, known, prior, seed), kind, run)
     elif probs is not None:
         probs = as_probs(probs, kind, run, stream)
-        if probs.ndim == 3 and size == probs.shape[0] * probs.shape[1] != len(probs):
+        fits = len(probs) == size or (listed is not None and len(probs) == len(listed))
+        if not fits and probs.ndim == 3 and probs.shape[0] * probs.shape[1] == size:
             raise ValueError(
                 f"probs has shape {probs.shape}, but X has {size} rows. If those are the tokens of "
                 f"sentences, use items=. {PADDING_ADVICE}"
