@@ -16,6 +16,9 @@ import numpy as np
 from benchmarks.harness import OURS, OURS_ALONE, OURS_AVX2
 from gbald._plots import new_figure
 
+#: This workload has a sentence of its own, and no row in a table.
+MILLION_DUPLICATES = "find_duplicates, cosine 0.1, embedding-like 1M×384"
+
 
 def load(folder):
     """{study file: {group: [case, ...]}}, the studies once run whole, and the newest machine."""
@@ -65,7 +68,7 @@ def against_peers(groups, shown, with_avx2=False):
     rows = {row[0]: row for row in old_rows}
     for name, cases in groups.items():
         ours, peer = ours_and_best_peer(cases)
-        if OURS not in ours or peer is None:
+        if OURS not in ours or peer is None or name == MILLION_DUPLICATES:
             continue
         ratios = {who: f"{peer['seconds'] / case['seconds']:.1f}×" for who, case in ours.items()}
         best, serial = ours[OURS], ""
@@ -80,9 +83,14 @@ def against_peers(groups, shown, with_avx2=False):
     return table(header, rows.values())
 
 
-def million_picks(cases):
-    (case,) = cases
+def million_rows(groups):
+    ours, peer = ours_and_best_peer(groups[MILLION_DUPLICATES])
+    (case,) = groups["facility_location of a million rows"]
     return (
+        "`find_duplicates` finds every near copy among a million embedding-like rows of 384 "
+        f"columns in {duration(ours[OURS])} and {megabytes(ours[OURS].get('peak_bytes', 0))}. "
+        f"{peer['contender']} takes {peer['seconds'] / ours[OURS]['seconds']:.0f} times as long, "
+        f"and finds {peer['recall']:.0%} of them. "
         f"`facility_location` picks 10,000 of a million embedding-like rows of 384 columns in "
         f"{duration(case)} and {megabytes(case.get('peak_bytes', 0))}. They leave "
         f"{case['share_of_random']:.1%} of the sum of squared distances that random picks leave."
@@ -158,9 +166,7 @@ def main(saved, docs):
     parts = {
         "hardware": lambda _: hardware(studies["limits"], machine),
         "kernels": lambda shown: against_peers(studies["kernels"], shown, with_avx2=True),
-        "million": lambda _: million_picks(
-            studies["kernels"]["facility_location of a million rows"]
-        ),
+        "million": lambda _: million_rows(studies["kernels"]),
         "peers": lambda shown: against_peers(studies["peers"], shown),
         "unfriendly": lambda _: unfriendly(whole["unfriendly"]),
         "graph": lambda _: on_graph(whole["graph"]["coverage"]),

@@ -85,12 +85,16 @@ def with_near_copies(rows):
     return make
 
 
-def cosine_duplicates(name, rows):
+def cosine_duplicates(name, rows, least_recall):
+    """The peer's search is approximate, and it misses more of the duplicates in a larger pool."""
+
     def check(X, ours, theirs):
         dropped = np.setdiff1d(np.arange(len(X)), ours)
         recall = 1 - np.isin(dropped, theirs).mean()
-        assert recall > 0.9
-        return {"note": f"it finds {recall:.1%} of the duplicates, and gbald all"}
+        assert recall > least_recall
+        # What the peer drops must be duplicates for gbald too.
+        assert np.isin(np.setdiff1d(np.arange(len(X)), theirs), dropped).mean() > 0.99
+        return {"recall": recall, "note": f"it finds {recall:.1%} of the duplicates, and gbald all"}
 
     return Workload(
         f"find_duplicates, cosine 0.1, embedding-like {name}×384",
@@ -187,7 +191,7 @@ WORKLOADS = [
         "random 30k×2,048 bits",
         lambda folder: np.random.default_rng(0).integers(2, size=(30_000, 2048), dtype=np.uint8),
     ),
-    cosine_duplicates("50k", 50_000),
+    cosine_duplicates("50k", 50_000, 0.9),
     Workload(
         "kmeans, 100 centres, 20 iterations, MNIST 60k×784",
         mnist(60_000),
@@ -226,7 +230,7 @@ def test_public_kernel(benchmark, request, workload, contender):
     compete(benchmark, request, workload, contender)
 
 
-@contenders([cosine_duplicates("1M", 10**6)], alone=False, avx2=True)
+@contenders([cosine_duplicates("1M", 10**6, 0.8)], alone=False, avx2=True)
 def test_a_million_rows(benchmark, request, workload, contender):
     compete(benchmark, request, workload, contender)
 
