@@ -65,12 +65,12 @@ def test_a_search_for_the_best_molecule(tab, tmp_path, labels_of):
         tab.open(server.link)
         until(lambda: tab.each("#item img", "node.naturalWidth") == [900])
         assert tab.text("#skip span") == "Failed"
-        tab.answer(tab.keys.ARROW_RIGHT)
+        failed = tab.answer(tab.keys.ARROW_RIGHT)
         best = tab.answer("42", tab.keys.ENTER)
         tab.shows("#estimate", f"42 for id M{best}")
         tab.shows("aside", "61 of 320 rows measured, 1 failed")
         assert len(tab.texts("#best li")) == 5
-    assert labels_of(campaign) == known | {best: 42}
+    assert labels_of(campaign) == known | {best: 42, failed: "failed"}
     assert {batch.strategy for batch in campaign.status().batches} == {"maximize"}  # no audit
 
 

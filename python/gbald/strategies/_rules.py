@@ -22,7 +22,7 @@ def check_declared(strategy: Strategy, task: str, **arguments: Data | None) -> N
         able = [key for key, kind in REGISTRY.items() if task in kind.tasks]
         advice = f"use one of {', '.join(able)}"
         if declared(strategy, "direction"):
-            advice = "to search for the best measured values, pass task='regression'"
+            advice += ". To search for the best measured values, pass task='regression'"
         raise ValueError(f"{title} cannot serve task={task!r}; {advice}")
     for name in ("uncertainty", "weights", "target"):
         if arguments.get(name) is not None and name not in declared(strategy, "takes"):
