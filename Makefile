@@ -109,11 +109,13 @@ $(WINE)/python/python.exe:
 	micromamba create --yes --quiet --prefix $(@D) -c conda-forge --platform win-64 python=3.11
 
 # pip picks dependencies for this system, so those that only Windows needs are named here.
+# The newest typer needs pydantic, whose compiled part does not load under Wine 8.
 $(WINE_PACKAGES)/.installed: pyproject.toml | $(VENV)/.cross
 	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('$<', 'rb'))['project']['dependencies'], sep='\n')" \
 		| $(PIP) --target $(@D) --upgrade --no-compile --no-warn-conflicts \
 		--platform win_amd64 --python-version 3.11 --only-binary :all: \
-		-r /dev/stdin numpy==$(WINE_NUMPY) pyarrow==17.0.0 pytest hypothesis pandas openpyxl colorama tzdata
+		-r /dev/stdin numpy==$(WINE_NUMPY) pyarrow==17.0.0 typer==0.20.0 \
+		pytest hypothesis pandas openpyxl colorama tzdata
 	touch $@
 
 $(WINE)/core/cpp/libgbald.a: $(CPP) $(BUILD_FILES) | $(VENV)/.cross

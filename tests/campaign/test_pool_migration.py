@@ -96,6 +96,7 @@ def test_an_old_campaign_keeps_the_fullest_of_two_like_worksheets(tmp_path):
     assert stored_pool(folder).size == assert_whole(folder)["size"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the stored time is finer than Windows' are")
 def test_an_untouched_file_opens_even_if_its_old_spelling_is_unknown(tmp_path, monkeypatch):
     folder = unpack("0.2-pubmed-books", tmp_path)
     monkeypatch.setattr(_pool_migration, "_SPELLINGS_IN_0_2", [_pool_migration._as_today])

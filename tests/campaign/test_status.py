@@ -1,5 +1,6 @@
 """Status, its page, and exports."""
 
+import sys
 from html.parser import HTMLParser
 from unittest import mock
 
@@ -150,7 +151,8 @@ def test_the_page_shows_markup_as_text(project):
     names = ["<script>alert(1)</script>", "$\\frac$ & co", "_猫"]
     project.campaign.teach({f"{5 + i:03}": names[i % 3] for i in range(6)})
     project.campaign.teach({f"{5 + i:03}": names[i % 3] for i in range(6, 12)})
-    project.campaign.next(3, project.folder / "<i>.csv")
+    sheet = "&lt;.csv" if sys.platform == "win32" else "<i>.csv"  # Windows forbids < in a name.
+    project.campaign.next(3, project.folder / sheet)
     project.campaign.status(project.folder / "status.html")
 
     tags, texts, parser = [], [], HTMLParser()
@@ -158,7 +160,7 @@ def test_the_page_shows_markup_as_text(project):
     parser.feed((project.folder / "status.html").read_text(encoding="utf-8"))
     assert not {"script", "i"} & set(tags)
     assert tags.count("img") == 2
-    assert {*names, "<i>.csv"} <= set(texts)
+    assert {*names, sheet} <= set(texts)
 
 
 def test_predictions_are_kept_apart_from_labels(project):

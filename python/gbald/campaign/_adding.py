@@ -13,11 +13,11 @@ from pyarrow import parquet
 from scipy import sparse
 
 from gbald._checks import as_matrix, is_frame
-from gbald._files import replacing
+from gbald._files import releasing_files_on_error, replacing
 from gbald._model import open_rows
 from gbald._wording import count, name_some
 from gbald.campaign._in_memory import ARRAY_FILE, ROWS_FILE, SPARSE_FILE, TABLE_FILE
-from gbald.campaign._store import transaction
+from gbald.campaign._store import Store, transaction
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import to_arrow
 from gbald.kernels import runtime
@@ -39,13 +39,20 @@ def add_rows(folder: Path, more: Any, rows: Any) -> list[str]:
                 # The table is replaced first, so a kill can have left it longer than the pool.
                 table = _read_table(rows_file).slice(0, size)
                 parquet.write_table(_longer_table(table, rows), new_rows)
-            source = stored.moved(folder, new_pool, new_rows).open(folder, stored.ids(store))
-            with runtime(None) as run:  # Every value is checked at the end of this block.
-                open_rows(source.X, store.settings().metric, run)
-            stored.save(store, source)
-            added = list(source.ids[size:])
-            del source  # Windows cannot rename a file that is still mapped.
-    return added
+            with releasing_files_on_error():
+                ids = _check_and_record(store, stored, folder, new_pool, new_rows)
+    return ids[size:]
+
+
+def _check_and_record(
+    store: Store, stored: StoredPool, folder: Path, new_pool: Path, new_rows: Path | None
+) -> list[str]:
+    """Return the longer pool's ids. Its file is then no longer mapped, so Windows can rename it."""
+    source = stored.moved(folder, new_pool, new_rows).open(folder, stored.ids(store))
+    with runtime(None) as run:  # Every value is checked at the end of this block.
+        open_rows(source.X, store.settings().metric, run)
+    stored.save(store, source)
+    return list(source.ids)
 
 
 def _own_files(stored: StoredPool, folder: Path) -> tuple[Path, Path | None]:
