@@ -87,6 +87,13 @@ def test_a_failed_select_lets_go_of_its_file(pool):
     assert not is_held(pool)
 
 
+def test_a_campaign_lets_go_of_a_pool_that_has_changed(pool):
+    campaign = gbald.Campaign.create(pool.parent / "campaign", pool)
+    np.save(pool, X[1:])
+    campaign.next(4)
+    assert not is_held(pool)
+
+
 def test_a_campaign_holds_no_file_between_calls(pool):
     campaign = gbald.Campaign.create(pool.parent / "campaign", pool)
     calls = [

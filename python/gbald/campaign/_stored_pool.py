@@ -203,9 +203,8 @@ class StoredPool:
         is_untouched = not self.rows and self.stamp is not None and self.stamp == _stamp(path)
         if self.needs_migration and is_untouched and with_same_rows:
             return with_same_rows[0]
-        if changes:
-            raise changes[0]
-        raise errors[0]
+        # An error that stayed in its list would form a reference cycle, and keep the file mapped.
+        raise (changes or errors).pop(0)
 
     def _schemas_to_try(self, table_path: Path) -> Iterator[Schema]:
         """Yield the stored schema, and then those for a table that was saved in another way."""
