@@ -89,8 +89,12 @@ def test_a_failed_select_lets_go_of_its_file(pool):
 
 def test_a_campaign_lets_go_of_a_pool_that_has_changed(pool):
     campaign = gbald.Campaign.create(pool.parent / "campaign", pool)
+    rows = campaign.next(3).rows
     np.save(pool, X[1:])
-    campaign.next(4)
+    with pytest.raises(ValueError, match="has changed"):
+        campaign.next(4)
+    assert not is_held(pool)
+    campaign.teach(dict.fromkeys(rows, "x"))
     assert not is_held(pool)
 
 

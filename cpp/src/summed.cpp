@@ -47,7 +47,7 @@ void SummedPanels::set(Index first, const Rows& rows, std::span<const Index> lis
 
 void SummedPanels::set_words(Index first, const Rows& rows, std::span<const Index> listed) {
   const Index lanes = simd::active().lanes;
-  values_.resize(std::max(values_.size(), sums_.size() * words_), 0);
+  values_.resize(std::max<std::size_t>(values_.size(), sums_.size() * words_), 0);
   for (std::size_t i = 0; i < listed.size(); ++i) {
     const Index column = first + Index(i);
     load_words(form_, rows, listed[i], scratch_.data());
