@@ -179,7 +179,7 @@ def test_a_series_in_another_order(tmp_path):
 
 
 def test_row_numbers_beyond_an_empty_row_need_more_proof(tmp_path):
-    table = pd.DataFrame(X, columns=["a", "b"])
+    table = pd.DataFrame(X.copy(), columns=["a", "b"])
     table.iloc[5] = np.nan
     table.to_csv(pool := tmp_path / "pool.csv", index=False)
     campaign = Campaign.create(tmp_path / "run", pool)
