@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -77,6 +78,28 @@ def test_repeated_rows_noisy_labels_and_the_scale_of_distances(data):
     assert problem.y[:12].tolist() == [1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 0, 1]
     np.testing.assert_array_equal(problem.y_test, svhn.y_test)
     np.testing.assert_allclose(pdist(problem.features[:50]), pdist(svhn.x[:50].reshape(50, -1)))
+
+
+@pytest.mark.parametrize("fault", ["repeated", "noisy"])
+def test_any_image_set_can_be_spoilt_and_shares_its_clean_runs(fault, data, tmp_path):
+    pytest.importorskip("torch")
+    assert {run.data.name for run in declare(fault, data, "paper").runs} == {"svhn"}
+    options = {"scale": "tiny", "settings": {"images": "mnist", "seeds": 1}}
+    run_experiment("baselines", data, tmp_path, **options)
+    n_before = len(list(tmp_path.glob("runs/*.jsonl")))
+    groups = run_experiment(fault, data, tmp_path, **options).curves()
+    assert list(groups) == ["MNIST", f"MNIST, 20 {fault}"]
+    assert len(list(tmp_path.glob("runs/*.jsonl"))) == n_before + len(groups["MNIST"])
+
+
+def test_a_study_saved_before_a_setting_existed_goes_on(data, tmp_path):
+    pytest.importorskip("torch")
+    options = {"scale": "tiny", "settings": {"seeds": 1}}
+    run_experiment("noisy", data, tmp_path, skip=["bald"], **options)
+    study = json.loads((tmp_path / "noisy.json").read_text(encoding="utf-8"))
+    del study["settings"]["spoilt.images"]
+    (tmp_path / "noisy.json").write_text(json.dumps(study), encoding="utf-8")
+    assert all(run.finished for run in run_experiment("noisy", data, tmp_path, **options).runs)
 
 
 def test_tuning_never_scores_below_a_setting_that_it_tries(data, out):

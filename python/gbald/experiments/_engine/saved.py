@@ -203,11 +203,14 @@ def _read_study(path: Path) -> dict[str, Any]:
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     before, after = old["settings"], new["settings"]
+    same_runs = old["runs"] == new["runs"]
+    # A release may add a setting whose default leaves the runs as they were.
+    names = before if same_runs else {**before, **after}
     changes = [
         f"{name} was {before.get(name)}, and is now {after.get(name)}"
-        for name in {**before, **after}
+        for name in names
         if before.get(name) != after.get(name)
     ]
-    if not changes and old["runs"] != new["runs"]:
+    if not changes and not same_runs:
         changes.append("its arms or data are not the same")
     return changes

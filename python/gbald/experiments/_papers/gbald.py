@@ -45,8 +45,7 @@ def shortlist(s: Settings) -> Declaration:
 def baselines(s: Settings) -> Declaration:
     """Section 5.3."""
     runs = []
-    for name in s["images"]:
-        check_choice(name, "each of images", _TITLES)
+    for name in _image_sets(s, "images"):
         plan = _plan(s, name)
         arms = {strategy: _using(plan, strategy) for strategy in _BASELINES}
         arms["gbald"] = _two_stages(s, name)
@@ -79,7 +78,7 @@ def noisy(s: Settings) -> Declaration:
 def acceleration(s: Settings) -> Declaration:
     """Appendix C.5: another view of the runs of 5.3, C.2 and C.3."""
     spoilt = [*_spoilt(s, "repeated"), *_spoilt(s, "noisy")]
-    runs = [*baselines(s)[0], *(run for run in spoilt if run.group != _TITLES["svhn"])]
+    runs = [*baselines(s)[0], *(run for run in spoilt if run.group not in _TITLES.values())]
     return runs, ({"view": "acceleration"},)
 
 
@@ -124,15 +123,23 @@ def ablation(s: Settings) -> Declaration:
 
 
 def _spoilt(s: Settings, fault: str) -> list[Run]:
-    plan = _plan(s, "svhn")
-    arms = {strategy: _using(plan, strategy) for strategy in ("variation_ratio", "bald")}
-    arms["gbald"] = _two_stages(s, "svhn")
     runs = []
-    for count in s["spoilt"]:
-        group = f"SVHN, {count} {fault}" if count else "SVHN"
-        data = replace(_images(s, "svhn"), **{fault: count})
-        runs += _compare(s, group, data, plan, arms, "svhn.seeds")
+    for name in _image_sets(s, "spoilt.images"):
+        plan = _plan(s, name)
+        arms = {strategy: _using(plan, strategy) for strategy in ("variation_ratio", "bald")}
+        arms["gbald"] = _two_stages(s, name)
+        for count in s["spoilt"]:
+            group = f"{_TITLES[name]}, {count} {fault}" if count else _TITLES[name]
+            data = replace(_images(s, name), **{fault: count})
+            runs += _compare(s, group, data, plan, arms, f"{name}.seeds")
     return runs
+
+
+def _image_sets(s: Settings, setting: str) -> list[str]:
+    names: list[str] = s[setting]
+    for name in names:
+        check_choice(name, f"each of {setting}", _TITLES)
+    return names
 
 
 def _compare(

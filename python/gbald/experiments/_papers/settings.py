@@ -86,6 +86,7 @@ PRESETS: dict[str, tuple[Any, Any, Any]] = {
     "batchbald.samples": (10000, 1000, 50),
     "batchbald.seeds": (3, 3, 2),
     # GBALD, Tables 4 to 6. The small count is the paper's larger share of the pool.
+    "spoilt.images": _same(["svhn"]),
     "spoilt": ([0, 5000, 10000], [0, 1100], [0, 20]),
     "coreset.sizes": ([1000, 2000, 3000, 4000, 5000], [200, 400, 600], [4, 8]),
     "coreset.budget": (20000, 1000, 12),
