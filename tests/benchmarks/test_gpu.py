@@ -1,7 +1,8 @@
 """The device back end against plain torch, and FlashLib where it is installed.
 
 With --gpu=cuda each row is printed as met, or as missed with its profile. --gpu=simulated
-rehearses it on small inputs, and its times mean nothing.
+rehearses it on small inputs, and its times mean nothing. A target of 1 asks only that gbald is no
+slower than plain torch.
 """
 
 import cProfile
@@ -14,7 +15,7 @@ import pytest
 import torch
 
 import gbald
-from gbald import datasets
+from gbald import datasets, deep
 from gbald.strategies import MaxHerding
 
 K, BANDWIDTH = 20, 60
@@ -188,3 +189,137 @@ def test_1000_auto_1m_by_384(race, randn):
     X = blobs(randn(10**6, 384))
     (picks,) = race(0.1, lambda: gbald.select(X, 1_000))
     assert picks.info["backend"] == "torch"
+
+
+def test_500_facility_location_20k_by_384(race, randn, is_real):
+    X, n = blobs(randn(20_000, 384)), 500 if is_real else 40
+
+    def plain():
+        squares = torch.cdist(X, X).square_()
+        nearest = torch.full_like(X[:, 0], torch.inf)
+        for _ in range(n):
+            best = squares.minimum(nearest).sum(dim=1).argmin()
+            nearest = nearest.minimum(squares[best[None]][0])
+        return nearest.sum().item()
+
+    ours, theirs = race(1, lambda: gbald.facility_location(X, n), plain_torch=plain)
+    left = torch.cdist(X, X[ours.indices.tolist()]).amin(dim=1).square().sum().item()
+    assert left == pytest.approx(theirs, rel=0.01)
+
+
+def test_cosine_duplicates_1m_by_384(race, randn):
+    """Each row of the second half is a near copy, so no chain of rows complicates the peer."""
+    X = randn(10**6, 384)
+    half = len(X) // 2
+    X[half:] = X[:half] + 0.1 * X[half:]
+
+    def plain():
+        unit, is_copy = X / torch.linalg.vector_norm(X, dim=1, keepdim=True), []
+        for start in range(0, len(X), 1_000):
+            is_near = unit[start : start + 1_000] @ unit[: start + 1_000].T >= 0.9
+            is_copy.append(is_near.tril_(start - 1).any(dim=1))
+        return torch.cat(is_copy).cpu().numpy()
+
+    ours, theirs = race(1, lambda: gbald.find_duplicates(X, 0.1), plain_torch=plain)
+    assert ours.keep.tolist() == np.flatnonzero(~theirs).tolist() == list(range(half))
+
+
+def test_kmeans_100_of_1m_by_384(race, randn):
+    """The peer starts from random rows, while our time includes k-means++."""
+    X = blobs(randn(10**6, 384))
+
+    def plain():
+        centres = X[:100]
+        for _ in range(20):
+            labels = torch.cdist(X, centres).argmin(dim=1)
+            sums = torch.zeros_like(centres).index_add_(0, labels, X)
+            centres = sums / labels.bincount(minlength=100).clamp(min=1)[:, None]
+        return torch.cdist(X, centres).amin(dim=1).square().sum().item()
+
+    ours, theirs = race(1, lambda: gbald.kmeans(X, 100, max_iter=20), plain_torch=plain)
+    assert ours.inertia < 1.02 * theirs
+
+
+def fingerprints(X):
+    """Rows of 0 and 1, in which about one bit in 40 is set."""
+    return (X > 2).float()
+
+
+def test_1000_tanimoto_k_centers_1m_by_2048(race, randn, is_real):
+    X, n = fingerprints(randn(10**6, 2_048)), 1_000 if is_real else 40
+
+    def plain():
+        counts = X.sum(dim=1)
+        nearest, last = torch.ones_like(counts), counts[:1].long() * 0
+        for _ in range(n):
+            shared = X @ X[last][0]
+            nearest = nearest.minimum(1 - shared / (counts + counts[last] - shared))
+            last = nearest.argmax()[None]
+        return nearest.max().item()
+
+    ours, theirs = race(
+        1, lambda: gbald.k_centers(X, n, labeled=[0], metric="tanimoto"), plain_torch=plain
+    )
+    assert ours.scores[-1] == pytest.approx(theirs, rel=0.01)
+
+
+def test_hamming_knn_100k_by_2048(race, randn):
+    """Between rows of 0 and 1, the squared distance is the number of bits that differ."""
+    X = fingerprints(randn(100_000, 2_048))
+    ours, theirs = race(
+        1, lambda: gbald.knn(X, K, metric="hamming"), plain_torch=lambda: plain_knn(X)
+    )
+    differing = (X[:100, None] != X[theirs[:100, 1:]]).sum(dim=2).cpu().numpy()
+    np.testing.assert_array_equal(ours.distances[:100], differing)
+
+
+@pytest.fixture
+def images(gpu, is_real, shared_data):
+    """MNIST and its labels. Networks do not run on the simulated device, so they use the CPU."""
+    mnist, count = datasets.load("mnist", shared_data), None if is_real else 64
+    x, y = torch.tensor(mnist.x[:count, None]) / 255, torch.tensor(mnist.y[:count]).long()
+    return (x.to(gpu), y.to(gpu)) if is_real else (x, y)
+
+
+def test_mc_dropout_60k_images(race, images):
+    torch.manual_seed(0)
+    X, _ = images
+    model = deep.mnist_cnn().to(X.device)
+
+    @torch.no_grad()
+    def plain():
+        blocks = [torch.stack([model(x).softmax(1) for _ in range(K)], 1) for x in X.split(4_096)]
+        return torch.cat(blocks).cpu().numpy()
+
+    ours, theirs = race(1.5, lambda: deep.mc_dropout(model, X, K), plain_torch=plain)
+    np.testing.assert_allclose(ours.mean(axis=(0, 1)), theirs.mean(axis=(0, 1)), atol=0.02)
+
+
+def test_nine_networks_of_1500_steps(race, images, is_real):
+    X, y = (part[:320] for part in images)
+    n_networks, n_steps = (9, 1_500) if is_real else (2, 10)
+
+    def new_networks():
+        torch.manual_seed(0)
+        return [deep.paper_cnn().to(X.device) for _ in range(n_networks)]
+
+    def together():
+        with deep.side_by_side():
+            settings = {"epochs": 0, "min_steps": n_steps, "learning_rate": 1e-3}
+            return [deep.train(model, X, y, **settings) for model in new_networks()]
+
+    def plain():
+        models = new_networks()
+        for model in models:
+            optimizer = torch.optim.Adam(model.parameters(), 1e-3)
+            for rows in torch.randint(len(X), (n_steps, 32), device=X.device):
+                optimizer.zero_grad()
+                torch.nn.functional.cross_entropy(model(X[rows]), y[rows]).backward()
+                optimizer.step()
+        return models
+
+    def loss(model):
+        return -np.log(deep.predict_proba(model, X)[range(len(X)), y.tolist()]).mean()
+
+    for trained in race(30, together, plain_torch=plain):
+        assert all(loss(a) < loss(b) for a, b in zip(trained, new_networks(), strict=True))

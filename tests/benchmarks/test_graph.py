@@ -28,6 +28,6 @@ def test_graph(benchmark, request, monkeypatch, name):
 
     benchmark.group = "coverage"
     on_graph = benchmark.pedantic(coverage, rounds=1)
-    monkeypatch.setattr(coverage, "GRAPH_ROWS", ROWS)
+    monkeypatch.setattr("gbald.kernels.coverage.GRAPH_ROWS", ROWS)
     benchmark.extra_info.update(contender=name, share=on_graph / coverage())
     assert benchmark.extra_info["share"] >= 0.99
