@@ -93,8 +93,17 @@ def summed_squares(a: Tensor, b: Tensor, metric: Metric) -> Tensor:
 
     They are right to float64 rounding, and 0 for copies.
     """
-    norms = torch.cdist(a, b, p=metric.order)
-    return metric.from_norms(norms, a.sum(dim=1)[:, None] + b.sum(dim=1)).square()
+    sums = a.sum(dim=1)[:, None] + b.sum(dim=1)
+    if _is_bit(a).all() & _is_bit(b).all():
+        # A product counts the bits that differ exactly, and is far faster than ``cdist``.
+        norms = torch.addmm(sums, a, b.T, alpha=-2)
+    else:
+        norms = torch.cdist(a, b, p=metric.order)
+    return metric.from_norms(norms, sums).square()
+
+
+def _is_bit(values: Tensor) -> Tensor:
+    return (values == 0) | (values == 1)
 
 
 def sum_squares(gaps: Tensor) -> Tensor:
