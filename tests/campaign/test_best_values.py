@@ -191,6 +191,12 @@ def test_a_search_that_starts_from_an_export_knows_the_failures(export):
     assert list(new.next(20).rows) == list(old.next(20).rows)
 
 
+@pytest.mark.parametrize("answers", [False, True])
+def test_salvage_keeps_the_failures(answers):
+    Campaign.create("run", "library.csv", strategy="maximize").teach({"M0": 0.0, "M1": "failed"})
+    assert Campaign.salvage("run", answers=answers).columns["label"] == [0.0, "failed"]
+
+
 def test_an_export_replaces_one_whose_failure_has_since_been_measured():
     run("init run library.csv --strategy maximize")
     for value in ("failed", 0.0):

@@ -127,9 +127,13 @@ def salvage(folder: Path, *, answers: bool) -> Salvage:
     """Return the labels or the answers that can be read from a damaged campaign."""
     remains = read_remains(folder)
     if answers:
-        columns = _answer_table(remains.answers, remains.ids.get)
+        columns = _answer_table(remains.answers, remains.ids.get, remains.settings)
     else:
-        labels = {row: o.label for row, o in remains.outcomes.items() if o.label is not None}
+        given = {row: o.label for row, o in remains.outcomes.items() if o.label is not None}
+        skipped = [
+            row for row, o in remains.outcomes.items() if o.label is None and not o.is_disputed
+        ]
+        labels = _with_failures(given, skipped, remains.settings)
         ids = [remains.ids[row] for row in labels]
         columns = {"row": list(labels), "id": ids, "label": list(labels.values())}
     columns |= _unsettled_column(columns["row"], _salvage_reasons(remains))
@@ -222,17 +226,20 @@ def answer_columns(folder: Path) -> Columns:
     """Return every answer that has not been withdrawn, oldest first."""
     with transaction(folder) as store:
         answers, id_of = store.answers(), StoredPool.load(store).id_lookup(store)
-        skip = skip_cell(store.settings())
-    return _answer_table([a._replace(label=skip) if a.label is None else a for a in answers], id_of)
+        settings = store.settings()
+    return _answer_table(answers, id_of, settings)
 
 
-def _answer_table(answers: list[Answer], id_of: Callable[[int], str | None]) -> Columns:
+def _answer_table(
+    answers: list[Answer], id_of: Callable[[int], str | None], settings: Settings
+) -> Columns:
+    skip = skip_cell(settings)
     return {
         "time": [answer.time for answer in answers],
         "row": [answer.row for answer in answers],
         "id": [id_of(answer.row) for answer in answers],
         "labeller": [answer.labeller or None for answer in answers],
-        "label": [answer.label for answer in answers],
+        "label": [skip if answer.label is None else answer.label for answer in answers],
         "decision": [bool(answer.is_decision) for answer in answers],
         "source": [answer.source for answer in answers],
     }

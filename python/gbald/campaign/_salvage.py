@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gbald._wording import count, name_some
-from gbald.campaign._store import FIRST_REMOVED, Answer, Missing, Store, recovered
+from gbald.campaign._store import FIRST_REMOVED, Answer, Missing, Settings, Store, recovered
 from gbald.campaign._stored_pool import StoredPool
 from gbald.io import Outcome, tidy, with_names
 
@@ -24,6 +24,7 @@ from gbald.io import Outcome, tidy, with_names
 class Remains(NamedTuple):
     """What can be read of a damaged campaign."""
 
+    settings: Settings
     #: By row, ascending.
     outcomes: dict[int, Outcome]
     #: Answers that lead to those outcomes, oldest first.
@@ -51,7 +52,7 @@ def read_remains(folder: Path) -> Remains:
         outcomes, unconfirmed = _outcomes(store, missing, from_answers)
         pool = StoredPool.load(store) if store.pool() else None
         ids = _ids(folder, store, pool, missing, outcomes)
-        shown, notes = store.shown(outcomes), store.notes()
+        shown, notes, settings = store.shown(outcomes), store.notes(), store.settings()
         lost_labels = _lost_labels(store, missing, outcomes, unconfirmed)
 
     answers, now = [], time.time()
@@ -74,7 +75,16 @@ def read_remains(folder: Path) -> Remains:
         elif number:
             lost_otherwise.append(f"The table {table!r} has lost {count(number, 'record')}.")
     return Remains(
-        outcomes, answers, ids, unconfirmed, pool, shown, notes, lost_labels, lost_otherwise
+        settings,
+        outcomes,
+        answers,
+        ids,
+        unconfirmed,
+        pool,
+        shown,
+        notes,
+        lost_labels,
+        lost_otherwise,
     )
 
 
