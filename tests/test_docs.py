@@ -5,6 +5,7 @@ import doctest
 import importlib
 import re
 import shlex
+import shutil
 import tempfile
 from pathlib import Path
 from string import Template
@@ -54,6 +55,8 @@ def in_empty_folder(tmp_path, monkeypatch):
 def data(tmp_path_factory):
     folder = write_all(tmp_path_factory.mktemp("data"))
     write_cifar_subset(folder)
+    for name in ("g2-2-30", "d31"):
+        shutil.copy(folder / "flame.txt", folder / f"{name}.txt")
     return folder
 
 
@@ -80,7 +83,9 @@ def test_commands_run(page, data, tmp_path, monkeypatch):
     for line in unrolled(script):
         name, command = re.fullmatch(r"(?:(\w+)=\$\()?(.*?)(?(1)\))", line.strip()).groups()
         words = shlex.split(Template(command).safe_substitute(variables), comments=True)
-        if words[:1] == ["gbald"]:
+        if len(words) == 1 and (assignment := re.fullmatch(r"(\w+)=(.*)", words[0])):
+            variables[assignment[1]] = assignment[2]
+        elif words[:1] == ["gbald"]:
             variables[name] = run_gbald(words[1:], data).strip()
         elif command.startswith("python examples/tutorial_"):  # The others have tests of their own.
             run_example(Path(words[1]).name, *words[2:])
@@ -101,7 +106,7 @@ def run_gbald(words, data):
         return ""
     if name == "experiment":
         pytest.importorskip("torch")
-        words = [*words, f"--data={data}", "--scale=tiny", "--device=cpu", "--show-settings"]
+        words = [*words, f"--data={data}", "--device=cpu", "--show-settings"]
     elif name == "league":
         words = [*words, "--seeds=1", "--rounds=2"]
     elif name == "teach" and "smiles" in Path(arguments[-1]).read_text("utf-8"):
