@@ -51,7 +51,7 @@ _current = {}
 def contenders(workloads, alone=True, avx2=False):
     """Parametrises a test over every contender of every workload."""
     ours = [OURS, OURS_ALONE] if alone else [OURS]
-    if avx2 and "avx2" in _core.simd_levels():
+    if avx2 and "avx2" in _core.simd_levels() and _core.simd_level() != "avx2":
         ours.append(OURS_AVX2)
     cases = [
         pytest.param(workload, name, id=f"{workload.name}: {name}")

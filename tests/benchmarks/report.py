@@ -62,10 +62,17 @@ def ours_and_best_peer(cases):
     return ours, min(others, key=lambda case: case["seconds"], default=None)
 
 
-def against_peers(groups, shown, with_avx2=False):
-    """The table that is `shown` on the page, with the rows that were measured put in."""
+def against_peers(groups, shown):
+    """The table that is `shown` on the page, with the rows that were measured put in.
+
+    A processor with more than AVX2 gets a column for gbald's speed-up when it is held to AVX2.
+    """
+    with_avx2 = any(case["contender"] == OURS_AVX2 for cases in groups.values() for case in cases)
+    header = ["workload", "gbald", "fastest peer", "speed-up", "serial share"]
+    if with_avx2:
+        header.insert(-1, "with gbald held to AVX2")
     old_rows = [line[2:-2].split(" | ") for line in shown.strip().splitlines()[2:]]
-    rows = {row[0]: row for row in old_rows}
+    rows = {row[0]: row for row in old_rows if len(row) == len(header)}
     for name, cases in groups.items():
         ours, peer = ours_and_best_peer(cases)
         if OURS not in ours or peer is None or name == MILLION_DUPLICATES:
@@ -78,8 +85,6 @@ def against_peers(groups, shown, with_avx2=False):
         spent = f"{duration(best)}, {megabytes(best.get('peak_bytes', 0))}"
         avx2 = [ratios.get(OURS_AVX2, "")] if with_avx2 else []
         rows[name] = [name, spent, peer["contender"] + note, f"**{ratios[OURS]}**", *avx2, serial]
-    avx2 = ["with AVX2"] if with_avx2 else []
-    header = ["workload", "gbald", "fastest peer", "speed-up", *avx2, "serial share"]
     return table(header, rows.values())
 
 
@@ -165,7 +170,7 @@ def main(saved, docs):
     # Each part is given the text that the page has for it now.
     parts = {
         "hardware": lambda _: hardware(studies["limits"], machine),
-        "kernels": lambda shown: against_peers(studies["kernels"], shown, with_avx2=True),
+        "kernels": lambda shown: against_peers(studies["kernels"], shown),
         "million": lambda _: million_rows(studies["kernels"]),
         "peers": lambda shown: against_peers(studies["peers"], shown),
         "unfriendly": lambda _: unfriendly(whole["unfriendly"]),
