@@ -130,9 +130,7 @@ def salvage(folder: Path, *, answers: bool) -> Salvage:
         columns = _answer_table(remains.answers, remains.ids.get, remains.settings)
     else:
         given = {row: o.label for row, o in remains.outcomes.items() if o.label is not None}
-        skipped = [
-            row for row, o in remains.outcomes.items() if o.label is None and not o.is_disputed
-        ]
+        skipped = [row for row, o in remains.outcomes.items() if o.is_skipped]
         labels = _with_failures(given, skipped, remains.settings)
         ids = [remains.ids[row] for row in labels]
         columns = {"row": list(labels), "id": ids, "label": list(labels.values())}

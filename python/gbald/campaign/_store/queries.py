@@ -231,7 +231,7 @@ class Queries:
         return State(
             labels={row: o.label for row, o in outcomes.items() if o.label is not None},
             pending={pick.row: pick.batch for pick in out if pick.row not in outcomes},
-            skipped={row for row, o in outcomes.items() if o.label is None and not o.is_disputed},
+            skipped={row for row, o in outcomes.items() if o.is_skipped},
             disputed={row for row, o in outcomes.items() if o.is_disputed},
             in_review={pick.row: pick.batch for pick in out if pick.batch in reviews},
         )

@@ -29,6 +29,11 @@ class Outcome(NamedTuple):
     #: Whether the label stands over the named answers, so that no weighing of them changes it.
     is_decided: bool = False
 
+    @property
+    def is_skipped(self) -> bool:
+        """Whether the row has only been skipped."""
+        return self.label is None and not self.is_disputed
+
 
 def settle(votes: Iterable[Vote]) -> Outcome:
     """Return the outcome of one row's answers.
