@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -239,9 +240,20 @@ def test_a_model_of_ones_own_is_trained_and_resumed(command, model, data, tmp_pa
     assert all(re.search("own_models|GaussianNB", text) for text in saved[0])
 
 
-@pytest.mark.parametrize(("steps", "is_long"), [(10**9, True), (2, False)])
-def test_a_run_of_hours_says_so_before_it_starts(steps, is_long, data, tmp_path, monkeypatch):
+@pytest.mark.parametrize("paused_fit", range(4))
+@pytest.mark.parametrize(("steps", "is_long"), [(10**6, True), (2, False)])
+def test_a_run_of_hours_says_so_before_it_starts(
+    steps, is_long, paused_fit, data, tmp_path, monkeypatch
+):
     pytest.importorskip("torch")
+    seconds = []
+
+    def fit(self, X, y):  # A step takes 10 ms, and the machine pauses during one fit.
+        seconds.append(0.01 * self.min_steps + 2 * (len(seconds) == paused_fit))
+
+    clock = SimpleNamespace(perf_counter=lambda: sum(seconds))
+    monkeypatch.setattr("gbald.deep.TorchClassifier.fit", fit)
+    monkeypatch.setattr("gbald.experiments._engine.models.time", clock)
     monkeypatch.setattr("gbald.experiments._engine.runner._execute", lambda *_: None)
     options = ["--scale", "tiny", "--set", f"steps={steps}", "--data", data, "-o", tmp_path]
     assert ("hours here" in gbald("experiment", "batchbald", *options).stderr) == is_long

@@ -22,6 +22,8 @@ from gbald.experiments._engine.problem import Problem
 from gbald.kernels import runtime
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+# A timed fit of this length is mostly training steps, and little of it is setting up.
+_SECONDS_TO_TIME = 0.5
 
 
 def is_module(model: Any) -> bool:
@@ -165,8 +167,11 @@ class Judge:
         if not is_network(self.model):  # The first fit also imports, and builds the pool's graph.
             return min(timed(partial(self.scores, [order])) for order in (rows, rows[::-1]))
         x, y, brief = self._x[rows], self._labels.values[rows], clone(self.model)
-        _, few, more = (
-            timed(partial(brief.set_params(epochs=0, min_steps=n).fit, x, y)) for n in (1, 10, 30)
-        )
         steps = max(self.model.min_steps, self.model.epochs * n_labels / self.model.batch_size)
-        return steps * max(more - few, 0) / 20
+        brief.set_params(epochs=0, min_steps=1).fit(x, y)  # The first fit also imports.
+        taken = 8
+        while True:
+            seconds = timed(partial(brief.set_params(min_steps=taken).fit, x, y))
+            if seconds >= _SECONDS_TO_TIME or taken >= steps:
+                return seconds * steps / taken
+            taken *= 2
