@@ -106,6 +106,7 @@ def test_values_from_several_people_are_no_dispute():
     status = campaign.status()
     assert (status.best.rows[0].value, status.disputed, status.doubts) == (20, 0, [])
     assert (lesson.disputed, lesson.corrected) == (0, 1)
+    assert lesson.notes == ["corrected 'M0' from '10.5' to '20'"]
 
 
 def test_other_campaigns_still_refuse_two_values_for_a_row():
@@ -236,8 +237,11 @@ def test_the_notes_lead_from_an_invalid_value_to_a_failure():
     campaign = Campaign.create("run", "library.csv", strategy="maximize")
     campaign.teach({"M0": 99.0})
     write_rows("invalid.csv", [("name", "label"), ("M0", "failed")])
-    assert "release --labeled" in " ".join(campaign.teach("invalid.csv").notes)
+    assert "release DIR --labeled" in " ".join(campaign.teach("invalid.csv").notes)
     campaign.release(["M0"], labeled=True)
+    assert campaign.teach("invalid.csv").skipped == 1
+    assert campaign.export()["label"] == ["failed"]
+    campaign.release(skipped=True)
     assert "`overwrite=True` takes it" in " ".join(campaign.teach("invalid.csv").notes)
     campaign.teach("invalid.csv", overwrite=True)
     assert campaign.export()["label"] == ["failed"]

@@ -93,6 +93,12 @@ def test_in_a_whole_column_a_gap_is_unmeasured_and_an_infinity_has_failed():
         assert sorted(pick(X[:8], 3, column, labeled=None)) == [6, 7]
 
 
+def test_a_column_read_as_text_because_of_a_failure_gives_the_picks_of_its_numbers():
+    written = pd.Series([*map(str, Y[:30]), "failed", *[None] * (len(X) - 31)])
+    numbers = np.r_[Y[:30], np.inf, np.full(len(X) - 31, np.nan)]
+    assert list(pick(X, 10, written, labeled=None)) == list(pick(X, 10, numbers, labeled=None))
+
+
 def test_a_region_where_measurements_fail_is_left():
     truth = X[:, 0] + X[:, 1]
     measured = np.where(X[:, 1] > 0.7, np.nan, truth)

@@ -93,6 +93,9 @@ def _admit(
     rules = Rules(task, declared, missing=as_missing_labels(missing_label), keeps_zeros=True)
     rows, cells = _pair(labeled, labels, n_rows, task)
 
+    if may_fail and cells.dtype.kind in "OUT" and cells.ndim == 1:
+        # One cell with the word "failed" makes a CSV reader take the whole column as text.
+        cells = np.fromiter(map(_number_if_written, cells), object, len(cells))
     has_failed = _has_failed(cells) if may_fail else np.zeros(len(rows), bool)
     is_gap = _is_empty(cells) | has_failed
     texts, codes = _coded_texts(cells[~is_gap], rules)
@@ -177,6 +180,13 @@ def _is_empty(cells: Array) -> Array:
     else:
         is_empty = cells != cells
     return np.asarray(is_empty.all(axis=tuple(range(1, cells.ndim))))
+
+
+def _number_if_written(cell: Any) -> Any:
+    try:
+        return float(cell) if isinstance(cell, str) else cell
+    except ValueError:
+        return cell
 
 
 def _has_failed(cells: Array) -> Array:

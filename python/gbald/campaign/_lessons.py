@@ -70,7 +70,7 @@ def learn(
             corrected[row] = (old.label, new.label)
     disputed = sorted({answer.row for answer in fresh if after[answer.row].is_disputed})
 
-    notes += _notes_on_answers_not_taken(votes, fresh, after, ids)
+    notes += _notes_on_answers_not_taken(votes, fresh, after, ids, rules.has_repeats)
     notes += _notes_on_corrections(corrected, ids)
     if rules.has_repeats and any(a.row in corrected and not a.labeller for a in fresh):
         notes.append("if those are repeated measurements, teach one file with a line for each")
@@ -128,7 +128,11 @@ def _notes_on_disputes(rows: list[int], after: dict[int, Outcome], ids: Sequence
 
 
 def _notes_on_answers_not_taken(
-    votes: list[Vote], fresh: list[Answer], after: dict[int, Outcome], ids: Sequence[str]
+    votes: list[Vote],
+    fresh: list[Answer],
+    after: dict[int, Outcome],
+    ids: Sequence[str],
+    has_repeats: bool,
 ) -> list[str]:
     """Explain each row whose label is now none of those that the lesson has for it."""
     given: dict[int, set[str]] = {vote.row: set() for vote in votes}
@@ -140,7 +144,10 @@ def _notes_on_answers_not_taken(
     rows_by_reason = defaultdict(list)
     for row, labels in given.items():
         outcome = after.get(row)
-        if reason := _why_not_taken(outcome, labels, row in fresh_rows, row in unnamed_rows):
+        is_fresh, is_unnamed = row in fresh_rows, row in unnamed_rows
+        if has_repeats and labels and is_fresh and not is_unnamed and not after[row].is_decided:
+            continue  # The value counts in the median of the labellers' values.
+        if reason := _why_not_taken(outcome, labels, is_fresh, is_unnamed):
             rows_by_reason[reason].append(row)
     return [reason.format(named_rows(rows, ids)) for reason, rows in rows_by_reason.items()]
 
@@ -167,7 +174,9 @@ def _why_not_taken(
     if label_text(outcome.label).casefold() in given:
         return ""
     if not given:
-        return "kept the label of {}: a skip does not remove one; `gbald release --labeled` does"
+        return (
+            "kept the label of {}: a skip does not remove one; `gbald release DIR --labeled` does"
+        )
     if outcome.is_decided and is_fresh:
         return "kept the decision on {}; `decide=True` makes a new one"
     return "kept the later label of {}; `overwrite=True` goes back to this one"

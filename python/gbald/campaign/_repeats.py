@@ -73,6 +73,8 @@ def new_answers(store: Store, given: Answers, origin: Origin) -> list[Answer]:
             key=origin.key,
         )
         is_awaited = pick is not None and pick.is_out
+        if not (is_awaited or origin.key) and _skips_own_label(answer, earlier):
+            continue  # It changes nothing now, and must still be new once the label is released.
         if origin.is_live:
             is_new = is_awaited or bool(origin.key) or not _repeats_latest(answer, earlier)
         else:
@@ -117,6 +119,12 @@ def _pick_answered(
         return is_theirs, shared_rows, pick.is_out, pick.batch
 
     return max(filter(can_be_answered, picks), key=likelihood, default=None)
+
+
+def _skips_own_label(answer: Answer, earlier: list[Answer]) -> bool:
+    """Say whether the answer is a skip of a row that its author has labelled."""
+    own = (old for old in earlier if old.labeller == answer.labeller and not old.is_withdrawn)
+    return answer.label is None and any(old.label is not None for old in own)
 
 
 def _repeats_latest(answer: Answer, earlier: list[Answer]) -> bool:
