@@ -28,7 +28,8 @@ def as_array(value: Data, name: str) -> Array:
     """``value`` as a NumPy array, without a copy where it already has that layout."""
     if isinstance(value, str | os.PathLike):
         raise TypeError(
-            f"{name} must be an array, not {str(value)!r}; for a file, see gbald.open_source"
+            f"{name} must be an array, not {str(value)!r}; for a column, pass its values, and "
+            "for a file, see gbald.open_source"
         )
     source = as_source(value)
     if isinstance(source, MappedArray):

@@ -27,6 +27,11 @@ def as_features(
 
     A column of the frame that the ``labels`` or ``items`` were taken from is no feature.
     """
+    if is_strings(X):
+        raise TypeError(
+            "X is a list of strings; put them in a data frame, in a column named 'text', or "
+            "'smiles' for molecules"
+        )
     if not is_frame(X):
         return X, None
     from gbald.io import frame_features
@@ -65,6 +70,12 @@ def for_model(X: Data, recipe: Recipe | None) -> tuple[Data, Recipe | None]:
     return without_rare_terms(X, recipe)
 
 
+def is_strings(data: Data) -> bool:
+    """Tell whether rows are a list or a flat array of strings, such as texts or SMILES."""
+    is_flat = isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.ndim == 1)
+    return is_flat and len(data) > 0 and all(isinstance(item, str) for item in data)
+
+
 def is_table(data: Data) -> bool:
     """Tell whether new rows are a data frame or the path of a file."""
     return is_frame(data) or isinstance(data, (str, os.PathLike))
@@ -73,13 +84,18 @@ def is_table(data: Data) -> bool:
 def like(recipe: Recipe | None, data: Data) -> Data:
     """Return the features that a recipe makes of a data frame, a file or a list of texts."""
     if recipe is None:
+        if isinstance(data, str | os.PathLike) or is_strings(data):
+            raise TypeError(
+                "the pool was given as plain numbers, so new rows must be numbers in the same "
+                "columns, and cannot be a file's path or texts"
+            )
         return data if hasattr(data, "columns") else as_features(data)[0]
     if is_table(data):
         return open_like(recipe, data).X
     from gbald.io import check_features, text_rows_like
 
-    if isinstance(data, (list, tuple)) and data and all(isinstance(item, str) for item in data):
-        return text_rows_like(recipe, data, embed_items)
+    if is_strings(data):
+        return text_rows_like(recipe, list(data), embed_items)
     check_features(recipe, data)
     return data
 

@@ -124,7 +124,7 @@ def test_the_hint_ignores_audits(run):
 
 def test_accepted_labels_are_the_surest_and_are_marked(run, tmp_path):
     campaign, y, label = run
-    with pytest.raises(ValueError, match="gbald audit -n 300"):
+    with pytest.raises(ValueError, match="gbald audit DIR -n 300"):
         campaign.export(accept=0.05)
     before = campaign.export(predictions=True)
     label(campaign.audit(400).rows)
@@ -193,7 +193,7 @@ def test_no_advice_asks_for_what_cannot_be_done(run):
     campaign, _, label = run
     with pytest.raises(ValueError, match=r"such as 0\.05, not 5"):
         campaign.export(accept=5)
-    with pytest.raises(ValueError, match="try `gbald audit`"):
+    with pytest.raises(ValueError, match="try `gbald audit DIR`"):
         campaign.export(accept=0.001)
     label(campaign.audit(20).rows)
     with pytest.warns(UserWarning, match="auditing more rows is unlikely to help"):

@@ -128,7 +128,7 @@ def test_a_source_is_compared_if_it_holds_texts_or_is_named():
     assert repeats_among("source text", *rows, rows[0]) == {40: 0}
     rows = [[site, "I do not know"] for site in ("web", "mail", "web")]
     assert repeats_among("source text", *rows) == {1: 0, 2: 0}
-    assert "not compared, as a source or size: 'source'" in run("dedupe some.csv")[1]
+    assert "sources and sizes are ignored: 'source'" in run("dedupe some.csv")[1]
     assert repeats("some.csv --text-column text --columns source") == {2: 0}
 
 

@@ -141,3 +141,16 @@ def test_index_labels_in_a_plain_list_are_known_by_how_they_follow_the_index(is_
         gbald.select(frame, 1, labeled=done, strategy="random")
     for positions in (frame.index.get_indexer(done), rng.permutation(200)[:50], range(200)):
         assert len(gbald.select(frame, 1, labeled=positions, strategy="random")) == 1
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_strings_in_place_of_a_frame_are_refused_with_advice(kind):
+    with pytest.raises(TypeError, match="in a column named 'text', or 'smiles'"):
+        gbald.select(kind(["CCO", "CCN", "CCC"]), 1)
+
+
+@pytest.mark.parametrize("rows", ["new.csv", ["some text"]])
+def test_a_model_of_numbers_says_that_it_takes_no_file_or_text(rows):
+    model = gbald.fit(FRAME.to_numpy(), labels=LABELS.to_numpy())
+    with pytest.raises(TypeError, match="the pool was given as plain numbers"):
+        model.predict(rows)

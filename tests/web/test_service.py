@@ -249,7 +249,7 @@ def test_the_accuracy_is_that_of_the_present_model(make_campaign):
         hand(service)
         estimate = until(lambda: service.overview()["estimate"])
     assert estimate["figure"] == "100%"
-    assert f"at {campaign.status().labeled} labels" in estimate["detail"]
+    assert f"the model of {campaign.status().labeled - 30} labels" in estimate["detail"]
 
 
 def test_rows_keep_coming_while_the_figures_are_measured(make_campaign, monkeypatch):

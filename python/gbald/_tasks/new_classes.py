@@ -61,7 +61,7 @@ def admit_classes(uses: Counter[str], rules: Rules) -> dict[str, str]:
         hint = f" ({typos})" if typos else ""
         raise ValueError(
             f"not in the closed list of classes: {name_some(new)}{hint}. No label was taken. "
-            "Correct that, or add the class with `gbald classes --add`."
+            "Correct that, or add the class with `gbald classes DIR --add`."
         )
     if rules.spelling != "keep":
         _check_task(new, uses, rules)

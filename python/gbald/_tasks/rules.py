@@ -16,7 +16,7 @@ from gbald._tasks.classification import CLASSIFICATION, COLLECTIONS
 #: The values of ``spelling=``.
 SPELLING_RULES = ("refuse", "merge", "keep")
 #: How a message tells the user to say that a doubtful name is a class.
-DECLARE = "declare the classes in `classes=` (for a running campaign, `gbald classes --add`)"
+DECLARE = "declare the classes in `classes=` (for a running campaign, `gbald classes DIR --add`)"
 # Accents, once they are split from their letters, and spaces of no width.
 _INVISIBLE = re.compile("[\u0300-\u036f\u200b\ufeff]")
 # HTML for the style of text, and a terminal's colour codes.

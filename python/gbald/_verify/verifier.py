@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gbald._checks import as_array, as_count, as_rows, as_seed
-from gbald._features import as_features, metric_for
+from gbald._features import as_features, is_strings, metric_for
 from gbald._frames import check_positions
 from gbald._model import Rows, count, open_rows
 from gbald._statistics import as_level
@@ -229,8 +229,7 @@ def _confidence(confidence: Data | None, size: int) -> Floats:
 
 
 def _as_features(X: Any) -> tuple[Any, Metric]:
-    is_flat = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
-    if is_flat and all(isinstance(text, str) for text in X):
+    if is_strings(X):
         import pyarrow as pa
 
         X = pa.table({"text": list(X)})

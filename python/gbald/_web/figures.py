@@ -103,7 +103,8 @@ def _present_accuracy(now: Snapshot, status: Status) -> tuple[str, str] | None:
         return None
     picks = now.picks[audit.batch]
     rows = [pick.row for pick in picks]
-    model = now.fit({row: now.labels[row] for row in sorted(now.labels.keys() - set(rows))})
+    labels = {row: now.labels[row] for row in sorted(now.labels.keys() - set(rows))}
+    model = now.fit(labels)
     if model is None:
         return None
     guessed_again = [
@@ -117,8 +118,8 @@ def _present_accuracy(now: Snapshot, status: Status) -> tuple[str, str] | None:
     number_format = ".0%" if now.settings.task.has_classes else ".3g"
     value, low, high = (format(number, number_format) for number in found)
     detail = (
-        f"(between {low} and {high}, at {status.confidence:.0%} confidence) for the model at "
-        f"{count(len(now.labels), 'label')}, tried on {count(audit.rows, 'random row')}."
+        f"(between {low} and {high}, at {status.confidence:.0%} confidence) for the model of "
+        f"{count(len(labels), 'label')}, tried on {count(audit.rows, 'other, random row')}."
     )
     if audit.appended:
         detail += f" It says nothing of the {count(audit.appended, 'row')} added since."

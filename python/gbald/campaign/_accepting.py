@@ -136,7 +136,7 @@ def _advice(accepted: int, open_rows: int, helpful: tuple[int, int] | None) -> s
         size, likely = helpful
         return (
             f"{found}; {size:,} more audited rows would likely raise that to about {likely:,}, "
-            f"and add to those so far: `gbald audit -n {size}`"
+            f"and add to those so far: `gbald audit DIR -n {size}`"
         )
     return (
         f"{found}, and auditing more rows is unlikely to help; allow more errors, or improve the "
@@ -146,7 +146,7 @@ def _advice(accepted: int, open_rows: int, helpful: tuple[int, int] | None) -> s
 
 def _first_audit(now: Snapshot, max_error: float) -> str:
     size = math.ceil(_ROWS_TO_ACCEPT / max_error)
-    return f"`gbald audit -n {size}`" if size < len(now.free) else "`gbald audit`"
+    return f"`gbald audit DIR -n {size}`" if size < len(now.free) else "`gbald audit DIR`"
 
 
 def _why_no_audit(now: Snapshot, max_error: float) -> str:

@@ -52,7 +52,7 @@ def hand_out_again(folder: Path, number: int, delivery: Delivery) -> Batch:
         record, picks = batch_numbered(store, number), store.picks(number)
     places = [place for place, pick in enumerate(picks) if pick.is_out]
     if not places:
-        raise ValueError(f"no row of batch {number} is pending; `gbald next -n` picks new ones.")
+        raise ValueError(f"no row of batch {number} is pending; `gbald next` picks new ones.")
     columns = {
         name: [cells[place] for place in places]
         for name, cells in record.details.get("columns", {}).items()

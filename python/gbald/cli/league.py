@@ -154,6 +154,8 @@ def command(
     )
     for table in league_tables(results):
         print_table(table)
+        if table.note:
+            say(f"{table.title}: {table.note}\n")
     say(f"{status(results)} The report is {out / name}.html")
 
 

@@ -127,7 +127,8 @@ def _audit_result(status: Status, found: Estimates) -> list[str]:
             f"At audit {found.batch}, {model} was right on {_share(found.model)} of the rows that "
             f"were then free. Always giving the commonest {what} was right on "
             f"{_share(found.baseline)} ({level}).",
-            f"The audit found the model right on {status.audit.correct} of its {found.rows} rows.",
+            f"The audit found the model right on {status.audit.correct} of its {found.rows} rows; "
+            "the estimate allows for each row's chance of being drawn.",
         ]
     else:
         errors = ["{:.3g} ({:.3g} to {:.3g})".format(*e) for e in (found.model, found.baseline)]

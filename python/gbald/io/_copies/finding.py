@@ -116,7 +116,7 @@ def find_copies(
         copies.originals[rows] = comparison.originals(rows)
         copies.notes.append(f"a copy of an earlier row has {compared}")
         if details := [column.name for column in search.parts.details]:
-            copies.notes.append(f"not compared, as a source or size: {name_some(details)}")
+            copies.notes.append(f"columns of sources and sizes are ignored: {name_some(details)}")
         copies.notes += _notes_on_kept_rows(search.parts, comparison, copies.kept)
     return copies
 

@@ -117,7 +117,7 @@ def assign_roles(table: Table, options: PoolOptions, label_column: Column | None
     for column, kind in kinds.items():
         looks_like_id = _id_by_values(table, column, distinct)
         if column in excluded or ((chosen or wordy) and column not in asked):
-            roles.left_out[column] = "as asked"
+            roles.left_out[column] = "by your options"
         elif kind == "empty":
             roles.left_out[column] = "empty"
         elif column in asked:
