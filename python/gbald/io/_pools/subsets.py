@@ -104,7 +104,7 @@ def _write_parquet(table: Table, rows: Indices, path: Path) -> None:
     """Copy the rows a block at a time, since a folder of shards may be larger than memory."""
     with pa.OSFile(os.fspath(path), "wb") as output:
         if table.layout.shards is None:
-            with table.path.open("rb") as file:
+            with pa.OSFile(os.fsencode(table.path)) as file:
                 pq.write_table(pq.read_table(file).take(rows), output)
             return
         shards, first = open_shards(table.path, ShardList(table.layout.shards)), 0

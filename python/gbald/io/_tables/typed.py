@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,9 @@ _CURE = "put it in a folder, from which it is streamed"
 
 def read_parquet(path: Path) -> Table:
     """Read a Parquet file."""
-    with path.open("rb") as file:
+    path.stat()  # A missing file gets the same error as in any other format.
+    # With a Python file, Arrow's threads would still call into Python after the read has returned.
+    with pa.OSFile(os.fsencode(path)) as file:
         try:
             parquet = pq.ParquetFile(file)
             groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
