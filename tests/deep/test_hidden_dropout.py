@@ -81,10 +81,14 @@ class DropPath(nn.Module):
         return x.flatten(1)
 
 
-def scripted(model):
+def jit():
     if not hasattr(torch.jit, "script"):
         pytest.skip("this torch has no TorchScript")
-    return torch.jit.script(model)
+    return torch.jit
+
+
+def scripted(model):
+    return jit().script(model)
 
 
 def flat(layer):
@@ -211,9 +215,9 @@ def test_an_encoder_that_also_draws_for_layer_drop_gets_all_its_dropout():
     [
         (lambda: mlp((4,), 3, dropout=0), "draws are identical"),
         (lambda: Net(lambda m, x: (m.drop(x), x)[1].flatten(1), drop=nn.Dropout()), "identical"),
-        (lambda: torch.jit.freeze(scripted(mlp((4,), 3)).eval()), "draws are identical"),
+        (lambda: jit().freeze(scripted(mlp((4,), 3)).eval()), "draws are identical"),
         (
-            lambda: nn.Sequential(torch.jit.trace(mlp((4,), 3).eval(), ROW), nn.Dropout()),
+            lambda: nn.Sequential(jit().trace(mlp((4,), 3).eval(), ROW), nn.Dropout()),
             "traced with its dropout off",
         ),
         (lambda: Net(lambda m, x: x.flatten(1) * random.random()), "torch's default generator"),

@@ -20,7 +20,7 @@ def tokenizer(tmp_path_factory):
     """Its tokens are letters, so a word has one for each of its letters."""
     folder = tmp_path_factory.mktemp("tokenizer")
     (folder / "vocab.txt").write_text("\n".join(PIECES))
-    return transformers.BertTokenizer.from_pretrained(folder)
+    return transformers.AutoTokenizer.from_pretrained(folder, tokenizer_type="bert")
 
 
 def tagger(kind="bert", **settings):
@@ -117,6 +117,9 @@ def detector(kind):
         layers = {"layers": 1, "attention_heads": 1, "ffn_dim": 8}
         settings = {f"{s}_{key}": n for s in ("encoder", "decoder") for key, n in layers.items()}
         settings |= {"backbone_config": backbone, "d_model": 8, "num_queries": 6, "init_std": 0.5}
+        if transformers.__version__.startswith("4."):  # It would add a pretrained backbone of timm.
+            settings |= {"backbone": None, "use_timm_backbone": False}
+            settings["use_pretrained_backbone"] = False
     config = transformers.AutoConfig.for_model(kind, num_labels=3, **settings)
     model = transformers.AutoModelForObjectDetection.from_config(config)
     if kind == "yolos":  # Its queries start out equal.
