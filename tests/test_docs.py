@@ -112,8 +112,10 @@ def run_gbald(words, data):
     elif name == "teach" and "smiles" in Path(arguments[-1]).read_text("utf-8"):
         measure(arguments[-1])
     elif name == "teach":
-        is_search = "relevant" in gbald.Campaign(arguments[0]).classes()
-        fill_in(Path(arguments[-1]), ("relevant", "not relevant") if is_search else "ab")
+        classes = list(gbald.Campaign(arguments[0]).classes())
+        if "relevant" in classes:
+            classes = ["relevant", "not relevant"]
+        fill_in(Path(arguments[-1]), classes if len(classes) == 2 else "ab")
     for before, word in zip(words, arguments, strict=False):
         if word in WRITERS and before != "-o" and not Path(word).exists():
             WRITERS[word](Path(word))

@@ -109,8 +109,9 @@ def target_like(recipe: Recipe | None, target: Data | None) -> Data | None:
         target = np.asarray(target).tolist()
     try:
         return like(recipe, target)
-    except ValueError as error:
-        raise ValueError(f"target cannot be read as X was: {error}") from error
+    except (ValueError, TypeError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"target cannot be read as X was: {error}") from error
 
 
 def open_like(recipe: Recipe, data: Data, **options: Any) -> OpenedPool:
